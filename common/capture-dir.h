@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Writes a capture directory so that it appears whole or not at all. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/manifest.h"
+
+struct capture_dir;
+
+struct capture_access {
+	mode_t file_mode; /* directories also get search permission wherever they can be read */
+	gid_t group; /* (gid_t)-1 leaves it alone */
+};
+
+/*
+ * Makes a hidden staging directory beside @path. Refuses at once if @path exists and is neither a
+ * capture nor empty. A NULL @access makes the capture private to its owner.
+ */
+struct capture_dir *capture_dir_begin(const char *path, const struct capture_access *access,
+				      struct cst_error **error);
+/* The staging directory, to link files into or to ask for free space. Do not close it. */
+int capture_dir_fd(const struct capture_dir *dir);
+/* Creates @name, which may lie one folder down, as in "images/libc.so.6". Returns its descriptor.
+ */
+int capture_dir_create(struct capture_dir *dir, const char *name, struct cst_error **error);
+/* Writes the ini files and the manifest, syncs, and moves the capture into place. */
+int capture_dir_commit(struct capture_dir *dir, const struct manifest *manifest,
+		       struct cst_error **error);
+/* Removes the staging directory unless it was committed. */
+void capture_dir_free(struct capture_dir *dir);
+
+/* Whether @path is a capture that cstrace wrote, and so may be replaced or removed. */
+bool capture_dir_is_ours(int directory, const char *path);
+/* Removes such a capture without following links; it stops being a capture in one step. */
+int capture_dir_remove(int directory, const char *path, struct cst_error **error);
+/* Removes the staging directories that killed writers left in @directory. */
+void capture_dir_sweep(int directory);
+
+DEFINE_CLEANUP(struct capture_dir *, capture_dir_free)

@@ -1,0 +1,54 @@
+AC_PREREQ([2.69])
+AC_INIT([cstrace], [0.1.0])
+AC_CONFIG_SRCDIR([cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-pax dist-xz no-dist-gzip -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+AC_ARG_ENABLE([service],
+	[AS_HELP_STRING([--disable-service], [leave out cstraced, `cstrace ctl' and libsystemd])],
+	[], [enable_service=yes])
+AC_ARG_ENABLE([analysis],
+	[AS_HELP_STRING([--disable-analysis],
+		[leave out libdw, Capstone, libiberty, libzstd and the outputs that need them])],
+	[], [enable_analysis=yes])
+AC_ARG_ENABLE([werror],
+	[AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
+	[], [enable_werror=no])
+
+PKG_CHECK_MODULES([LIBELF], [libelf])
+PKG_CHECK_MODULES([YAML], [yaml-0.1])
+PKG_CHECK_MODULES([INIH], [inih])
+PKG_CHECK_MODULES([JSONC], [json-c])
+AC_CHECK_LIB([fdt], [fdt_check_full], [AC_SUBST([FDT_LIBS], [-lfdt])],
+	[AC_MSG_ERROR([libfdt is missing; on Debian, install libfdt-dev])])
+
+AS_IF([test "$enable_analysis" = yes], [
+	PKG_CHECK_MODULES([LIBDW], [libdw])
+	PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4])
+	PKG_CHECK_MODULES([ZSTD], [libzstd])
+	AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
+		[AC_MSG_ERROR([libiberty is missing; install libiberty-dev, or use --disable-analysis])])
+	AC_DEFINE([HAVE_ANALYSIS], [1], [Define to build the outputs that need DWARF and Capstone.])
+])
+AS_IF([test "$enable_service" = yes], [
+	PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
+	AC_DEFINE([HAVE_SERVICE], [1], [Define to build cstraced and its client.])
+])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+AM_CONDITIONAL([ANALYSIS], [test "$enable_analysis" = yes])
+AM_CONDITIONAL([SERVICE], [test "$enable_service" = yes])
+AM_CONDITIONAL([UNIT_TESTS], [test "$have_cmocka" = yes])
+
+AC_CONFIG_FILES([Makefile decoder/api/libcstrace.pc])
+AC_OUTPUT

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Answers which code a thread saw at a moment, by replaying a capture's history. Thread-safe. */
+#pragma once
+
+#include "decoder/image/image.h"
+
+struct process_table;
+
+/* One generation of a process's mappings, with the kernel's. It never changes. */
+struct address_space;
+
+struct mapping {
+	uint64_t start, end;
+	uint64_t offset; /* of @start, within the image */
+	const struct cst_image *image; /* NULL where the window cannot tell which of several ran */
+};
+
+struct thread_view {
+	/* Never NULL. The same mappings give the same pointer, which lives as long as the table. */
+	const struct address_space *space;
+	const char *name; /* or NULL; the same thread and name give the same pointer */
+	int32_t pid; /* -1 if unknown */
+	uint32_t execs;
+	bool is_known; /* the history mentions this thread */
+	uint64_t valid_until; /* for a window of one moment: ask again from this moment on */
+};
+
+/* @history and @images must outlive the table. */
+struct process_table *process_table_new(const history_log *history, const struct image_set *images,
+					struct cst_error **error);
+void process_table_free(struct process_table *table);
+
+/*
+ * What @tid saw during @window. An address that held different code within the window has a
+ * mapping with no image. One that was unmapped throughout takes the next mapping made there
+ * before an exec, since another thread can reach new code before its own next timestamp.
+ * TID_UNKNOWN stands for the capture's only process, where it has just one.
+ */
+int process_table_view(struct process_table *table, int32_t tid, struct window window,
+		       struct thread_view *view, struct cst_error **error);
+
+/*
+ * Finds the mapping of @address that any of @spaces sees (enum memory_space; 0 is every one).
+ * Nothing between the mapping's start and end belongs to another mapping.
+ */
+bool address_space_find(const struct address_space *space, uint64_t address, uint8_t spaces,
+			struct mapping *mapping);

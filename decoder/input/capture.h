@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What every reader produces: sources, fragments of trace, and the history of address spaces. */
+#pragma once
+
+#include <cstrace/capture.h>
+
+#include "common/manifest.h"
+#include "decoder/image/process-table.h"
+
+enum { MAX_SOURCES = 4096 };
+
+struct source {
+	struct cst_source public; /* owns its name */
+	bool is_selected;
+};
+
+/* A sink, or any other stream in which a trace ID means one source. */
+struct buffer {
+	char *name;
+	enum cst_framing framing; /* never CST_FRAMING_AUTO */
+	ARRAY(uint16_t)
+		sources; /* just one with CST_FRAMING_NONE; a source can be in many buffers */
+};
+
+/* Bytes of an open file. They are read on demand, never held in memory whole. */
+struct extent {
+	int fd;
+	uint64_t offset, size;
+};
+
+/* One unbroken run of trace. Decoding starts afresh in each. It can be empty, to mark a loss. */
+struct fragment {
+	uint32_t buffer;
+	uint32_t first_extent, extent_count; /* its bytes are these, joined */
+	uint64_t size;
+	struct window window; /* all of its instructions ran within this */
+	int32_t tid; /* whose trace it is where the trace does not say, or TID_UNKNOWN */
+	bool wrapped; /* trace was lost before it */
+	bool truncated; /* trace was lost after it */
+};
+
+struct selection {
+	ARRAY(int32_t) pids, tids; /* empty for all */
+	uint64_t time_begin, time_end; /* in the units of cst_capture_time(); an end of 0 is none */
+	bool only_known_threads;
+};
+
+struct cst_capture {
+	const char *format;
+	ARRAY(struct source) sources;
+	ARRAY(struct buffer) buffers;
+	ARRAY(struct fragment) fragments; /* in order of recording */
+	ARRAY(struct extent) extents;
+	ARRAY(int) descriptors; /* closed with the capture */
+
+	struct image_set *images;
+	history_log history; /* its image indexes are those of @images */
+	struct process_table *processes; /* made once the reader has finished */
+	struct trace_clock clock;
+	int32_t main_pid; /* the traced command, or 0 */
+
+	struct selection selection;
+	ARRAY(struct manifest_filter) filters;
+	bool sampled;
+	ARRAY(struct manifest_property) properties;
+	ARRAY(char *) warnings;
+	char *why_empty; /* what the reader knows of why there are no trace bytes, or NULL */
+};
+
+/* For readers. Each add returns the new index, or -1. */
+struct cst_capture *capture_new(const struct cst_capture_options *options,
+				struct cst_error **error);
+int capture_add_source(struct cst_capture *capture, const char *name, const struct cst_unit *unit,
+		       int32_t cpu, struct cst_error **error);
+int capture_add_buffer(struct cst_capture *capture, const char *name, enum cst_framing framing,
+		       struct cst_error **error);
+int capture_route(struct cst_capture *capture, uint32_t buffer, uint16_t source,
+		  struct cst_error **error);
+/* Copies @fragment with no bytes; capture_add_extent() then adds to the last fragment. */
+int capture_add_fragment(struct cst_capture *capture, const struct fragment *fragment,
+			 struct cst_error **error);
+int capture_add_extent(struct cst_capture *capture, struct extent extent, struct cst_error **error);
+/* Takes @fd, and closes it even on failure. */
+int capture_keep_descriptor(struct cst_capture *capture, int fd, struct cst_error **error);
+PRINTF_LIKE(2, 3) void capture_warn(struct cst_capture *capture, const char *format, ...);
+/* Applies the options' images and selection, and makes the process table. */
+int capture_finish(struct cst_capture *capture, const struct cst_capture_options *options,
+		   struct cst_error **error);
+
+/* Reads @size bytes from @offset within @fragment. Thread-safe. */
+int capture_read(const struct cst_capture *capture, const struct fragment *fragment,
+		 uint64_t offset, void *bytes, size_t size, struct cst_error **error);

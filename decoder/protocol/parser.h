@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Feeds any protocol with bytes that arrive in pieces of any size. */
+#pragma once
+
+#include "common/error.h"
+#include "decoder/protocol/protocols.h"
+
+/* Plain data, like the protocol's state. */
+struct parser {
+	const struct protocol *protocol;
+	union protocol_state state;
+	uint8_t held[MAX_PACKET_SIZE]; /* the start of a packet */
+	uint8_t held_count;
+};
+
+/* @unit must have a known protocol. */
+void parser_init(struct parser *parser, const struct cst_unit *unit, struct flow_rules *rules);
+
+/* Appends to @elements. False when memory runs out. */
+bool parser_feed(struct parser *parser, const uint8_t *bytes, size_t size, element_list *elements);
+
+/* Ends the trace: what was held back, then a gap if it stops inside a packet. */
+bool parser_finish(struct parser *parser, element_list *elements);
+
+/*
+ * For listing packets: parses one from *@bytes and steps over it, with its own elements in
+ * @elements, which needs room for MAX_PACKET_ELEMENTS. Its first MAX_PACKET_SIZE bytes go to
+ * @copy. False once the input is used up.
+ */
+bool parser_next_packet(struct parser *parser, const uint8_t **bytes, size_t *size,
+			struct packet *packet, uint8_t *copy, element_list *elements);

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What each protocol implements. It sees one source's bytes, and never the program. */
+#pragma once
+
+#include <cstrace/unit.h>
+
+#include "decoder/protocol/element.h"
+
+enum {
+	MAX_PACKET_SIZE = 32, /* anything longer, such as a run of zeros, is parsed in parts */
+	MAX_PACKET_ELEMENTS = 8,
+};
+
+struct packet {
+	const char *name; /* a constant, such as "atom-f3" */
+	uint32_t size; /* the bytes that it touches */
+	uint32_t used; /* the bytes to step over; fewer where the next packet shares the last one */
+	bool is_skipped; /* bytes passed over in search of a sync, not a packet */
+};
+
+/*
+ * A protocol's state is plain data that starts zeroed. Threads compare states as bytes to see
+ * whether two decodes have met, so a sync must clear whatever it makes stale. Nothing that it
+ * produces may depend on where the input was split.
+ */
+struct protocol {
+	void (*init)(void *state, const struct cst_unit *unit, struct flow_rules *rules);
+	/*
+	 * Parses one packet from at least one byte. Returns false, having changed nothing, if the
+	 * packet is incomplete. It starts out of sync; a bad packet adds a gap and loses sync
+	 * again.
+	 */
+	bool (*parse)(void *state, const uint8_t *bytes, size_t size, struct packet *packet,
+		      element_list *elements);
+	/*
+	 * Optional. Parses the commonest packets in bulk, at most one element for each byte, and
+	 * stops before any other. Returns the bytes used.
+	 */
+	size_t (*parse_run)(void *state, const uint8_t *bytes, size_t size, element_list *elements);
+	/* Optional. At the end of the trace, gives up whatever it has held back. */
+	void (*flush)(void *state, element_list *elements);
+};
