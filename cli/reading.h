@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * What the commands that read captures share. Each goes:
+ *
+ *	argp_parse(), with reading_argp as a child whose input is a zeroed struct reading_options
+ *	terminal_open(), reading_open(), reading_pump(), write the result, terminal_close()
+ *	status = error ? reading_fail(error) : reading_finish(&reading);
+ *	reading_close(), reading_options_release()
+ */
+#pragma once
+
+#include <cstrace/decoder.h>
+
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "common/array.h"
+
+typedef ARRAY(int32_t) number_list;
+
+struct reading_options {
+	/* Set this before parsing to take several. With none given, DEFAULT_CAPTURE is added. */
+	bool takes_many_captures;
+	ARRAY(const char *) paths;
+
+	struct cst_capture_options capture; /* complete once parsing ends */
+	struct cst_decoder_options decoder;
+	struct terminal_options terminal;
+	bool is_strict;
+
+	/* What @capture points into. */
+	ARRAY(struct cst_image_option) images;
+	ARRAY(const char *) image_dirs;
+	ARRAY(const char *) registers;
+	number_list pids, tids, cpus;
+	struct cst_unit unit;
+	uint8_t trace_id;
+};
+
+/* Takes the shared options, and the CAPTURE arguments. Its keys start at 0x1000. */
+extern const struct argp reading_argp;
+void reading_options_release(struct reading_options *options);
+
+/* One capture. */
+struct reading {
+	const struct reading_options *options;
+	struct terminal *terminal; /* shows the progress; may be NULL */
+	const char *path;
+	struct cst_capture *capture;
+	struct cst_decoder *decoder;
+};
+
+/* Returns 0 to go on, 1 to stop early, or -1. */
+typedef int record_consumer(void *consumer, const struct cst_record *records, size_t count,
+			    struct cst_error **error);
+
+/* Opens the capture, prints its warnings and makes a decoder, which has read nothing yet. */
+int reading_open(struct reading *reading, const struct reading_options *options, const char *path,
+		 struct terminal *terminal, struct cst_error **error);
+/* Hands every batch to @consume, which may be NULL. */
+int reading_pump(struct reading *reading, record_consumer *consume, void *consumer,
+		 struct cst_error **error);
+/* Fails if writing @output would destroy the capture, an image, or a file named in an option. */
+int reading_check_output(const struct reading *reading, const char *output,
+			 struct cst_error **error);
+/* Says what was lost, or why nothing came, and returns the exit status. */
+int reading_finish(const struct reading *reading);
+/* Prints @error, unless it is a closed pipe, and returns the exit status for its code. */
+int reading_fail(const struct cst_error *error);
+/* Accepts a zeroed one. */
+void reading_close(struct reading *reading);

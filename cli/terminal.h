@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Standard output. On a terminal it has colour, a pager and a progress bar; in a pipe, none. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "decoder/output/writer.h"
+
+enum colour_choice { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
+
+struct terminal_options {
+	enum colour_choice colour;
+	bool no_pager;
+};
+
+struct terminal {
+	struct writer out; /* the pager starts when the first text leaves this */
+	pid_t pager;
+	bool wants_pager, may_show_progress, shows_progress;
+	uint64_t next_progress_time;
+};
+
+/* From here on, a closed pipe is an EPIPE error and not a signal. */
+int terminal_open(struct terminal *terminal, const struct terminal_options *options,
+		  struct cst_error **error);
+/* Flushes, and waits for the pager. Call it before any last message; twice does no harm. */
+int terminal_close(struct terminal *terminal, struct cst_error **error);
+
+/* Call it as often as you like: it draws only once the work has proved long. */
+void terminal_progress(struct terminal *terminal, double fraction);
+void terminal_clear_progress(struct terminal *terminal);

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Source lines from DWARF, in an image or its separate debug file. Needs HAVE_ANALYSIS. */
+#pragma once
+
+#include <cstrace/capture.h>
+
+#include "common/error.h"
+
+/* For one thread at a time. It may serve the images of several captures, which must outlive it. */
+struct source_lines;
+struct Dwarf;
+
+/* The strings are untrusted, and live as long as the source_lines. */
+struct source_frame {
+	const char *function; /* the linkage name where there is one, not demangled; or NULL */
+	const char *file; /* joined to the compilation directory; or NULL */
+	uint32_t line; /* 0 where the compiler names none */
+	uint32_t function_line; /* where the function is declared, or 0 */
+	uint32_t discriminator;
+};
+
+/* Debug files are sought beside each image, in image_dirs, and in /usr/lib/debug under symfs. */
+struct source_lines *source_lines_new(const struct cst_capture_options *options,
+				      struct cst_error **error);
+void source_lines_free(struct source_lines *lines);
+DEFINE_CLEANUP(struct source_lines *, source_lines_free)
+
+/* The innermost file, line and discriminator of the instruction at @offset; no function. */
+bool source_lines_find(struct source_lines *lines, const struct cst_image *image, uint64_t offset,
+		       struct source_frame *frame);
+/*
+ * Gives the count of frames, innermost first, or 0 if there is no line. Frame 0 holds the
+ * instruction's own line, and each later one the call at which the one before it was inlined.
+ * @frames is lent until the next call.
+ */
+size_t source_lines_frames(struct source_lines *lines, const struct cst_image *image,
+			   uint64_t offset, const struct source_frame **frames);
+
+/* For walking all of an image's DWARF, whose addresses are link addresses. NULL if it has none. */
+struct Dwarf *source_lines_dwarf(struct source_lines *lines, const struct cst_image *image);
+/* Joins a file name from DWARF to @directory, without "." or "..". NULL when memory runs out. */
+const char *source_lines_path(struct source_lines *lines, const char *directory, const char *file);
