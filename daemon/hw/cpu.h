@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* CPUs: which are online, and keeping them powered. */
+#pragma once
+
+#include <sched.h>
+#include <stdbool.h>
+
+#include "common/error.h"
+
+bool cpu_is_online(int root, int cpu);
+/* Parses a list such as "0,2-5". */
+bool cpu_list_parse(const char *text, cpu_set_t *cpus);
+
+/* Whether any idle state deeper than WFI is enabled for @cpu. */
+bool cpu_has_deep_idle(int root, int cpu);
+/* Keeps every CPU out of deep idle until the descriptor that this returns is closed. */
+int cpu_hold_awake(int root, struct cst_error **error);

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* One cstrace at a time. The kernel drops the lock when its holder dies. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "common/error.h"
+
+#define RUN_DIRECTORY "run/cstrace"
+
+struct lock {
+	int directory; /* RUN_DIRECTORY; -1 for a user who may not write there, and holds nothing */
+	int fd;
+};
+
+#define LOCK_NONE ((struct lock){ -1, -1 })
+
+/* Fails with CST_ERROR_BUSY, naming the holder and how to stop it. */
+int lock_take(struct lock *lock, int root, bool is_service, struct cst_error **error);
+void lock_release(struct lock *lock);
