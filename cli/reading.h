@@ -47,6 +47,7 @@ struct reading {
 	const char *path;
 	struct cst_capture *capture;
 	struct cst_decoder *decoder;
+	bool has_listed_faults; /* the output named the bad images, so the ending need not */
 };
 
 /* Returns 0 to go on, 1 to stop early, or -1. */
@@ -56,6 +57,8 @@ typedef int record_consumer(void *consumer, const struct cst_record *records, si
 /* Opens the capture, prints its warnings and makes a decoder, which has read nothing yet. */
 int reading_open(struct reading *reading, const struct reading_options *options, const char *path,
 		 struct terminal *terminal, struct cst_error **error);
+/* Replaces the decoder with a new one, for the end of each buffer or, with 0, for all of it. */
+int reading_restart(struct reading *reading, uint64_t tail_bytes, struct cst_error **error);
 /* Hands every batch to @consume, which may be NULL. */
 int reading_pump(struct reading *reading, record_consumer *consume, void *consumer,
 		 struct cst_error **error);
@@ -68,3 +71,8 @@ int reading_finish(const struct reading *reading);
 int reading_fail(const struct cst_error *error);
 /* Accepts a zeroed one. */
 void reading_close(struct reading *reading);
+
+/* Writes to reading->terminal->out. */
+typedef int reading_job(struct reading *reading, void *context, struct cst_error **error);
+/* All the steps after parsing, for a command with one capture. Returns the exit status. */
+int reading_run(struct reading_options *options, reading_job *job, void *context);

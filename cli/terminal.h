@@ -14,7 +14,7 @@ struct terminal_options {
 };
 
 struct terminal {
-	struct writer out; /* the pager starts when the first text leaves this */
+	struct writer out; /* comes first; the pager starts when the first text leaves this */
 	pid_t pager;
 	bool wants_pager, may_show_progress, shows_progress;
 	uint64_t next_progress_time;
@@ -26,6 +26,8 @@ int terminal_open(struct terminal *terminal, const struct terminal_options *opti
 /* Flushes, and waits for the pager. Call it before any last message; twice does no harm. */
 int terminal_close(struct terminal *terminal, struct cst_error **error);
 
+/* Whether terminal_progress() would draw now. */
+bool terminal_is_due(const struct terminal *terminal);
 /* Call it as often as you like: it draws only once the work has proved long. */
 void terminal_progress(struct terminal *terminal, double fraction);
 void terminal_clear_progress(struct terminal *terminal);

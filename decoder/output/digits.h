@@ -11,7 +11,7 @@
 
 #include "common/macros.h"
 
-#define DIGITS_ROOM 24
+#define DIGITS_ROOM 32
 
 #define put_literal(at, text) ((char *)mempcpy(at, "" text, sizeof(text) - 1))
 

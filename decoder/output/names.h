@@ -17,5 +17,7 @@ enum name_form {
  */
 char *name_demangle(const char *name, enum name_form form);
 
+/* The short form of @name, escaped. Slow. */
+void writer_function(struct writer *writer, const char *name);
 /* "function+0x1c", or "function" at its start; with no symbol, "image+0x101c". Escaped. Slow. */
 void writer_place(struct writer *writer, const struct cst_image *image, uint64_t offset);

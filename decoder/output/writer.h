@@ -37,6 +37,8 @@ enum style {
 int writer_init(struct writer *writer, int fd, const char *name, struct cst_error **error);
 /* The text collects at writer->buffer, which can move at each write. */
 int writer_init_memory(struct writer *writer, struct cst_error **error);
+/* What a memory writer holds, as a new string. NULL when memory has run out. */
+char *writer_copy(const struct writer *writer);
 /* Does not flush. Accepts a zeroed writer. */
 void writer_release(struct writer *writer);
 #define cleanup_writer __attribute__((cleanup(writer_release)))
@@ -50,13 +52,20 @@ static inline size_t writer_size(const struct writer *writer)
 	return writer->at - writer->buffer;
 }
 
-void writer_make_room(struct writer *writer, size_t size);
+/* Records a failure, such as ENOMEM, that cost the output some text. */
+static inline void writer_fail(struct writer *writer, int errnum)
+{
+	writer->errnum = writer->errnum ?: errnum;
+}
+
+/* Leaves WRITER_RESERVE_LIMIT bytes free. */
+void writer_make_room(struct writer *writer);
 
 /* For inner loops: at = writer_reserve(w, 64); at = put_hex(at, ...); writer_commit(w, at). */
 static ALWAYS_INLINE char *writer_reserve(struct writer *writer, size_t size)
 {
 	if (UNLIKELY((size_t)(writer->end - writer->at) < size))
-		writer_make_room(writer, size);
+		writer_make_room(writer);
 	return writer->at;
 }
 
@@ -99,7 +108,9 @@ static inline void writer_decimal(struct writer *writer, uint64_t value)
 	writer_commit(writer, put_decimal(writer_reserve(writer, DIGITS_ROOM), value));
 }
 
-/* Such as 1,234,567, after enough spaces to fill @width. */
+/* Such as 1,234,567. */
+char *put_grouped(char *at, uint64_t value);
+/* The same, after enough spaces to fill @width. */
 void writer_grouped(struct writer *writer, uint64_t value, unsigned int width);
 void writer_spaces(struct writer *writer, size_t count);
 /* Slow. */

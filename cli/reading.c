@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cli/reading.h"
+
+#include <inttypes.h>
+
+#include "decoder/output/faults.h"
+#include "decoder/output/output-file.h"
+
+/* `cstrace info` lists them all. */
+#define SHOWN_FAULTS 10
+
+static void say_warnings(const struct reading *reading)
+{
+	const char *warning;
+
+	for (size_t i = 0; (warning = cst_capture_warning(reading->capture, i)); i++)
+		say("warning: %s", warning);
+}
+
+int reading_open(struct reading *reading, const struct reading_options *options, const char *path,
+		 struct terminal *terminal, struct cst_error **error)
+{
+	*reading = (struct reading){ .options = options, .terminal = terminal, .path = path };
+	if (strcmp(path, DEFAULT_CAPTURE) == 0 && access(path, F_OK) < 0 && errno == ENOENT) {
+		error_set(error, CST_ERROR_NOT_FOUND, "there is no %s in this directory", path);
+		return error_hint(error, "name a capture, or make one with "
+					 "'cstrace record -- COMMAND'");
+	}
+	reading->capture = cst_capture_open(path, &options->capture, error);
+	if (!reading->capture)
+		return -1;
+	say_warnings(reading);
+	return reading_restart(reading, 0, error);
+}
+
+int reading_restart(struct reading *reading, uint64_t tail_bytes, struct cst_error **error)
+{
+	struct cst_decoder_options options = reading->options->decoder;
+
+	options.tail_bytes = tail_bytes;
+	cst_decoder_free(reading->decoder);
+	reading->decoder = cst_decoder_new(reading->capture, &options, error);
+	return reading->decoder ? 0 : -1;
+}
+
+int reading_pump(struct reading *reading, record_consumer *consume, void *consumer,
+		 struct cst_error **error)
+{
+	struct terminal *terminal = reading->terminal;
+	int result = 0;
+
+	while (result == 0) {
+		const struct cst_record *records;
+		ssize_t count = cst_decoder_read(reading->decoder, &records, error);
+
+		if (count <= 0) {
+			result = (int)count;
+			break;
+		}
+		if (consume)
+			result = consume(consumer, records, count, error);
+		if (terminal && writer_check(&terminal->out, error) < 0)
+			result = -1;
+		if (terminal && terminal_is_due(terminal))
+			terminal_progress(terminal, cst_decoder_progress(reading->decoder));
+	}
+	if (terminal)
+		terminal_clear_progress(terminal);
+	return MIN(result, 0);
+}
+
+static int check_file(const char *output, const char *input, struct cst_error **error)
+{
+	return input ? output_file_check_input(output, input, error) : 0;
+}
+
+int reading_check_output(const struct reading *reading, const char *output,
+			 struct cst_error **error)
+{
+	const struct reading_options *options = reading->options;
+	const struct cst_image *image;
+
+	/* A new file harms nothing, and looking for every image takes time. */
+	if (access(output, F_OK) < 0)
+		return 0;
+	if (check_file(output, options->capture.maps, error) < 0 ||
+	    check_file(output, options->capture.vmlinux, error) < 0)
+		return -1;
+	array_for_each(path, &options->paths)
+		if (check_file(output, *path, error) < 0)
+			return -1;
+	array_for_each(option, &options->images)
+		if (check_file(output, option->path, error) < 0)
+			return -1;
+	for (size_t i = 0; (image = cst_capture_image(reading->capture, i)); i++)
+		if (check_file(output, cst_image_file(image), error) < 0)
+			return -1;
+	return 0;
+}
+
+/* With several captures, each line must say which one it is about. */
+static void say_about(const struct reading *reading, const char *text, const char *ending)
+{
+	if (reading->options->paths.count > 1)
+		say("%s: %s%s", reading->path, text ?: "out of memory", ending);
+	else
+		say("%s%s", text ?: "out of memory", ending);
+}
+
+static void say_faults(const struct reading *reading)
+{
+	const struct cst_image_fault *fault;
+
+	for (size_t i = 0; (fault = cst_decoder_image_fault(reading->decoder, i)); i++) {
+		cleanup_free char *text = fault_describe(fault);
+
+		if (i == SHOWN_FAULTS) {
+			say_about(reading, "more images are missing or wrong",
+				  "; 'cstrace info' lists them");
+			return;
+		}
+		say_about(reading, text, "");
+	}
+}
+
+int reading_finish(const struct reading *reading)
+{
+	cleanup_error struct cst_error *error = NULL;
+	bool is_strict = reading->options->is_strict;
+	struct cst_totals totals;
+
+	cst_decoder_totals(reading->decoder, CST_ALL_SOURCES, &totals);
+	if (gaps_total(&totals)) {
+		cleanup_free char *text = gaps_describe(&totals);
+
+		say_about(reading, text, is_strict ? ", and --strict allows none" : "");
+	}
+	if (!reading->has_listed_faults)
+		say_faults(reading);
+	if (cst_decoder_explain_empty(reading->decoder, CST_ALL_SOURCES, &error) < 0) {
+		if (reading->options->paths.count > 1)
+			error_prefix(&error, "%s", reading->path);
+		return reading_fail(error);
+	}
+	return is_strict && gaps_total(&totals) ? STATUS_FAILURE : STATUS_OK;
+}
+
+int reading_fail(const struct cst_error *error)
+{
+	if (cst_error_errno(error) == EPIPE)
+		return STATUS_OK;
+	say_error(error);
+	switch (cst_error_code(error)) {
+	case CST_ERROR_BAD_ARGUMENT:
+		return STATUS_USAGE;
+	case CST_ERROR_EMPTY:
+		return STATUS_NOTHING_DECODED;
+	default:
+		return STATUS_FAILURE;
+	}
+}
+
+void reading_close(struct reading *reading)
+{
+	cst_decoder_free(TAKE(reading->decoder));
+	cst_capture_free(TAKE(reading->capture));
+}
+
+int reading_run(struct reading_options *options, reading_job *job, void *context)
+{
+	cleanup_error struct cst_error *error = NULL;
+	struct terminal terminal = { 0 };
+	struct reading reading = { 0 };
+	int status;
+
+	if (terminal_open(&terminal, &options->terminal, &error) == 0 &&
+	    reading_open(&reading, options, options->paths.items[0], &terminal, &error) == 0)
+		job(&reading, context, &error);
+	terminal_close(&terminal, &error);
+	status = error ? reading_fail(error) : reading_finish(&reading);
+	reading_close(&reading);
+	reading_options_release(options);
+	return status;
+}
