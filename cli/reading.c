@@ -86,11 +86,11 @@ int reading_check_output(const struct reading *reading, const char *output,
 	if (check_file(output, options->capture.maps, error) < 0 ||
 	    check_file(output, options->capture.vmlinux, error) < 0)
 		return -1;
-	array_for_each(path, &options->paths)
-		if (check_file(output, *path, error) < 0)
+	for (size_t i = 0; i < options->paths.count; i++)
+		if (check_file(output, options->paths.items[i], error) < 0)
 			return -1;
-	array_for_each(option, &options->images)
-		if (check_file(output, option->path, error) < 0)
+	for (size_t i = 0; i < options->images.count; i++)
+		if (check_file(output, options->images.items[i].path, error) < 0)
 			return -1;
 	for (size_t i = 0; (image = cst_capture_image(reading->capture, i)); i++)
 		if (check_file(output, cst_image_file(image), error) < 0)

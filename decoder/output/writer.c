@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 
+#include "common/array.h"
 #include "common/file.h"
 
 /* Large enough that system calls cost little, and small enough to stay in the cache. */
@@ -68,17 +69,16 @@ int writer_flush(struct writer *writer, struct cst_error **error)
 
 static void grow(struct writer *writer)
 {
-	size_t used = writer_size(writer), capacity = 2 * (writer->end - writer->buffer);
-	char *grown = writer->errnum ? NULL : realloc(writer->buffer, capacity);
+	size_t used = writer_size(writer), capacity = writer->end - writer->buffer;
 
-	if (!grown) {
+	if (!writer->errnum &&
+	    array_grow(&writer->buffer, &capacity, used, WRITER_RESERVE_LIMIT, 1)) {
+		writer->at = writer->buffer + used;
+		writer->end = writer->buffer + capacity;
+	} else {
 		writer->errnum = ENOMEM;
 		writer->at = writer->buffer;
-		return;
 	}
-	writer->buffer = grown;
-	writer->at = grown + used;
-	writer->end = grown + capacity;
 }
 
 void writer_make_room(struct writer *writer)
