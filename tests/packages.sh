@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: Apache-2.0
+# shellcheck shell=bash
+# Debian packages for this machine and for arm64. Source this file from bash.
+
+CSTRACE_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/cstrace
+
+# What cstrace links against, on any architecture.
+# shellcheck disable=SC2034
+CSTRACE_LIBRARY_PACKAGES=(libelf-dev libdw-dev libyaml-dev libinih-dev libjson-c-dev libfdt-dev
+	libcapstone-dev libzstd-dev libiberty-dev libsystemd-dev)
+
+# install_packages PACKAGE...: installs those that are missing, as root or through sudo.
+install_packages() {
+	local installed package missing=() sudo=()
+
+	installed=$(dpkg-query -W -f ' ${Package}=${db:Status-Status} ' "$@" 2>/dev/null) || true
+	for package; do
+		[[ $installed == *" $package=installed "* ]] || missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+	if ((EUID)); then
+		if ! command -v sudo >/dev/null; then
+			echo "There is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
+			return 1
+		fi
+		sudo=(sudo --preserve-env=http_proxy --preserve-env=https_proxy)
+	fi
+	echo "Installing ${missing[*]}" >&2
+	local apt=("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive
+		apt-get -qq -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3)
+	"${apt[@]}" update >&2 </dev/null &&
+		"${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+# digest: a short name for the bytes on standard input.
+digest() {
+	sha256sum | cut -c1-12
+}
+
+# cached NAME COMMAND...: prints the path of the cache's folder NAME. If that is not there yet,
+# `COMMAND... FOLDER` fills it, under a lock, and it appears whole or not at all.
+cached() {
+	local folder=$CSTRACE_CACHE/$1
+	shift
+
+	if [[ ! -d $folder ]]; then
+		mkdir -p "$CSTRACE_CACHE"
+		(
+			set -e
+			shopt -s inherit_errexit
+			flock 9
+			[[ ! -d $folder ]] || exit 0
+			rm -rf "$folder.partial"
+			mkdir "$folder.partial"
+			"$@" "$folder.partial" >&2 9>&-
+			mv "$folder.partial" "$folder"
+		) 9>"$folder.lock"
+		# Testing the subshell itself would switch off its `set -e`.
+		[[ -d $folder ]] || return 1
+	fi
+	echo "$folder"
+}
+
+# arm64_apt STATE TOOL ARGUMENT...: runs apt-get or apt-cache as an empty arm64 machine would. The
+# host's own package database and architectures stay as they are.
+arm64_apt() {
+	local state=$1 tool=$2
+	shift 2
+
+	mkdir -p "$state/lists/partial" "$state/archives/partial"
+	touch "$state/status"
+	"$tool" -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Acquire::Retries=3 \
+		-o APT::Sandbox::User="$(id -un)" -o Dir::State::Lists="$state/lists" \
+		-o Dir::State::status="$state/status" -o Dir::Cache="$state" -o Debug::NoLocking=1 \
+		-o Dir::State::extended_states="$state/extended_states" "$@" </dev/null
+}
+
+# unpack_debs ROOT FILE...: unpacks packages into a root with a merged /usr. No script is run.
+unpack_debs() {
+	local root=$1 name file
+	shift
+
+	for name in bin sbin lib; do
+		mkdir -p "$root/usr/$name"
+		ln -sfn "usr/$name" "$root/$name"
+	done
+	for file; do
+		dpkg-deb --fsys-tarfile "$file" | tar -x -C "$root" --keep-directory-symlink
+	done
+}
+
+fill_arm64_sysroot() {
+	local root=${*: -1} packages=("${@:1:$#-1}") link
+
+	echo "Downloading for arm64: ${packages[*]}"
+	arm64_apt "$root/.apt" apt-get -qq update
+	arm64_apt "$root/.apt" apt-get -qq install -y --download-only --no-install-recommends \
+		"${packages[@]}"
+	unpack_debs "$root" "$root"/.apt/archives/*.deb
+	rm -r "$root/.apt"
+	# Absolute links would lead out of the sysroot.
+	find "$root" -type l -lname '/*' ! -lname '/dev/*' -print0 | while read -r -d '' link; do
+		ln -sfnr "$root$(readlink "$link")" "$link"
+	done
+}
+
+# arm64_sysroot PACKAGE...: prints the path of a cached folder that holds Debian's arm64 builds of
+# these packages and their dependencies. Treat it as read-only.
+arm64_sysroot() {
+	cached "sysroot-$(digest <<<"$*")" fill_arm64_sysroot "$@"
+}
+
+fill_arm64_kernel() {
+	local root=$1 package
+
+	arm64_apt "$root/.apt" apt-get -qq update
+	package=$(arm64_apt "$root/.apt" apt-cache pkgnames linux-image-6.12. |
+		grep -E '^linux-image-6\.12\.[0-9]+\+(deb[0-9]+(\+[0-9]+)?|bpo)-arm64$' |
+		sort -V | tail -n 1) || true
+	if [[ -z $package ]]; then
+		echo "apt offers no linux-image-6.12 for arm64. On Debian 12, add bookworm-security."
+		return 1
+	fi
+	echo "Downloading for arm64: $package"
+	(cd "$root/.apt" && arm64_apt "$root/.apt" apt-get -qq download "$package")
+	unpack_debs "$root" "$root"/.apt/*.deb
+	rm -r "$root/.apt"
+}
+
+# arm64_kernel: prints the path of a cached folder that holds Debian's newest arm64 Linux 6.12, with
+# boot/vmlinuz-*, lib/modules/* and the device trees in usr/lib/linux-image-*.
+arm64_kernel() {
+	cached linux-6.12 fill_arm64_kernel
+}
