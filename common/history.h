@@ -15,6 +15,8 @@
 
 /* The pid of mappings that every process sees: the kernel, and a plain snapshot's dumps. */
 #define PID_EVERY (-1)
+/* The pid of mappings that one source alone sees, where cores have different memories. */
+#define PID_OF_SOURCE(index) (-2 - (int32_t)(index))
 #define TID_UNKNOWN (-1)
 
 /* Both ends are included. An event at @begin has happened; one at @end has not yet. */

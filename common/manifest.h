@@ -11,6 +11,7 @@
 #include "common/error.h"
 #include "common/history.h"
 
+#define SNAPSHOT_FILE "snapshot.ini"
 #define MANIFEST_FILE "cstrace.yaml"
 #define MANIFEST_VERSION 1
 

@@ -6,12 +6,16 @@
 
 #include "common/manifest.h"
 #include "decoder/image/process-table.h"
+#include "decoder/input/const-loop.h"
 
-enum { MAX_SOURCES = 4096 };
+enum { MAX_SOURCES = 4096, MAX_WARNINGS = 100 };
 
 struct source {
 	struct cst_source public; /* owns its name */
 	bool is_selected;
+	/* The capture's table, unless this source has mappings of its own (PID_OF_SOURCE). */
+	struct process_table *processes;
+	history_log own_history;
 };
 
 /* A sink, or any other stream in which a trace ID means one source. */
@@ -19,7 +23,7 @@ struct buffer {
 	char *name;
 	enum cst_framing framing; /* never CST_FRAMING_AUTO */
 	ARRAY(uint16_t)
-		sources; /* just one with CST_FRAMING_NONE; a source can be in many buffers */
+	sources; /* just one with CST_FRAMING_NONE; a source can be in many buffers */
 };
 
 /* Bytes of an open file. They are read on demand, never held in memory whole. */
@@ -56,15 +60,20 @@ struct cst_capture {
 	struct image_set *images;
 	history_log history; /* its image indexes are those of @images */
 	struct process_table *processes; /* made once the reader has finished */
+	history_log shared_history; /* less the sources' own mappings, if there are any */
 	struct trace_clock clock;
 	int32_t main_pid; /* the traced command, or 0 */
 
 	struct selection selection;
 	ARRAY(struct manifest_filter) filters;
+	ARRAY(struct manifest_filter) filtered_code; /* the address ranges, as parts of images */
 	bool sampled;
 	ARRAY(struct manifest_property) properties;
 	ARRAY(char *) warnings;
 	char *why_empty; /* what the reader knows of why there are no trace bytes, or NULL */
+
+	char *root; /* the capture's own file or directory with links resolved, or NULL */
+	char *outside_trace; /* a trace file that a snapshot names outside @root, or NULL */
 };
 
 /* For readers. Each add returns the new index, or -1. */
@@ -86,6 +95,10 @@ PRINTF_LIKE(2, 3) void capture_warn(struct cst_capture *capture, const char *for
 /* Applies the options' images and selection, and makes the process table. */
 int capture_finish(struct cst_capture *capture, const struct cst_capture_options *options,
 		   struct cst_error **error);
+
+void capture_free(struct cst_capture *capture);
+/* Whether the file at @path, with links resolved, lies within the capture. */
+bool capture_holds(const struct cst_capture *capture, const char *path);
 
 /* Reads @size bytes from @offset within @fragment. Thread-safe. */
 int capture_read(const struct cst_capture *capture, const struct fragment *fragment,

@@ -44,6 +44,9 @@ struct cst_capture_options {
 	const int32_t *pids, *tids, *cpus;
 	size_t pid_count, tid_count, cpu_count;
 	uint64_t time_begin, time_end; /* in the units of cst_capture_time(); an end of 0 is none */
+
+	/* What a probe collected from the TPIU, for a recording that has all but the trace. */
+	const char *trace_file;
 };
 
 struct cst_source {

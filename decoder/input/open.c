@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/input/open.h"
+
+#include <libgen.h>
+#include <sys/stat.h>
+
+#include "common/text.h"
+#include "decoder/input/perf/perf.h"
+#include "decoder/input/raw.h"
+#include "decoder/input/snapshot/snapshot.h"
+#include "decoder/input/stream.h"
+
+/* Files that people pass by mistake. */
+static const struct {
+	size_t offset;
+	const char *magic, *kind, *hint;
+} other_files[] = {
+	{ 0, "\177ELF", "an ELF file", "name the capture, and pass this file with --image" },
+	{ 0, "\x1f\x8b\x08", "compressed with gzip", "unpack it first" },
+	{ 0, "\3757zXZ", "compressed with xz", "unpack it first" },
+	{ 0, "\x28\xb5\x2f\xfd", "compressed with zstd", "unpack it first" },
+	{ 4, "1AY&SY", "compressed with bzip2", "unpack it first" },
+	{ 0, "PK\3\4", "a zip archive", "unpack it first" },
+	{ 257, "ustar", "a tar archive", "unpack it first" },
+};
+
+static int refuse_other_file(const struct stream *stream, struct cst_error **error)
+{
+	for (size_t i = 0; i < COUNT_OF(other_files); i++) {
+		size_t offset = other_files[i].offset, size = strlen(other_files[i].magic);
+
+		if (stream->head_size < offset + size ||
+		    memcmp(stream->head + offset, other_files[i].magic, size) != 0)
+			continue;
+		error_set(error, CST_ERROR_BAD_INPUT, "%s is not a capture: it is %s", stream->name,
+			  other_files[i].kind);
+		return error_hint(error, "%s", other_files[i].hint);
+	}
+	return 0;
+}
+
+static int refuse_unknown_file(const struct stream *stream, struct cst_error **error)
+{
+	if (stream->head_size == 0)
+		return error_set(error, CST_ERROR_BAD_INPUT, "%s is not a capture: it is empty",
+				 stream->name);
+	error_set(error, CST_ERROR_BAD_INPUT,
+		  "%s is not a capture: it is neither a snapshot directory nor a perf.data file",
+		  stream->name);
+	return error_hint(error, "if it is a raw trace buffer, pass --protocol=etm4 (or ete, etm3, "
+				 "ptm, stm or itm), and its code with --image or --maps");
+}
+
+/* @directory is the one that `perf record --kcore` made, or NULL. */
+static int read_file(struct cst_capture *capture, const char *path, const char *directory,
+		     const struct cst_capture_options *options, struct cst_error **error)
+{
+	cleanup_stream struct stream stream = { .fd = -1 };
+	struct extent whole;
+	bool is_perf;
+
+	if (stream_open(&stream, path, error) < 0)
+		return -1;
+	is_perf = perf_has_magic(stream.head, stream.head_size);
+	if (options->framing == CST_FRAMING_AUTO && refuse_other_file(&stream, error) < 0)
+		return -1;
+	if (!is_perf && !options->unit)
+		return refuse_unknown_file(&stream, error);
+	if (stream_keep(&stream, capture, &whole, error) < 0)
+		return -1;
+	capture->format = is_perf ? "perf.data" : "raw";
+	return is_perf ? perf_read(capture, whole.fd, stream.name, directory, error)
+		       : raw_read(capture, whole, stream.name, options, error);
+}
+
+static bool is_regular(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static int read_directory(struct cst_capture *capture, const char *path,
+			  const struct cst_capture_options *options, struct cst_error **error)
+{
+	cleanup_free char *snapshot = text_format("%s/" SNAPSHOT_FILE, path);
+	cleanup_free char *data = text_format("%s/data", path);
+	cleanup_free char *perf_data = text_format("%s/perf.data", path);
+
+	if (!snapshot || !data || !perf_data)
+		return error_no_memory(error);
+	if (access(snapshot, F_OK) == 0) {
+		capture->format = "snapshot";
+		return snapshot_read(capture, path, options, error);
+	}
+	if (errno != ENOENT) {
+		error_from_errno(error, errno, "cannot open %s", snapshot);
+		return error_hint(error, "a capture is private to the user who recorded it");
+	}
+	if (is_regular(data))
+		return read_file(capture, data, path, options, error);
+	if (is_regular(perf_data))
+		return read_file(capture, perf_data, NULL, options, error);
+	error_set(error, CST_ERROR_BAD_INPUT,
+		  "%s is not a capture: it holds neither " SNAPSHOT_FILE " nor perf's data", path);
+	return error_hint(error,
+			  "name a snapshot directory, a perf.data file or a raw trace buffer");
+}
+
+static int read_path(struct cst_capture *capture, const char *path,
+		     const struct cst_capture_options *options, struct cst_error **error)
+{
+	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+	cleanup_free char *copy = strdup(path);
+	struct stat status;
+
+	if (!copy)
+		return error_no_memory(error);
+	if (strcmp(path, "-") == 0)
+		return read_file(capture, path, NULL, options, error);
+	if (stat(path, &status) < 0) {
+		error_from_errno(error, errno, "cannot open %s", path);
+		return error_hint(error, "name a capture, or make one with `cstrace record`");
+	}
+	/* Completion in a shell leads to these, and they stand for their directory. */
+	if (S_ISREG(status.st_mode) &&
+	    (strcmp(name, SNAPSHOT_FILE) == 0 || strcmp(name, MANIFEST_FILE) == 0)) {
+		path = dirname(copy);
+		status.st_mode = S_IFDIR;
+	}
+	capture->root = realpath(path, NULL);
+	return S_ISDIR(status.st_mode) ? read_directory(capture, path, options, error)
+				       : read_file(capture, path, NULL, options, error);
+}
+
+int input_read(struct cst_capture *capture, const char *path,
+	       const struct cst_capture_options *options, struct cst_error **error)
+{
+	if (read_path(capture, path, options, error) < 0)
+		return -1;
+	if (options->trace_file && strcmp(capture->format, "snapshot") != 0)
+		return error_set(
+			error, CST_ERROR_BAD_ARGUMENT,
+			"--trace goes with a capture directory, and %s holds its own trace", path);
+	if (options->unit && strcmp(capture->format, "raw") != 0)
+		capture_warn(capture,
+			     "%s has its own registers, so --protocol and --reg are unused", path);
+	return 0;
+}
