@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The bytes of an image, found and mapped on first use. Every function is thread-safe. */
+/*
+ * The bytes and symbols of an image, found and read on first use. A set is filled by one thread;
+ * after that every function is thread-safe.
+ */
 #pragma once
 
 #include <cstrace/capture.h>
@@ -29,9 +32,49 @@ int image_set_add(struct image_set *set, const struct image_description *descrip
 size_t image_set_count(const struct image_set *set);
 const struct cst_image *image_set_get(const struct image_set *set, size_t index);
 
+/* The capture was made on this very system, so its libraries may be used with no build ID. */
+void image_set_trust_host(struct image_set *set);
+
+struct segment {
+	uint64_t address, offset, size; /* @address is the link address; @size is within the file */
+	bool is_executable;
+};
+
+/* Where an image's file came from. */
+enum image_origin {
+	IMAGE_MISSING,
+	IMAGE_FROM_CAPTURE,
+	IMAGE_FROM_OPTION, /* --image, --image-dir, --symfs or --vmlinux */
+	IMAGE_FROM_HOST, /* ~/.debug or the recorded path */
+};
+
 /* NULL, with a size of 0, if no file was found. */
 const uint8_t *image_bytes(const struct cst_image *image, uint64_t *size);
 bool image_is_elf(const struct cst_image *image);
+enum image_origin image_origin(const struct cst_image *image);
+/* The file has the build ID that the capture recorded. */
+bool image_is_verified(const struct cst_image *image);
+/* Files were found for it, but they were other builds. */
+bool image_is_mismatched(const struct cst_image *image);
+/* The loaded segments of an ELF file, in its order. Other images have none. */
+const struct segment *image_segments(const struct cst_image *image, size_t *count);
+/* The inverse of cst_image_link_address(). False if the file holds no byte of that address. */
+bool image_offset_of(const struct cst_image *image, uint64_t link_address, uint64_t *offset);
+/* The file on this host with its DWARF: its own, or a separate one. NULL if there is none. */
+const char *image_debug_file(const struct cst_image *image);
+
+/* Every function, in order of offset, with one name for each. They do not overlap. */
+const struct cst_symbol *image_symbols(const struct cst_image *image, size_t *count);
+/*
+ * Finds a function by any of its names. Static functions can share one: start *@cursor at 0, and
+ * call again for the next.
+ */
+bool image_find_symbol(const struct cst_image *image, const char *name, size_t *cursor,
+		       struct cst_symbol *symbol);
+
+/* Opens a file on this host as an image, of any machine type. It belongs to @set. */
+const struct cst_image *image_set_open(struct image_set *set, const char *path,
+				       struct cst_error **error);
 
 /*
  * Appends PID_EVERY mappings for image @index: an ELF file's executable segments, moved by
@@ -41,3 +84,6 @@ int image_set_map_whole(struct image_set *set, uint32_t index, uint64_t address,
 			history_log *history, struct cst_error **error);
 /* Adds what --image, --maps and --vmlinux map. Call it once the capture's own history is in. */
 int image_set_map_options(struct image_set *set, history_log *history, struct cst_error **error);
+
+/* Puts events in order of moment, and keeps the order of those at the same one. */
+int history_sort(history_log *history, struct cst_error **error);

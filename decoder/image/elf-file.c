@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/image/elf-file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "common/file.h"
+
+static int read_segments(struct elf_file *file, struct cst_error **error)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
+		struct segment segment = { header.p_vaddr, header.p_offset, 0,
+					   header.p_flags & PF_X };
+
+		if (header.p_type != PT_LOAD || header.p_offset >= file->size)
+			continue;
+		segment.size = MIN(header.p_filesz, file->size - header.p_offset);
+		if (segment.size && !array_append(&file->segments, segment))
+			return error_no_memory(error);
+	}
+	return 0;
+}
+
+static int read_headers(struct elf_file *file, int fd, struct cst_error **error)
+{
+	elf_version(EV_CURRENT);
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	if (!gelf_getehdr(file->elf, &file->header) || elf_cntl(file->elf, ELF_C_FDDONE) < 0) {
+		elf_end(TAKE(file->elf));
+		return 0;
+	}
+	file->build_id = build_id_from_elf(file->elf);
+	return read_segments(file, error);
+}
+
+static int load(struct elf_file *file, struct cst_error **error)
+{
+	cleanup_close int fd = file_open_regular(AT_FDCWD, file->path, &file->size, error);
+	void *bytes;
+
+	if (fd < 0)
+		return -1;
+	if (file->size == 0)
+		return error_set(error, CST_ERROR_BAD_INPUT, "%s is empty", file->path);
+	bytes = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (bytes == MAP_FAILED)
+		return error_from_errno(error, errno, "cannot map %s", file->path);
+	file->bytes = bytes;
+	if (file->size < SELFMAG || memcmp(bytes, ELFMAG, SELFMAG) != 0)
+		return 0;
+	return read_headers(file, fd, error);
+}
+
+struct elf_file *elf_file_open(const char *path, struct cst_error **error)
+{
+	CLEANUP(elf_file_free) struct elf_file *file = calloc(1, sizeof(*file));
+
+	if (file)
+		file->path = strdup(path);
+	if (!file || !file->path) {
+		error_no_memory(error);
+		return NULL;
+	}
+	return load(file, error) < 0 ? NULL : TAKE(file);
+}
+
+void elf_file_free(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	if (file->bytes)
+		munmap((void *)file->bytes, file->size);
+	array_free(&file->segments);
+	free(file->path);
+	free(file);
+}
+
+bool elf_file_is_arm(const struct elf_file *file)
+{
+	return file->header.e_machine == EM_AARCH64 || file->header.e_machine == EM_ARM;
+}
+
+bool elf_file_is_debug_only(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return elf_file_section(file, ".text", &header) && header.sh_type == SHT_NOBITS;
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	if (!file->elf || elf_getshdrstrndx(file->elf, &names) < 0)
+		return NULL;
+	while ((section = elf_nextscn(file->elf, section))) {
+		if (gelf_getshdr(section, header) &&
+		    strcmp(elf_strptr(file->elf, names, header->sh_name) ?: "", name) == 0)
+			break;
+	}
+	return section;
+}
+
+Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GElf_Shdr *header)
+{
+	Elf_Scn *section = NULL;
+
+	while ((section = elf_nextscn(file->elf, section)))
+		if (gelf_getshdr(section, header) && header->sh_type == type)
+			break;
+	return section;
+}
+
+const struct segment *elf_file_segment_at(const struct elf_file *file, uint64_t address)
+{
+	array_for_each(segment, &file->segments)
+		if (address - segment->address < segment->size)
+			return segment;
+	return NULL;
+}

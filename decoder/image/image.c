@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* One image. Each part of it is read when it is first asked for. */
+#include "decoder/image/elf-symbols.h"
+#include "decoder/image/image-private.h"
+
+/* Callers hold images as constant, since nothing that they can see ever changes. */
+static void once(const struct cst_image *image, const atomic_bool *is_done,
+		 void (*work)(struct cst_image *))
+{
+	if (atomic_load_explicit(is_done, memory_order_acquire))
+		return;
+	pthread_mutex_lock(&image->set->lock);
+	if (!atomic_load(is_done))
+		work((struct cst_image *)image);
+	atomic_store((atomic_bool *)is_done, true);
+	pthread_mutex_unlock(&image->set->lock);
+}
+
+static void locate(struct cst_image *image)
+{
+	image->found = search_code(&image->set->search, &image->description);
+}
+
+static const struct search_result *found(const struct cst_image *image)
+{
+	once(image, &image->is_located, locate);
+	return &image->found;
+}
+
+const struct elf_file *image_file(const struct cst_image *image)
+{
+	return found(image)->file;
+}
+
+const char *cst_image_path(const struct cst_image *image)
+{
+	return image->description.path;
+}
+
+const char *cst_image_name(const struct cst_image *image)
+{
+	return path_last_part(image->description.path);
+}
+
+const char *cst_image_build_id(const struct cst_image *image)
+{
+	const struct elf_file *file;
+
+	if (image->description.build_id)
+		return image->description.build_id;
+	file = image_file(image);
+	return file && file->build_id.text[0] ? file->build_id.text : NULL;
+}
+
+const char *cst_image_file(const struct cst_image *image)
+{
+	const struct elf_file *file = image_file(image);
+
+	return file ? file->path : NULL;
+}
+
+const char *cst_image_problem(const struct cst_image *image)
+{
+	return image_file(image) ? NULL : image->found.problem ?: "out of memory";
+}
+
+const uint8_t *image_bytes(const struct cst_image *image, uint64_t *size)
+{
+	const struct elf_file *file = image_file(image);
+
+	*size = file ? file->size : 0;
+	return file ? file->bytes : NULL;
+}
+
+bool image_is_elf(const struct cst_image *image)
+{
+	const struct elf_file *file = image_file(image);
+
+	return file && file->elf;
+}
+
+enum image_origin image_origin(const struct cst_image *image)
+{
+	return found(image)->origin;
+}
+
+bool image_is_verified(const struct cst_image *image)
+{
+	const struct elf_file *file = image_file(image);
+
+	return file && image->description.build_id &&
+	       build_id_matches(image->description.build_id, file->build_id.text);
+}
+
+bool image_is_mismatched(const struct cst_image *image)
+{
+	return found(image)->is_mismatched;
+}
+
+const struct segment *image_segments(const struct cst_image *image, size_t *count)
+{
+	const struct elf_file *file = image_file(image);
+
+	*count = file ? file->segments.count : 0;
+	return file ? file->segments.items : NULL;
+}
+
+uint64_t cst_image_link_address(const struct cst_image *image, uint64_t offset)
+{
+	size_t count;
+	const struct segment *segments = image_segments(image, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (offset - segments[i].offset < segments[i].size)
+			return segments[i].address + (offset - segments[i].offset);
+	return offset;
+}
+
+bool image_offset_of(const struct cst_image *image, uint64_t link_address, uint64_t *offset)
+{
+	const struct elf_file *file = image_file(image);
+	const struct segment *segment = file ? elf_file_segment_at(file, link_address) : NULL;
+
+	*offset = segment ? segment->offset + (link_address - segment->address) : link_address;
+	return segment || (file && !file->segments.count && link_address < file->size);
+}
+
+static bool has_dwarf(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return file && (elf_file_section(file, ".debug_info", &header) ||
+			elf_file_section(file, ".zdebug_info", &header));
+}
+
+static void find_debug_file(struct cst_image *image)
+{
+	const struct elf_file *file = image->found.file;
+
+	if (has_dwarf(file)) {
+		image->dwarf_path = file->path;
+		return;
+	}
+	image->debug_file = search_debug(&image->set->search, &image->description, file);
+	if (has_dwarf(image->debug_file))
+		image->dwarf_path = image->debug_file->path;
+}
+
+const char *image_debug_file(const struct cst_image *image)
+{
+	if (image_is_elf(image))
+		once(image, &image->has_debug_file, find_debug_file);
+	return image->dwarf_path;
+}
+
+static void read_symbols(struct cst_image *image)
+{
+	const struct elf_file *file = image->found.file;
+
+	if (file && file->elf)
+		elf_symbols_add(&image->symbols, file, file);
+	if (image->debug_file)
+		elf_symbols_add(&image->symbols, image->debug_file, file);
+	symbol_table_finish(&image->symbols);
+}
+
+static const struct symbol_table *symbols_of(const struct cst_image *image)
+{
+	image_debug_file(image);
+	once(image, &image->has_symbols, read_symbols);
+	return &image->symbols;
+}
+
+bool cst_image_symbol(const struct cst_image *image, uint64_t offset, struct cst_symbol *symbol)
+{
+	const struct cst_symbol *function = symbol_table_at(symbols_of(image), offset);
+
+	if (function)
+		*symbol = *function;
+	return function;
+}
+
+const struct cst_symbol *image_symbols(const struct cst_image *image, size_t *count)
+{
+	const struct symbol_table *table = symbols_of(image);
+
+	*count = table->functions.count;
+	return table->functions.items;
+}
+
+bool image_find_symbol(const struct cst_image *image, const char *name, size_t *cursor,
+		       struct cst_symbol *symbol)
+{
+	const struct symbol_table *table = symbols_of(image);
+	const struct symbol_entry *entries = table->entries.items;
+
+	for (; *cursor < table->entries.count; ++*cursor) {
+		const struct cst_symbol *function;
+
+		if (strcmp(entries[*cursor].symbol.name, name) != 0)
+			continue;
+		*symbol = entries[*cursor].symbol;
+		function = symbol_table_at(table, symbol->offset);
+		if (!symbol->size && function)
+			symbol->size = function->offset + function->size - symbol->offset;
+		while (*cursor < table->entries.count &&
+		       entries[*cursor].symbol.offset == symbol->offset)
+			++*cursor;
+		return true;
+	}
+	return false;
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The lines of /proc/PID/maps. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct maps_line {
+	uint64_t start, end, offset, inode;
+	uint32_t major, minor;
+	bool is_executable;
+	bool is_deleted; /* " (deleted)" was cut from @path */
+	const char *path; /* within the line; empty for anonymous memory */
+};
+
+/* Cuts the line end from @line. False if it is not such a line. */
+bool maps_parse_line(char *line, struct maps_line *parsed);

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A history, sorted out by process and by thread. */
+#pragma once
+
+#include "common/hash-map.h"
+#include "decoder/image/layout.h"
+
+struct process {
+	int32_t pid;
+	ARRAY(struct layout *) layouts; /* the first, and one more for each exec */
+};
+
+struct thread_state {
+	uint64_t moment;
+	const struct process *process;
+	const char *name;
+	bool has_exited;
+};
+
+/* Every thread that had one ID. */
+struct thread_states {
+	ARRAY(struct thread_state) states; /* in order; never empty */
+};
+
+struct replay {
+	struct process *everyone; /* the mappings of PID_EVERY */
+	ARRAY(struct process *) processes; /* without that one */
+	struct hash_map by_pid; /* the latest process */
+	struct hash_map threads; /* struct thread_states */
+	struct hash_map names; /* by thread and hash */
+};
+
+/* Fills a zeroed @replay. False when memory runs out. */
+bool replay_history(struct replay *replay, const history_log *history);
+void replay_free(struct replay *replay);
+const struct thread_states *replay_thread(const struct replay *replay, int32_t tid);

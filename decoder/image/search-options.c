@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Checks and keeps the options that say where images are. */
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "common/file.h"
+#include "common/text.h"
+#include "decoder/image/search.h"
+
+static int keep(char **copy, const char *path, struct cst_error **error)
+{
+	*copy = path ? strdup(path) : NULL;
+	return path && !*copy ? error_no_memory(error) : 0;
+}
+
+static int keep_directory(char **copy, const char *path, const char *option,
+			  struct cst_error **error)
+{
+	struct stat status;
+
+	if (path && stat(path, &status) < 0)
+		return error_from_errno(error, errno, "%s: cannot open %s", option, path);
+	if (path && !S_ISDIR(status.st_mode)) {
+		error_set(error, CST_ERROR_BAD_INPUT, "%s: %s is not a directory", option, path);
+		return error_hint(error, "give a single file with --image");
+	}
+	return keep(copy, path, error);
+}
+
+static int keep_image(struct search *search, const struct cst_image_option *option,
+		      struct cst_error **error)
+{
+	CLEANUP(elf_file_free) struct elf_file *file = elf_file_open(option->path, error);
+	struct given_image *given;
+
+	if (!file)
+		return error_prefix(error, "--image");
+	if (file->elf && !elf_file_is_arm(file)) {
+		error_set(error, CST_ERROR_BAD_INPUT,
+			  "--image: %s is not an Arm program (its ELF machine type is %u)",
+			  option->path, file->header.e_machine);
+		return error_hint(error, "give the file that ran on the traced machine");
+	}
+	given = array_push(&search->given);
+	if (!given)
+		return error_no_memory(error);
+	*given = (struct given_image){ TAKE(file->path), option->has_address, option->address,
+				       file->build_id };
+	return 0;
+}
+
+int search_init(struct search *search, const struct cst_capture_options *options,
+		struct cst_error **error)
+{
+	const char *home = secure_getenv("HOME");
+
+	if (home && !(search->cache = text_format("%s/.debug", home)))
+		return error_no_memory(error);
+	if (!options)
+		return 0;
+	for (size_t i = 0; i < options->image_count; i++)
+		if (keep_image(search, &options->images[i], error) < 0)
+			return -1;
+	for (size_t i = 0; i < options->image_dir_count; i++) {
+		struct directory_index *index = array_push(&search->directories);
+
+		if (!index)
+			return error_no_memory(error);
+		if (keep_directory(&index->path, options->image_dirs[i], "--image-dir", error) < 0)
+			return -1;
+	}
+	if (keep_directory(&search->symfs, options->symfs, "--symfs", error) < 0 ||
+	    keep(&search->maps, options->maps, error) < 0)
+		return -1;
+	return keep(&search->vmlinux, options->vmlinux, error);
+}
+
+void search_free(struct search *search)
+{
+	array_for_each(given, &search->given)
+		free(given->path);
+	array_free(&search->given);
+	array_for_each(index, &search->directories)
+		directory_index_free(index);
+	array_free(&search->directories);
+	free(search->maps);
+	free(search->symfs);
+	free(search->vmlinux);
+	free(search->cache);
+}

@@ -1,0 +1,278 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/image/search.h"
+
+#include <limits.h>
+#include <stdarg.h>
+
+#include "common/text.h"
+
+/* One look through every place, for the code of an image or for its debug information. */
+struct hunt {
+	struct search *search;
+	const struct image_description *wanted;
+	const char *build_id; /* or NULL */
+	bool (*accept)(struct hunt *hunt, const struct elf_file *file);
+	enum image_origin origin; /* of the place that is being tried */
+	struct search_result result;
+	char *refusal; /* why the first file that was there would not do */
+	const char *debug_section; /* what a debug file must have */
+};
+
+const char *path_last_part(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+PRINTF_LIKE(2, 3) static bool refuse(struct hunt *hunt, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (!hunt->refusal && vasprintf(&hunt->refusal, format, arguments) < 0)
+		hunt->refusal = NULL;
+	va_end(arguments);
+	return false;
+}
+
+/* True once the hunt has its file. */
+PRINTF_LIKE(2, 3) static bool try_path(struct hunt *hunt, const char *format, ...)
+{
+	CLEANUP(elf_file_free) struct elf_file *file = NULL;
+	cleanup_error struct cst_error *error = NULL;
+	char path[PATH_MAX];
+	va_list arguments;
+	int length;
+
+	va_start(arguments, format);
+	length = vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+	if (length < 0 || length >= (int)sizeof(path))
+		return false;
+	file = elf_file_open(path, &error);
+	if (!file && hunt->origin != IMAGE_FROM_HOST && cst_error_errno(error) == EACCES)
+		return refuse(hunt, "%s", cst_error_message(error));
+	if (!file || !hunt->accept(hunt, file))
+		return false;
+	hunt->result.file = TAKE(file);
+	hunt->result.origin = hunt->origin;
+	return true;
+}
+
+/* A tree of links by build ID. In perf's newer layout each leads to a directory. */
+static bool try_build_id_tree(struct hunt *hunt, const char *root, const char *below)
+{
+	static const char *const endings[] = { "", "/elf", "/vdso", "/debug", ".debug" };
+	const char *id = hunt->build_id;
+
+	if (!root || !id || strlen(id) < 3)
+		return false;
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		if (try_path(hunt, "%s%s/.build-id/%.2s/%s%s", root, below, id, id + 2, endings[i]))
+			return true;
+	return false;
+}
+
+/* An archive of perf's cache may have lost its links. */
+static bool try_cache(struct hunt *hunt, const char *root)
+{
+	static const char *const endings[] = { "", "/elf", "/vdso" };
+
+	if (try_build_id_tree(hunt, root, ""))
+		return true;
+	for (size_t i = 0; root && hunt->build_id && i < COUNT_OF(endings); i++)
+		if (try_path(hunt, "%s/%s/%s%s", root, hunt->wanted->path, hunt->build_id,
+			     endings[i]))
+			return true;
+	return false;
+}
+
+static bool try_index(struct hunt *hunt, struct directory_index *index)
+{
+	const char *name = path_last_part(hunt->wanted->path);
+
+	directory_index_read(index);
+	array_for_each(file, &index->files)
+		if (hunt->build_id && build_id_matches(hunt->build_id, file->build_id) &&
+		    try_path(hunt, "%s", file->path))
+			return true;
+	array_for_each(file, &index->files)
+		if (strcmp(path_last_part(file->path), name) == 0 &&
+		    try_path(hunt, "%s", file->path))
+			return true;
+	return false;
+}
+
+bool given_image_stands_for(const struct given_image *given, const struct image_description *wanted)
+{
+	return !given->has_address &&
+	       ((wanted->build_id && build_id_matches(wanted->build_id, given->build_id.text)) ||
+		strcmp(path_last_part(given->path), path_last_part(wanted->path)) == 0);
+}
+
+static bool try_given(struct hunt *hunt)
+{
+	struct image_description wanted = { .path = hunt->wanted->path,
+					    .build_id = hunt->build_id };
+
+	hunt->origin = IMAGE_FROM_OPTION;
+	array_for_each(given, &hunt->search->given)
+		if (given_image_stands_for(given, &wanted) && try_path(hunt, "%s", given->path))
+			return true;
+	return false;
+}
+
+static bool try_directories(struct hunt *hunt)
+{
+	const char *path = hunt->wanted->path, *symfs = hunt->search->symfs;
+
+	hunt->origin = IMAGE_FROM_OPTION;
+	array_for_each(index, &hunt->search->directories)
+		if (try_cache(hunt, index->path) || try_path(hunt, "%s/%s", index->path, path) ||
+		    try_path(hunt, "%s/%s", index->path, path_last_part(path)))
+			return true;
+	array_for_each(index, &hunt->search->directories)
+		if (try_index(hunt, index))
+			return true;
+	return symfs && (try_path(hunt, "%s%s%s", symfs, path[0] == '/' ? "" : "/", path) ||
+			 try_cache(hunt, symfs) || try_build_id_tree(hunt, symfs, "/.debug"));
+}
+
+/* Every system has files of these names, and nothing but a build ID tells them apart. */
+static bool is_system_path(const char *path)
+{
+	static const char *const roots[] = { "/lib",	 "/usr/",    "/bin/", "/sbin/",
+					     "/system/", "/vendor/", "/apex/" };
+
+	for (size_t i = 0; i < COUNT_OF(roots); i++)
+		if (strncmp(path, roots[i], strlen(roots[i])) == 0)
+			return true;
+	return false;
+}
+
+static bool try_host(struct hunt *hunt)
+{
+	const struct search *search = hunt->search;
+	const char *path = hunt->wanted->path;
+
+	hunt->origin = IMAGE_FROM_HOST;
+	if (try_cache(hunt, search->cache))
+		return true;
+	if (path[0] != '/')
+		return false;
+	if (!hunt->build_id && (search->symfs || (is_system_path(path) && !search->trusts_host)))
+		return false;
+	return try_path(hunt, "%s", path);
+}
+
+static bool accept_code(struct hunt *hunt, const struct elf_file *file)
+{
+	bool is_own = hunt->origin == IMAGE_FROM_CAPTURE;
+
+	/* Only what the capture would have held as a dump of memory may be plain bytes. */
+	if (!file->elf)
+		return is_own ||
+		       (hunt->wanted->file && !hunt->build_id && hunt->origin != IMAGE_FROM_HOST) ||
+		       refuse(hunt, "%s is not an ELF file", file->path);
+	if (!is_own && !elf_file_is_arm(file))
+		return hunt->origin != IMAGE_FROM_HOST &&
+		       refuse(hunt, "%s is not an Arm program", file->path);
+	if (hunt->build_id && !build_id_matches(hunt->build_id, file->build_id.text) &&
+	    (file->build_id.text[0] || !is_own)) {
+		hunt->result.is_mismatched = true;
+		return refuse(hunt, "%s is another build (%s)", file->path,
+			      file->build_id.text[0] ? file->build_id.text : "no build ID");
+	}
+	return !elf_file_is_debug_only(file) ||
+	       refuse(hunt, "%s holds debug information and no code", file->path);
+}
+
+static const char *remedy(const struct image_description *wanted)
+{
+	if (wanted->address || strncmp(wanted->path, "[kernel", strlen("[kernel")) == 0)
+		return "supply it with --vmlinux, or record with perf's --kcore";
+	if (strncmp(wanted->path, "[vdso", strlen("[vdso")) == 0)
+		return "supply the traced machine's copy with --image or --image-dir";
+	return "supply it with --image, --image-dir or --symfs";
+}
+
+static bool is_anonymous(const char *path)
+{
+	return !path[0] || strncmp(path, "//anon", strlen("//anon")) == 0 ||
+	       strncmp(path, "[anon", strlen("[anon")) == 0;
+}
+
+static char *describe_problem(const struct hunt *hunt)
+{
+	const struct image_description *wanted = hunt->wanted;
+
+	if (is_anonymous(wanted->path))
+		return strdup("code made at run time is in no file; "
+			      "supply a dump of it with --image FILE@ADDRESS");
+	if (!hunt->refusal && wanted->file)
+		return text_format("cannot read %s; %s", wanted->file, remedy(wanted));
+	return text_format("%s; %s", hunt->refusal ?: "no file was found", remedy(wanted));
+}
+
+static bool try_own(struct hunt *hunt)
+{
+	hunt->origin = IMAGE_FROM_CAPTURE;
+	return hunt->wanted->file && try_path(hunt, "%s", hunt->wanted->file);
+}
+
+struct search_result search_code(struct search *search, const struct image_description *wanted)
+{
+	struct hunt hunt = { .search = search,
+			     .wanted = wanted,
+			     .build_id = wanted->build_id,
+			     .accept = accept_code };
+	bool is_found;
+
+	/* No other file has the layout of a copy of the kernel's memory. */
+	if (wanted->address || wanted->symbols || is_anonymous(wanted->path))
+		is_found = try_own(&hunt);
+	else
+		is_found = try_given(&hunt) || try_own(&hunt) || try_directories(&hunt) ||
+			   try_host(&hunt);
+	if (is_found)
+		hunt.result.is_mismatched = false;
+	else
+		hunt.result.problem = describe_problem(&hunt);
+	free(hunt.refusal);
+	return hunt.result;
+}
+
+static bool accept_debug(struct hunt *hunt, const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return build_id_matches(hunt->build_id, file->build_id.text) &&
+	       elf_file_section(file, hunt->debug_section, &header);
+}
+
+static bool try_debug_places(struct hunt *hunt)
+{
+	return try_given(hunt) || try_directories(hunt) ||
+	       try_build_id_tree(hunt, hunt->search->symfs, "/usr/lib/debug") ||
+	       try_build_id_tree(hunt, "", "/usr/lib/debug") || try_host(hunt);
+}
+
+struct elf_file *search_debug(struct search *search, const struct image_description *wanted,
+			      const struct elf_file *code)
+{
+	struct hunt hunt = { .search = search,
+			     .wanted = wanted,
+			     .build_id = code->build_id.text,
+			     .accept = accept_debug,
+			     .debug_section = ".debug_info" };
+	GElf_Shdr header;
+
+	if (hunt.build_id[0] && !try_debug_places(&hunt) &&
+	    !elf_file_section(code, ".symtab", &header)) {
+		hunt.debug_section = ".symtab";
+		try_debug_places(&hunt);
+	}
+	free(hunt.refusal);
+	return hunt.result.file;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#pragma once
+
+#include <stddef.h>
+
+/* How many of @count items come before the first for which @condition, of @index, is false. */
+#define COUNT_WHILE(index, count, condition)                                                       \
+	({                                                                                         \
+		size_t low_ = 0;                                                                   \
+		for (size_t high_ = (count); low_ < high_;) {                                      \
+			size_t index = low_ + (high_ - low_) / 2;                                  \
+			if (condition)                                                             \
+				low_ = (index) + 1;                                                \
+			else                                                                       \
+				high_ = (index);                                                   \
+		}                                                                                  \
+		low_;                                                                              \
+	})
