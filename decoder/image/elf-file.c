@@ -117,8 +117,10 @@ Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GE
 
 const struct segment *elf_file_segment_at(const struct elf_file *file, uint64_t address)
 {
-	array_for_each(segment, &file->segments)
-		if (address - segment->address < segment->size)
-			return segment;
+	const struct segment *segments = file->segments.items;
+
+	for (size_t i = 0; i < file->segments.count; i++)
+		if (address - segments[i].address < segments[i].size)
+			return &segments[i];
 	return NULL;
 }

@@ -79,6 +79,11 @@ bool image_is_elf(const struct cst_image *image)
 	return file && file->elf;
 }
 
+bool image_is_fixed(const struct cst_image *image)
+{
+	return image_is_elf(image) && image_file(image)->header.e_type == ET_EXEC;
+}
+
 enum image_origin image_origin(const struct cst_image *image)
 {
 	return found(image)->origin;
@@ -188,25 +193,25 @@ const struct cst_symbol *image_symbols(const struct cst_image *image, size_t *co
 	return table->functions.items;
 }
 
+bool image_symbol_name(const struct cst_image *image, size_t index, struct cst_symbol *symbol)
+{
+	const struct symbol_table *table = symbols_of(image);
+	const struct cst_symbol *function;
+
+	if (index >= table->entries.count)
+		return false;
+	*symbol = table->entries.items[index].symbol;
+	function = symbol->size ? NULL : symbol_table_at(table, symbol->offset);
+	if (function)
+		symbol->size = function->offset + function->size - symbol->offset;
+	return true;
+}
+
 bool image_find_symbol(const struct cst_image *image, const char *name, size_t *cursor,
 		       struct cst_symbol *symbol)
 {
-	const struct symbol_table *table = symbols_of(image);
-	const struct symbol_entry *entries = table->entries.items;
-
-	for (; *cursor < table->entries.count; ++*cursor) {
-		const struct cst_symbol *function;
-
-		if (strcmp(entries[*cursor].symbol.name, name) != 0)
-			continue;
-		*symbol = entries[*cursor].symbol;
-		function = symbol_table_at(table, symbol->offset);
-		if (!symbol->size && function)
-			symbol->size = function->offset + function->size - symbol->offset;
-		while (*cursor < table->entries.count &&
-		       entries[*cursor].symbol.offset == symbol->offset)
-			++*cursor;
-		return true;
-	}
+	while (image_symbol_name(image, (*cursor)++, symbol))
+		if (strcmp(symbol->name, name) == 0)
+			return true;
 	return false;
 }

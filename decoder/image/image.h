@@ -51,6 +51,8 @@ enum image_origin {
 /* NULL, with a size of 0, if no file was found. */
 const uint8_t *image_bytes(const struct cst_image *image, uint64_t *size);
 bool image_is_elf(const struct cst_image *image);
+/* An ELF file that always runs at its link addresses. */
+bool image_is_fixed(const struct cst_image *image);
 enum image_origin image_origin(const struct cst_image *image);
 /* The file has the build ID that the capture recorded. */
 bool image_is_verified(const struct cst_image *image);
@@ -65,6 +67,8 @@ const char *image_debug_file(const struct cst_image *image);
 
 /* Every function, in order of offset, with one name for each. They do not overlap. */
 const struct cst_symbol *image_symbols(const struct cst_image *image, size_t *count);
+/* Every name, aliases included, in order of offset. False for an @index past the end. */
+bool image_symbol_name(const struct cst_image *image, size_t index, struct cst_symbol *symbol);
 /*
  * Finds a function by any of its names. Static functions can share one: start *@cursor at 0, and
  * call again for the next.

@@ -28,7 +28,8 @@ int image_set_map_whole(struct image_set *set, uint32_t index, uint64_t address,
 {
 	const struct cst_image *image = image_set_get(set, index);
 	const struct elf_file *file = image_file(image);
-	size_t before = history->count;
+	size_t before = history->count, count;
+	const struct segment *segments = image_segments(image, &count);
 
 	if (!file)
 		return error_set(error, CST_ERROR_NOT_FOUND, "%s: %s", cst_image_path(image),
@@ -36,8 +37,8 @@ int image_set_map_whole(struct image_set *set, uint32_t index, uint64_t address,
 	if (!file->elf)
 		return map_segment(history, index, (struct segment){ address, 0, file->size, true },
 				   spaces, error);
-	array_for_each(segment, &file->segments) {
-		struct segment moved = *segment;
+	for (size_t i = 0; i < count; i++) {
+		struct segment moved = segments[i];
 
 		moved.address += address;
 		if (moved.is_executable && map_segment(history, index, moved, spaces, error) < 0)
@@ -107,7 +108,7 @@ static bool stands_in(const struct image_set *set, size_t recorded, const struct
 	return false;
 }
 
-static bool is_debug_file_of_another(const struct image_set *set, const struct given_image *given)
+static bool is_debug_file_of_another(struct image_set *set, const struct given_image *given)
 {
 	CLEANUP(elf_file_free) struct elf_file *file = elf_file_open(given->path, NULL);
 

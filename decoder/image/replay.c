@@ -166,8 +166,8 @@ bool replay_history(struct replay *replay, const history_log *history)
 	replay->everyone = process_new(PID_EVERY);
 	if (!replay->everyone)
 		return false;
-	array_for_each(event, history)
-		if (!apply(replay, event))
+	for (size_t i = 0; i < history->count; i++)
+		if (!apply(replay, &history->items[i]))
 			return false;
 	array_for_each(process, &replay->processes)
 		if (!index_process(*process))

@@ -59,11 +59,19 @@ static bool add_function(struct symbol_table *table, const struct symbol_entry *
 
 void symbol_table_finish(struct symbol_table *table)
 {
+	struct symbol_entry *entries = table->entries.items;
 	bool last_is_sized = false;
+	size_t kept = 0;
 
 	array_sort(&table->entries, compare_entries);
-	array_for_each(entry, &table->entries)
+	array_for_each(entry, &table->entries) {
+		/* A file and its debug file name the same functions. */
+		if (kept && compare_entries(entry, &entries[kept - 1]) == 0)
+			continue;
 		last_is_sized = add_function(table, entry, last_is_sized);
+		entries[kept++] = *entry;
+	}
+	table->entries.count = kept;
 }
 
 void symbol_table_free(struct symbol_table *table)
