@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/api/packet-fields.h"
+
+#include "common/macros.h"
+
+void fields_add(struct field_list *fields, const char *name, enum cst_field_type type,
+		uint64_t value)
+{
+	fields->items[fields->count++] =
+		(struct cst_field){ .name = name, .type = type, .value = value };
+}
+
+static void add_text(struct field_list *fields, const char *name, const char *text)
+{
+	fields->items[fields->count++] =
+		(struct cst_field){ .name = name, .type = CST_FIELD_TEXT, .text = text };
+}
+
+static void add_flag(struct field_list *fields, const char *name)
+{
+	fields_add(fields, name, CST_FIELD_FLAG, 0);
+}
+
+static void add_address(struct field_list *fields, const char *name, const struct element *element)
+{
+	if (!(element->flags & ELEMENT_HAS_ADDRESS))
+		return;
+	fields_add(fields, name, CST_FIELD_HEX, element->address);
+	if (element->isa == CST_ISA_T32)
+		add_text(fields, "isa", "t32");
+	else if (element->isa == CST_ISA_OTHER)
+		add_text(fields, "isa", "other");
+}
+
+static void add_count(struct field_list *fields, const char *name, const struct element *element)
+{
+	if (element->flags & ELEMENT_HAS_COUNT)
+		fields_add(fields, name, CST_FIELD_DECIMAL, element->number);
+}
+
+static void add_context(struct field_list *fields, const struct cst_core_state *core)
+{
+	static const char *const states[] = { "secure", "non-secure", "root", "realm" };
+
+	if (core->level != CST_LEVEL_UNKNOWN)
+		fields_add(fields, "el", CST_FIELD_DECIMAL, core->level);
+	add_text(fields, "security", states[core->security]);
+	if (core->is_64bit)
+		add_flag(fields, "aarch64");
+	if (core->has_context_id)
+		fields_add(fields, "context-id", CST_FIELD_HEX, core->context_id);
+	if (core->has_vmid)
+		fields_add(fields, "vmid", CST_FIELD_HEX, core->vmid);
+}
+
+static void add_message(struct field_list *fields, const struct cst_software *message)
+{
+	if (message->master)
+		fields_add(fields, "master", CST_FIELD_HEX, message->master);
+	fields_add(fields, message->kind == CST_SOFTWARE_DWT ? "discriminator" : "channel",
+		   CST_FIELD_HEX, message->channel);
+	if (message->bits)
+		fields_add(fields, "value", CST_FIELD_HEX, message->value);
+	if (message->is_marked)
+		add_flag(fields, "marked");
+}
+
+static void add_flow(struct field_list *fields, const struct element *flow)
+{
+	if (flow->count) {
+		fields_add(fields, "atoms", CST_FIELD_ATOMS, flow->atoms);
+		fields->items[fields->count - 1].count = flow->count;
+	}
+	add_address(fields, "address", flow);
+}
+
+static void add_exception(struct field_list *fields, const struct element *exception)
+{
+	add_text(fields, "exception", exception->text);
+	fields_add(fields, "number", CST_FIELD_DECIMAL, exception->number);
+	add_address(fields, "return", exception);
+}
+
+static void add_cycles(struct field_list *fields, uint64_t cycles)
+{
+	if (cycles == CST_CYCLES_UNKNOWN)
+		add_text(fields, "cycles", "unknown");
+	else
+		fields_add(fields, "cycles", CST_FIELD_DECIMAL, cycles);
+}
+
+void fields_add_element(struct field_list *fields, const struct element *element)
+{
+	static const char *const transactions[] = { "start", "commit", "fail" };
+
+	switch (element->kind) {
+	case ELEMENT_FLOW:
+		add_flow(fields, element);
+		break;
+	case ELEMENT_SYNC:
+		if (element->number)
+			fields_add(fields, "speculative", CST_FIELD_DECIMAL, element->number);
+		break;
+	case ELEMENT_TRACE_ON:
+		add_flag(fields, "trace-on");
+		break;
+	case ELEMENT_CONTEXT:
+		add_context(fields, &element->core);
+		break;
+	case ELEMENT_EXCEPTION:
+		add_exception(fields, element);
+		break;
+	case ELEMENT_Q:
+		add_count(fields, "instructions", element);
+		add_address(fields, "address", element);
+		break;
+	case ELEMENT_RUN_THROUGH:
+	case ELEMENT_SOURCE_ADDRESS:
+		add_address(fields, "address", element);
+		break;
+	case ELEMENT_GAP:
+		add_text(fields, "gap", cst_gap_reason_name(element->number));
+		add_text(fields, "why", element->text);
+		break;
+	case ELEMENT_TIMESTAMP:
+		fields_add(fields, "timestamp", CST_FIELD_HEX, element->value);
+		add_count(fields, "cycles", element);
+		break;
+	case ELEMENT_CYCLES:
+		add_cycles(fields, element->value);
+		break;
+	case ELEMENT_EVENT:
+		fields_add(fields, "events", CST_FIELD_HEX, element->value);
+		break;
+	case ELEMENT_TRANSACTION:
+		add_text(fields, "transaction", transactions[element->value]);
+		break;
+	case ELEMENT_INSTRUMENTATION:
+		fields_add(fields, "el", CST_FIELD_DECIMAL, element->number);
+		fields_add(fields, "value", CST_FIELD_HEX, element->value);
+		break;
+	case ELEMENT_SOFTWARE:
+		add_message(fields, &element->software);
+		break;
+	case ELEMENT_COMMIT:
+		fields_add(fields, "commit", CST_FIELD_DECIMAL, element->number);
+		break;
+	case ELEMENT_CANCEL:
+		fields_add(fields, "cancel", CST_FIELD_DECIMAL, element->number);
+		break;
+	case ELEMENT_MISPREDICT:
+		add_flag(fields, "mispredict");
+		break;
+	default: /* the packet's name says it all */
+		break;
+	}
+}
