@@ -31,7 +31,10 @@ struct deframed {
 	bool barrier; /* it stopped after a barrier frame: the sink wrapped here */
 };
 
-/* @offset is where in the buffer the first input lies. */
+/*
+ * @offset is where in the buffer the first input lies. At offset 0 a frame is taken to start,
+ * except in DSTREAM data; elsewhere, framings with syncs wait for a full one.
+ */
 void deframer_init(struct deframer *deframer, enum cst_framing framing, uint8_t trace_id,
 		   uint64_t offset);
 /* Uses all of @input unless it meets a barrier. */

@@ -12,7 +12,10 @@ enum element_kind {
 	 * ELEMENT_HAS_ADDRESS, flow then goes on at @address in @isa. Either part can be absent.
 	 */
 	ELEMENT_FLOW,
-	/* A sync point: the return stack is empty, and an address will follow. */
+	/*
+	 * A sync point: the return stack is empty, and an address will follow. @number elements
+	 * from before it are still speculative.
+	 */
 	ELEMENT_SYNC,
 	ELEMENT_TRACE_ON,
 	/* @core. An ID that it lacks keeps its earlier value. */
@@ -34,7 +37,7 @@ enum element_kind {
 	ELEMENT_GAP,
 
 	/* These become records as they are. */
-	ELEMENT_TIMESTAMP, /* @value */
+	ELEMENT_TIMESTAMP, /* @value; with ELEMENT_HAS_COUNT, @number cycles after the last count */
 	ELEMENT_CYCLES, /* @value */
 	ELEMENT_EVENT, /* @value */
 	ELEMENT_TRANSACTION, /* @value */
@@ -42,11 +45,12 @@ enum element_kind {
 	ELEMENT_INSTRUMENTATION, /* @value, at exception level @number */
 	ELEMENT_SOFTWARE, /* @software */
 
-	/* These resolve speculation, and never reach the follower. */
+	/* These resolve speculation. */
 	ELEMENT_COMMIT, /* the oldest @number speculative elements */
 	ELEMENT_CANCEL, /* the newest @number */
 	ELEMENT_MISPREDICT, /* the newest atom was the opposite */
 	ELEMENT_DISCARD, /* all of them */
+	ELEMENT_PLACEHOLDER, /* one that only takes a place among them */
 };
 
 enum element_flag {
@@ -57,7 +61,7 @@ enum element_flag {
 	/* An exception taken at a branch's target: @address stands for the branch's own address
 	   packet. */
 	ELEMENT_AT_TARGET = 1 << 3,
-	/* An exception or exception return that counts as a speculative element. */
+	/* It counts as one speculative element, as each atom does. */
 	ELEMENT_IS_P0 = 1 << 4,
 };
 
@@ -93,6 +97,14 @@ static inline struct element *element_add(element_list *list, enum element_kind 
 	memset(element, 0, sizeof(*element));
 	element->kind = kind;
 	return element;
+}
+
+static inline void element_add_gap(element_list *list, enum cst_gap_reason reason, const char *text)
+{
+	struct element *gap = element_add(list, ELEMENT_GAP);
+
+	gap->number = reason;
+	gap->text = text;
 }
 
 enum thread_id_source {

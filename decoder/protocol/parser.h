@@ -11,6 +11,8 @@ struct parser {
 	union protocol_state state;
 	uint8_t held[MAX_PACKET_SIZE]; /* the start of a packet */
 	uint8_t held_count;
+	bool has_synced;
+	bool has_skipped; /* trace, before the first sync */
 };
 
 /* @unit must have a known protocol. */

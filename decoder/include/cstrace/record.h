@@ -22,7 +22,7 @@ enum cst_record_kind {
 	CST_RECORD_EXCEPTION_RETURN,
 	CST_RECORD_TIMESTAMP, /* value: ticks of the trace clock at the end of what precedes */
 	CST_RECORD_CYCLES, /* value: core cycles since the last count, or CST_CYCLES_UNKNOWN */
-	CST_RECORD_ADDRESS, /* address: inside a gap, the trace says that the core was here */
+	CST_RECORD_ADDRESS, /* address: the core came here, and no range starts here */
 	CST_RECORD_EVENT, /* value: a bit for each trace unit event that fired */
 	CST_RECORD_TRANSACTION, /* value: enum cst_transaction */
 	CST_RECORD_TIMESTAMP_MARKER, /* the next timestamp belongs to this place */
@@ -31,6 +31,12 @@ enum cst_record_kind {
 };
 
 #define CST_CYCLES_UNKNOWN UINT64_MAX
+
+/*
+ * A flag of a timestamp: its @block holds the cycles since the last CST_RECORD_CYCLES. The next
+ * such record counts them again.
+ */
+#define CST_TIMESTAMP_HAS_CYCLES 1
 
 /* The flags of a range describe its last instruction. */
 enum cst_range_flag {

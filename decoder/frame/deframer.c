@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/frame/deframer.h"
+
+#include "common/macros.h"
+#include "decoder/frame/unpack.h"
+
+enum {
+	FRAME_DATA = FRAME_SIZE - 1,
+	DSTREAM_BLOCK = 512,
+	DSTREAM_PAYLOAD = 504,
+};
+
+#define TWO_FULL_SYNCS 0x7fffffff7fffffffULL
+
+struct input {
+	const uint8_t *at, *end;
+};
+
+/* What stands in for a frame where trace was lost. */
+static const uint8_t barrier_frame[FRAME_SIZE] = { 0xff, 0xff, 0xff, 0x7f, 0xff, 0xff, 0xff, 0x7f,
+						   0xff, 0xff, 0xff, 0x7f, 0xff, 0xff, 0xff, 0x7f };
+
+void deframer_init(struct deframer *deframer, enum cst_framing framing, uint8_t trace_id,
+		   uint64_t offset)
+{
+	memset(deframer, 0, sizeof(*deframer));
+	deframer->framing = framing;
+	deframer->wanted_id = trace_id;
+	deframer->is_aligned = framing == CST_FRAMING_TPIU && offset == 0;
+	if (framing == CST_FRAMING_DSTREAM)
+		deframer->block_offset = offset % DSTREAM_BLOCK;
+}
+
+static bool is_barrier(const uint8_t *frame)
+{
+	return load_le64(frame) == TWO_FULL_SYNCS && load_le64(frame + 8) == TWO_FULL_SYNCS;
+}
+
+static const uint8_t *take_held(struct deframer *deframer, uint8_t *frame)
+{
+	memcpy(frame, deframer->held, FRAME_SIZE);
+	memset(deframer->held, 0, FRAME_SIZE);
+	deframer->held_count = 0;
+	return frame;
+}
+
+static const uint8_t *next_split_frame(struct deframer *deframer, struct input *input,
+				       uint8_t *spare)
+{
+	size_t size =
+		MIN((size_t)(input->end - input->at), (size_t)FRAME_SIZE - deframer->held_count);
+
+	memcpy(deframer->held + deframer->held_count, input->at, size);
+	deframer->held_count += size;
+	input->at += size;
+	return deframer->held_count == FRAME_SIZE ? take_held(deframer, spare) : NULL;
+}
+
+/* ID 0x7f is forbidden, so 0xff in an even byte always starts a sync. */
+static bool holds_sync(const uint8_t *frame)
+{
+	const uint64_t even = 0x00ff00ff00ff00ffULL, one = 0x0001000100010001ULL;
+
+	return (((load_le64(frame) & even) + one) | ((load_le64(frame + 8) & even) + one)) & ~even;
+}
+
+static const uint8_t *add_port_byte(struct deframer *deframer, uint8_t byte, uint8_t *spare)
+{
+	bool ends_full_sync = byte == 0x7f && deframer->sync_length == 3;
+
+	deframer->sync_length = byte == 0xff ? MIN(deframer->sync_length + 1, 3) : 0;
+	if (ends_full_sync) {
+		/* Between frames, only the sync's own third byte is held by now. */
+		bool slipped = deframer->is_aligned && deframer->held_count != 1;
+
+		take_held(deframer, spare);
+		deframer->is_aligned = true;
+		return slipped ? barrier_frame : NULL;
+	}
+	if (!deframer->is_aligned)
+		return NULL;
+	if (deframer->held_count % 2 && deframer->held[deframer->held_count - 1] == 0xff) {
+		deframer->held[--deframer->held_count] = 0;
+		return NULL;
+	}
+	deframer->held[deframer->held_count++] = byte;
+	return deframer->held_count == FRAME_SIZE ? take_held(deframer, spare) : NULL;
+}
+
+static const uint8_t *next_port_frame(struct deframer *deframer, struct input *input,
+				      uint8_t *spare)
+{
+	bool has_blocks = deframer->framing == CST_FRAMING_DSTREAM;
+	const uint8_t *frame = NULL;
+
+	while (!frame && input->at < input->end) {
+		size_t step = 1;
+
+		if (deframer->is_aligned && !deframer->held_count &&
+		    input->end - input->at >= FRAME_SIZE &&
+		    deframer->block_offset + FRAME_SIZE <= DSTREAM_PAYLOAD &&
+		    !holds_sync(input->at)) {
+			frame = input->at;
+			step = FRAME_SIZE;
+			deframer->sync_length = frame[FRAME_DATA] == 0xff;
+		} else if (deframer->block_offset < DSTREAM_PAYLOAD) {
+			frame = add_port_byte(deframer, *input->at, spare);
+		}
+		input->at += step;
+		if (has_blocks)
+			deframer->block_offset = (deframer->block_offset + step) % DSTREAM_BLOCK;
+	}
+	return frame;
+}
+
+/* The next frame, in place or in @spare; NULL once the input is used up. */
+static NOINLINE const uint8_t *next_frame(struct deframer *deframer, struct input *input,
+					  uint8_t *spare)
+{
+	if (deframer->framing == CST_FRAMING_MEMORY)
+		return next_split_frame(deframer, input, spare);
+	return next_port_frame(deframer, input, spare);
+}
+
+/* Where the data of the ID at @at starts: its bit in the last byte delays the change by one. */
+static unsigned int start_of_data(const uint8_t *frame, unsigned int at)
+{
+	return MIN(at + 1 + BIT(frame[FRAME_DATA], at / 2), (unsigned int)FRAME_DATA);
+}
+
+/* Copies the wanted ID's bytes, with no branch that depends on which source is current. */
+static ALWAYS_INLINE uint8_t *take_frame(const uint8_t *frame, uint8_t wanted_id, bool *is_current,
+					 uint8_t *output)
+{
+	uint8_t data[2 * FRAME_SIZE];
+	unsigned int ids = frame_unpack(frame, output), from = 0;
+
+	if (LIKELY(!ids))
+		return output + (*is_current ? FRAME_DATA : 0);
+	memcpy(data, output, FRAME_SIZE);
+	memset(data + FRAME_SIZE, 0, FRAME_SIZE);
+	for (; ids; ids &= ids - 1) {
+		unsigned int at = __builtin_ctz(ids), next = start_of_data(frame, at);
+
+		output[at - from] = data[at + 1];
+		output += (next - 1 - from) & -(unsigned int)*is_current;
+		*is_current = frame[at] >> 1 == wanted_id;
+		from = next;
+		memcpy(output, data + from, FRAME_SIZE);
+	}
+	return output + ((FRAME_DATA - from) & -(unsigned int)*is_current);
+}
+
+struct deframed deframer_run(struct deframer *deframer, const uint8_t *input, size_t size,
+			     uint8_t *output)
+{
+	const uint8_t *at = input, *end = input + size;
+	uint8_t spare[FRAME_SIZE], *out = output, wanted_id = deframer->wanted_id;
+	bool is_current = deframer->is_current, barrier = false;
+	bool in_place = deframer->framing == CST_FRAMING_MEMORY && !deframer->held_count;
+
+	if (deframer->framing == CST_FRAMING_NONE) {
+		memcpy(output, input, size);
+		return (struct deframed){ .used = size, .produced = size };
+	}
+	while (!barrier) {
+		const uint8_t *frame = at;
+
+		if (LIKELY(in_place && end - at >= FRAME_SIZE)) {
+			at += FRAME_SIZE;
+		} else {
+			struct input rest = { at, end };
+
+			frame = next_frame(deframer, &rest, spare);
+			at = rest.at;
+			in_place = deframer->framing == CST_FRAMING_MEMORY;
+			if (!frame)
+				break;
+		}
+		if (UNLIKELY(is_barrier(frame)))
+			barrier = true;
+		else
+			out = take_frame(frame, wanted_id, &is_current, out);
+	}
+	deframer->is_current = is_current && !barrier;
+	return (struct deframed){ .used = at - input,
+				  .produced = out - output,
+				  .barrier = barrier };
+}
+
+void frame_census_init(struct frame_census *census, enum cst_framing framing)
+{
+	memset(census, 0, sizeof(*census));
+	deframer_init(&census->deframer, framing, 0, 0);
+}
+
+void frame_census_add(struct frame_census *census, const uint8_t *input, size_t size)
+{
+	struct input rest = { input, input + size };
+	uint8_t spare[FRAME_SIZE], data[FRAME_SIZE];
+	const uint8_t *frame;
+
+	while ((frame = next_frame(&census->deframer, &rest, spare))) {
+		unsigned int from = 0;
+
+		if (is_barrier(frame)) {
+			census->current_id = 0;
+			continue;
+		}
+		for (unsigned int ids = frame_unpack(frame, data); ids; ids &= ids - 1) {
+			unsigned int at = __builtin_ctz(ids), next = start_of_data(frame, at);
+
+			census->bytes[census->current_id] += next - 1 - from;
+			census->current_id = frame[at] >> 1;
+			from = next;
+		}
+		census->bytes[census->current_id] += FRAME_DATA - from;
+	}
+}

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The unit's registers, synchronisation, and the bulk parser. */
+#include "decoder/protocol/etm4/etm4.h"
+
+#include "common/bytes.h"
+#include "decoder/isa/isa.h"
+#include "decoder/protocol/etm4/fields.h"
+
+enum { SYNC_ZEROS = 11, SYNC_END = 0x80, LONGEST_ADDRESS_PACKET = 9 };
+
+static bool has_32bit_addresses(const struct cst_unit *unit)
+{
+	return BITS(unit->registers[CST_TRCIDR2], 4, 0) == 4;
+}
+
+/* Of the 32-bit profiles, only M has no context ID. */
+static bool is_m_profile(const struct cst_unit *unit)
+{
+	if (unit->profile != CST_PROFILE_AUTO)
+		return unit->profile == CST_PROFILE_M;
+	return has_32bit_addresses(unit) && BITS(unit->registers[CST_TRCIDR2], 9, 5) == 0;
+}
+
+static uint8_t features_of(const struct cst_unit *unit)
+{
+	uint32_t config = unit->registers[CST_TRCCONFIGR], id0 = unit->registers[CST_TRCIDR0];
+
+	return (unit->protocol == CST_PROTOCOL_ETE ? ETM4_ETE : 0) |
+	       (BITS(id0, 16, 15) ? ETM4_Q_ELEMENTS : 0) |
+	       (BIT(id0, 6) && BITS(config, 10, 8) ? ETM4_CONDITIONALS : 0) |
+	       (BITS(id0, 4, 3) && BITS(config, 17, 16) ? ETM4_DATA_TRACE : 0) |
+	       (is_m_profile(unit) ? ETM4_M_PROFILE : 0) | (BIT(id0, 29) ? 0 : ETM4_COUNTS_COMMIT) |
+	       (BIT(id0, 30) ? 0 : ETM4_TRANSACTION_IS_P0);
+}
+
+/* A kernel at EL2 keeps the thread ID in CONTEXTIDR_EL2, which travels as a 32-bit VMID. */
+static enum thread_id_source thread_id_of(const struct etm4 *etm, uint32_t config)
+{
+	bool has_context_id = BIT(config, 6), has_vmid = BIT(config, 7) && etm->vmid_size == 4;
+
+	if (has_vmid && (BIT(config, 15) || etm->features & ETM4_ETE || !has_context_id))
+		return THREAD_ID_VMID;
+	return has_context_id ? THREAD_ID_CONTEXT : THREAD_ID_NONE;
+}
+
+static void init(void *state, const struct cst_unit *unit, struct flow_rules *rules)
+{
+	uint32_t config = unit->registers[CST_TRCCONFIGR], id0 = unit->registers[CST_TRCIDR0];
+	uint32_t id2 = unit->registers[CST_TRCIDR2];
+	struct etm4 *etm = state;
+
+	etm->features = features_of(unit);
+	etm->max_speculation = unit->registers[CST_TRCIDR8];
+	etm->context_id_size = MIN(BITS(id2, 9, 5), 4);
+	etm->vmid_size = MIN(BITS(id2, 14, 10), 4);
+	etm->cycle_count_bits = MIN(12 + BITS(id2, 28, 25), 20);
+
+	rules->max_speculation = etm->max_speculation;
+	rules->waypoints = CLASS_BRANCH | CLASS_ISB | (BIT(id2, 31) ? CLASS_WAIT : 0) |
+			   (etm->features & ETM4_ETE ? CLASS_TSTART : 0);
+	rules->thread_id = thread_id_of(etm, config);
+	/* perf writes the bit that it asked for, even where the unit has no return stack. */
+	rules->has_return_stack = BIT(config, 12) && BIT(id0, 9);
+	rules->has_timestamps = BIT(config, 11);
+	rules->is_m_profile = etm->features & ETM4_M_PROFILE;
+	rules->has_data_trace = BITS(id0, 2, 1) && BITS(config, 2, 1);
+	rules->needs_context = !has_32bit_addresses(unit) && !rules->is_m_profile;
+}
+
+static bool skip(struct packet *packet, size_t size)
+{
+	*packet = (struct packet){ "unsynchronised", size, size, true };
+	return true;
+}
+
+static size_t count_zeros(const uint8_t *bytes, size_t size)
+{
+	size_t zeros = 0;
+
+	while (zeros < size && !bytes[zeros])
+		zeros++;
+	return zeros;
+}
+
+static void lose_sync(struct etm4 *etm, element_list *elements)
+{
+	if (etm->phase != ETM4_SEEKING_SYNC)
+		element_add_gap(elements, CST_GAP_BAD_PACKET,
+				"a run of zeros that is no sync packet");
+	etm->phase = ETM4_SEEKING_SYNC;
+	etm->exception_number = etm->exception_flags = 0;
+}
+
+/* @bytes starts with a zero. */
+static bool parse_zeros(struct etm4 *etm, const uint8_t *bytes, size_t size, struct packet *packet,
+			element_list *elements)
+{
+	size_t zeros = count_zeros(bytes, size);
+	bool was_in_sync = etm->phase >= ETM4_AWAITING_INFO;
+
+	if (zeros > SYNC_ZEROS) {
+		if (was_in_sync)
+			etm->phase = ETM4_IN_ZEROS;
+		return skip(packet, zeros - SYNC_ZEROS);
+	}
+	if (zeros == size)
+		return false;
+	if (was_in_sync && zeros == 1 && bytes[1] != SYNC_END)
+		return etm4_parse_packet(etm, bytes, size, packet, elements);
+	if (zeros < SYNC_ZEROS || bytes[zeros] != SYNC_END || etm->phase == ETM4_IN_ZEROS ||
+	    etm->phase == ETM4_AWAITING_EXCEPTION_ADDRESS)
+		lose_sync(etm, elements);
+	/* A damaged packet can swallow the start of a sync, so in sync a short one will do. */
+	if (bytes[zeros] != SYNC_END || (zeros < SYNC_ZEROS && !was_in_sync))
+		return skip(packet, zeros + 1);
+	if (etm->phase == ETM4_SEEKING_SYNC)
+		etm->phase = ETM4_AWAITING_INFO;
+	*packet = (struct packet){ "a-sync", zeros + 1, zeros + 1, false };
+	return true;
+}
+
+static bool parse(void *state, const uint8_t *bytes, size_t size, struct packet *packet,
+		  element_list *elements)
+{
+	struct etm4 *etm = state;
+	const uint8_t *zero;
+
+	if (!bytes[0])
+		return parse_zeros(etm, bytes, size, packet, elements);
+	if (etm->phase >= ETM4_AWAITING_INFO)
+		return etm4_parse_packet(etm, bytes, size, packet, elements);
+	zero = memchr(bytes, 0, size);
+	return skip(packet, zero ? (size_t)(zero - bytes) : size);
+}
+
+/* Joins each run of atoms, and the address that ends it, into one element. */
+static size_t parse_run(void *state, const uint8_t *bytes, size_t size, element_list *elements)
+{
+	struct etm4 *etm = state;
+	struct element *out = elements->items + elements->count;
+	const uint8_t *at = bytes, *end;
+	uint64_t atoms = 0;
+	uint32_t count = 0;
+
+	if (etm->phase != ETM4_RUNNING || size < LONGEST_ADDRESS_PACKET)
+		return 0;
+	for (end = bytes + size - LONGEST_ADDRESS_PACKET; at <= end;) {
+		const struct etm4_address_layout *layout;
+		unsigned int header = *at;
+		uint64_t payload;
+
+		if (header >= ETM4_FIRST_ATOM_HEADER) {
+			const struct etm4_atoms *more =
+				&etm4_atoms[header - ETM4_FIRST_ATOM_HEADER];
+
+			atoms |= (uint64_t)more->bits << count;
+			count += more->count;
+			at++;
+			if (UNLIKELY(count > MAX_ELEMENT_ATOMS - ETM4_MOST_PACKET_ATOMS)) {
+				*out++ = (struct element){ .count = count, .atoms = atoms };
+				atoms = count = 0;
+			}
+			continue;
+		}
+		payload = load_le64(at + 1);
+		layout = etm4_layout_of(header & 0xf, payload);
+		if (UNLIKELY(header >> 4 != 9 || !layout->size))
+			break;
+		*out = (struct element){ .count = count, .atoms = atoms };
+		etm4_set_address(out++, etm4_take_address(etm->history, layout, payload));
+		atoms = count = 0;
+		at += layout->size;
+	}
+	if (count)
+		*out++ = (struct element){ .count = count, .atoms = atoms };
+	elements->count = out - elements->items;
+	return at - bytes;
+}
+
+static void flush(void *state, element_list *elements)
+{
+	const struct etm4 *etm = state;
+
+	if (etm->phase == ETM4_AWAITING_EXCEPTION_ADDRESS)
+		element_add_gap(elements, CST_GAP_TRUNCATED, "the trace ends inside an exception");
+}
+
+const struct protocol etm4_protocol = { init, parse, parse_run, flush };

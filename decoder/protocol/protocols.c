@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/protocol/protocols.h"
+
+const struct protocol *protocol_find(enum cst_protocol protocol)
+{
+	switch (protocol) {
+	case CST_PROTOCOL_ETM4:
+	case CST_PROTOCOL_ETE:
+		return &etm4_protocol;
+	default:
+		return NULL;
+	}
+}
