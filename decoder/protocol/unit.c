@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include <cstrace/unit.h>
 
+#include <stddef.h>
 #include <strings.h>
 
 #include "common/macros.h"
