@@ -277,7 +277,8 @@ double cst_packet_reader_progress(const struct cst_packet_reader *reader)
 		const struct fragment *fragment = reader->bytes.fragment;
 		size_t passes = reader->capture->buffers.items[fragment->buffer].sources.count;
 
-		done += (double)((reader->route - 1) * fragment->size + reader->bytes.fragment_used) /
+		done += (double)((reader->route - 1) * fragment->size +
+				 reader->bytes.fragment_used) /
 			(double)passes;
 	}
 	return done < total ? done / total : 1;

@@ -18,7 +18,8 @@ void source_bytes_start(struct source_bytes *bytes, const struct cst_capture *ca
 
 static int read_input(struct source_bytes *bytes, struct cst_error **error)
 {
-	const struct extent *extents = &bytes->capture->extents.items[bytes->fragment->first_extent];
+	const struct extent *extents =
+		&bytes->capture->extents.items[bytes->fragment->first_extent];
 	size_t size;
 
 	for (; bytes->extent_used == extents[bytes->extent].size; bytes->extent++)

@@ -26,9 +26,9 @@ static void etm3_init(void *opaque, const struct cst_unit *unit, struct flow_rul
 	etm3_init_shared(opaque, unit, rules);
 	config->has_short_exceptions = id & ETMIDR_SHORT_EXCEPTIONS && BITS(id, 7, 4) >= 4;
 	/* No register names the profile. Of Arm's units, only those for Cortex-M look like this. */
-	config->is_m_profile = unit->profile == CST_PROFILE_AUTO ?
-				       config->has_short_exceptions && !(id & ETMIDR_SECURITY) :
-				       unit->profile == CST_PROFILE_M;
+	config->is_m_profile = unit->profile == CST_PROFILE_AUTO
+				       ? config->has_short_exceptions && !(id & ETMIDR_SECURITY)
+				       : unit->profile == CST_PROFILE_M;
 	config->splits_thumb = id && !(id & ETMIDR_WHOLE_THUMB);
 	config->has_data_addresses = control & ETMCR_DATA_ADDRESSES;
 	config->has_data_packets =
@@ -95,7 +95,8 @@ static ALWAYS_INLINE void add_p_header(struct etm3 *state, struct p_header heade
 
 static const char *parse_p_header(struct etm3_parse *parse, uint8_t byte)
 {
-	struct p_header header = parse->state->config.is_cycle_accurate ? timed_p_header(byte) : plain_p_header(byte);
+	struct p_header header = parse->state->config.is_cycle_accurate ? timed_p_header(byte)
+									: plain_p_header(byte);
 
 	if (!header.is_valid)
 		return NULL;

@@ -18,9 +18,10 @@ enum {
 static const char *exception_name(uint32_t number)
 {
 	static const char *const names[] = {
-		[1] = "debug-halt", [2] = "smc",   [3] = "hyp",	      [4] = "async-abort",
-		[5] = "jazelle",    [8] = "reset", [9] = "undefined", [10] = "svc",
-		[11] = "prefetch-abort", [12] = "data-abort", [13] = "generic", [14] = "irq",
+		[1] = "debug-halt",  [2] = "smc",      [3] = "hyp",
+		[4] = "async-abort", [5] = "jazelle",  [8] = "reset",
+		[9] = "undefined",   [10] = "svc",     [11] = "prefetch-abort",
+		[12] = "data-abort", [13] = "generic", [14] = "irq",
 		[15] = "fiq",
 	};
 
@@ -30,8 +31,8 @@ static const char *exception_name(uint32_t number)
 static const char *m_exception_name(uint32_t number)
 {
 	static const char *const names[24] = {
-		[9] = "usage-fault", [10] = "nmi", [11] = "svc", [12] = "debug-monitor",
-		[13] = "mem-manage", [14] = "pendsv", [15] = "systick", [17] = "reset",
+		[9] = "usage-fault", [10] = "nmi",	 [11] = "svc",	   [12] = "debug-monitor",
+		[13] = "mem-manage", [14] = "pendsv",	 [15] = "systick", [17] = "reset",
 		[19] = "hard-fault", [21] = "bus-fault",
 	};
 
@@ -44,8 +45,14 @@ static const char *m_exception_name(uint32_t number)
 static struct etm3_exception old_exception(struct branch branch)
 {
 	static const uint8_t numbers[] = {
-		0, EXCEPTION_IRQ, EXCEPTION_RESERVED, EXCEPTION_RESERVED,
-		EXCEPTION_JAZELLE, EXCEPTION_FIQ, EXCEPTION_ASYNC_ABORT, EXCEPTION_DEBUG_HALT,
+		0,
+		EXCEPTION_IRQ,
+		EXCEPTION_RESERVED,
+		EXCEPTION_RESERVED,
+		EXCEPTION_JAZELLE,
+		EXCEPTION_FIQ,
+		EXCEPTION_ASYNC_ABORT,
+		EXCEPTION_DEBUG_HALT,
 	};
 	unsigned int type = BITS(branch.last_byte, 5, 3);
 
@@ -91,8 +98,8 @@ void etm3_add_exception(struct etm3_parse *parse, uint32_t number)
 
 		exception->number = number;
 		exception->text = is_m ? m_exception_name(number) : exception_name(number);
-		if (is_m ? number == M_EXCEPTION_SVC :
-			   number == EXCEPTION_SVC || number == EXCEPTION_SMC)
+		if (is_m ? number == M_EXCEPTION_SVC
+			 : number == EXCEPTION_SVC || number == EXCEPTION_SMC)
 			exception->flags = ELEMENT_IS_CALL;
 	}
 	etm3_add_context(parse);

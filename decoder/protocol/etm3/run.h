@@ -46,7 +46,8 @@ static ALWAYS_INLINE bool run_branch(struct etm3_run *run, uint8_t header, struc
 	return true;
 }
 
-/* Calls @step for each header until it declines one. With @is_timed a byte can give two elements. */
+/* Calls @step for each header until it declines one. With @is_timed a byte can give two elements.
+ */
 static ALWAYS_INLINE size_t etm3_parse_run(struct etm3 *state, const uint8_t *bytes, size_t size,
 					   element_list *elements, bool is_timed,
 					   bool (*step)(struct etm3_run *run, uint8_t header,

@@ -110,7 +110,8 @@ static void parse_vmid(struct etm3_parse *parse)
 static void parse_timestamp(struct etm3_parse *parse)
 {
 	struct etm3 *state = parse->state;
-	uint64_t sent = read_update(&parse->reader, state->config.timestamp_width, state->timestamp);
+	uint64_t sent =
+		read_update(&parse->reader, state->config.timestamp_width, state->timestamp);
 
 	state->timestamp = sent;
 	element_add(parse->elements, ELEMENT_TIMESTAMP)->value =

@@ -69,7 +69,9 @@ static void init(void *state, const struct cst_unit *unit, struct flow_rules *ru
 
 static bool skip(struct packet *packet, size_t size)
 {
-	*packet = (struct packet){ "unsynchronised", size, size, true };
+	*packet = (struct packet){
+		.name = "unsynchronised", .size = size, .used = size, .is_skipped = true
+	};
 	return true;
 }
 
@@ -115,7 +117,7 @@ static bool parse_zeros(struct etm4 *etm, const uint8_t *bytes, size_t size, str
 		return skip(packet, zeros + 1);
 	if (etm->phase == ETM4_SEEKING_SYNC)
 		etm->phase = ETM4_AWAITING_INFO;
-	*packet = (struct packet){ "a-sync", zeros + 1, zeros + 1, false };
+	*packet = (struct packet){ .name = "a-sync", .size = zeros + 1, .used = zeros + 1 };
 	return true;
 }
 

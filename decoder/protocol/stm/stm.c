@@ -19,7 +19,7 @@ enum action {
 	FLAG,
 	TRIGGER,
 	FREQUENCY,
-	VERSION,
+	PROTOCOL_VERSION,
 	MASTER_ERROR,
 	GLOBAL_ERROR,
 };
@@ -69,7 +69,7 @@ static const struct opcode opcodes[3][16] = {
 		[0xe] = { "flag", FLAG, 0, 0 },
 	},
 	{
-		[0x0] = { "version", VERSION, 1, 0 },
+		[0x0] = { "version", PROTOCOL_VERSION, 1, 0 },
 		[0x1] = { "null-ts", NOTHING, 0, TIMED },
 		[0x6] = { "trig", TRIGGER, 2, 0 },
 		[0x7] = { "trig-ts", TRIGGER, 2, TIMED },
@@ -153,15 +153,17 @@ static bool act(struct stm *stm, const struct opcode *opcode, uint64_t value, st
 	case NOTHING:
 		return true;
 	case MASTER:
-		stm->master = (uint16_t)(opcode->nibbles == 2 ? (stm->master & 0xff00) | value : value);
+		stm->master =
+			(uint16_t)(opcode->nibbles == 2 ? (stm->master & 0xff00) | value : value);
 		stm->channel = 0;
 		label(packet, "master", stm->master);
 		return true;
 	case CHANNEL:
-		stm->channel = (uint16_t)(opcode->nibbles == 2 ? (stm->channel & 0xff00) | value : value);
+		stm->channel =
+			(uint16_t)(opcode->nibbles == 2 ? (stm->channel & 0xff00) | value : value);
 		label(packet, "channel", stm->channel);
 		return true;
-	case VERSION:
+	case PROTOCOL_VERSION:
 		stm->master = stm->channel = 0;
 		stm->has_gray_timestamps = value == VERSION_GRAY;
 		label(packet, "version", value);
@@ -199,7 +201,8 @@ static bool parse_opcode(struct stm *stm, struct nibble_reader *reader, struct p
 	bool is_timed = opcode->flags & TIMED;
 
 	packet->name = opcode->name;
-	if ((is_timed && !read_timestamp(stm, reader)) || !act(stm, opcode, value, packet, elements))
+	if ((is_timed && !read_timestamp(stm, reader)) ||
+	    !act(stm, opcode, value, packet, elements))
 		return false;
 	if (is_timed)
 		element_add(elements, ELEMENT_TIMESTAMP)->value =
