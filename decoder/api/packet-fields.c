@@ -2,6 +2,7 @@
 #include "decoder/api/packet-fields.h"
 
 #include "common/macros.h"
+#include "decoder/protocol/itm/itm.h"
 
 void fields_add(struct field_list *fields, const char *name, enum cst_field_type type,
 		uint64_t value)
@@ -53,12 +54,35 @@ static void add_context(struct field_list *fields, const struct cst_core_state *
 		fields_add(fields, "vmid", CST_FIELD_HEX, core->vmid);
 }
 
+static void add_dwt(struct field_list *fields, const struct cst_software *message)
+{
+	static const char *const actions[] = { "reserved", "enter", "exit", "return" };
+
+	if (message->channel == DWT_EXCEPTION) {
+		fields_add(fields, "number", CST_FIELD_DECIMAL, BITS(message->value, 8, 0));
+		add_text(fields, "action", actions[BITS(message->value, 13, 12)]);
+	} else if (message->channel == DWT_PC_SAMPLE && message->bits == 32) {
+		fields_add(fields, "address", CST_FIELD_HEX, message->value);
+	} else if (message->channel == DWT_PC_SAMPLE) {
+		add_flag(fields, message->value ? "prohibited" : "sleeping");
+	} else {
+		if (message->channel >= DWT_FIRST_ADDRESS && message->channel < DWT_END)
+			fields_add(fields, "comparator", CST_FIELD_DECIMAL,
+				   BITS(message->channel, 2, 1));
+		fields_add(fields, "value", CST_FIELD_HEX, message->value);
+	}
+}
+
 static void add_message(struct field_list *fields, const struct cst_software *message)
 {
+	if (message->kind == CST_SOFTWARE_DWT) {
+		add_dwt(fields, message);
+		return;
+	}
 	if (message->master)
 		fields_add(fields, "master", CST_FIELD_HEX, message->master);
-	fields_add(fields, message->kind == CST_SOFTWARE_DWT ? "discriminator" : "channel",
-		   CST_FIELD_HEX, message->channel);
+	if (message->kind == CST_SOFTWARE_DATA || message->kind == CST_SOFTWARE_FLAG)
+		fields_add(fields, "channel", CST_FIELD_HEX, message->channel);
 	if (message->bits)
 		fields_add(fields, "value", CST_FIELD_HEX, message->value);
 	if (message->is_marked)

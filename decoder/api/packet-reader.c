@@ -19,11 +19,13 @@ struct cst_packet_reader {
 	size_t fragment, route; /* the next pass is over this source of this fragment's buffer */
 	size_t source;
 	bool is_in_pass, has_synced;
+	bool follows_loss; /* which no entry has shown yet */
 	uint64_t finished_bytes;
 
 	struct parser parser;
 	const uint8_t *unparsed;
 	size_t unparsed_size;
+	uint8_t packet_bytes[MAX_PACKET_SIZE];
 
 	/* A run of skipped bytes waits here for its end, so that it is listed as one. */
 	struct entry queue[QUEUE_SIZE];
@@ -32,6 +34,7 @@ struct cst_packet_reader {
 
 	uint64_t packets;
 	struct cst_totals totals;
+	struct frame_census census;
 	struct source_bytes bytes;
 };
 
@@ -89,10 +92,10 @@ static void add_gap(struct cst_packet_reader *reader, struct entry *entry,
 	add_element(reader, entry, &gap);
 }
 
-static void add_loss(struct cst_packet_reader *reader, enum cst_gap_reason reason, const char *why)
+static void add_loss(struct cst_packet_reader *reader, uint64_t offset, enum cst_gap_reason reason,
+		     const char *why)
 {
-	add_gap(reader, add_entry(reader, "lost", source_bytes_position(&reader->bytes), 0), reason,
-		why);
+	add_gap(reader, add_entry(reader, "lost", offset, 0), reason, why);
 }
 
 static bool is_zero(const uint8_t *bytes, size_t size)
@@ -128,12 +131,44 @@ static void end_skipping(struct cst_packet_reader *reader)
 	fields_add(&entry->fields, "bytes", CST_FIELD_DECIMAL, entry->packet.size);
 	if (reader->has_skipped_trace)
 		entry->packet.name = "unsynchronised";
-	if (reader->has_skipped_trace && !reader->has_synced)
+	if (reader->has_skipped_trace && !reader->has_synced) {
 		add_gap(reader, entry, CST_GAP_WRAPPED, "trace before the first sync point");
+		reader->follows_loss = false;
+	}
 	/* Half a byte, which the next packet shows. */
 	if (!entry->packet.size)
 		reader->queued = 0;
 	reader->is_skipping = reader->has_skipped_trace = false;
+}
+
+/* Some elements only serve the follower, or repeat the packet's name. */
+static bool is_worth_listing(const struct cst_packet_reader *reader, const struct element *element,
+			     size_t element_count)
+{
+	if (element->kind == ELEMENT_COMMIT)
+		return reader->parser.protocol != &etm3_protocol;
+	return element->kind != ELEMENT_TRACE_ON || element_count > 1;
+}
+
+static void add_packet(struct cst_packet_reader *reader, const struct packet *packet,
+		       uint64_t offset, const element_list *elements)
+{
+	struct entry *entry;
+
+	end_skipping(reader);
+	if (reader->follows_loss)
+		add_loss(reader, offset, CST_GAP_WRAPPED, "the sink overwrote older trace");
+	entry = add_entry(reader, packet->name, offset, packet->size);
+	entry->packet.is_skipped = packet->is_skipped;
+	entry->packet.bytes = reader->packet_bytes;
+	if (packet->label)
+		fields_add(&entry->fields, packet->label, CST_FIELD_HEX, packet->value);
+	for (size_t i = 0; i < elements->count; i++)
+		if (is_worth_listing(reader, &elements->items[i], elements->count))
+			add_element(reader, entry, &elements->items[i]);
+	reader->packets += !packet->is_skipped;
+	reader->has_synced = true;
+	reader->follows_loss = false;
 }
 
 /* False once the bytes at hand are used up. */
@@ -143,27 +178,15 @@ static bool parse_packet(struct cst_packet_reader *reader)
 	element_list elements = { items, 0, COUNT_OF(items) };
 	size_t back = reader->unparsed_size + reader->parser.held_count;
 	uint64_t offset = source_bytes_offset(&reader->bytes, back);
-	uint8_t bytes[MAX_PACKET_SIZE];
 	struct packet packet;
-	struct entry *entry;
 
 	if (!parser_next_packet(&reader->parser, &reader->unparsed, &reader->unparsed_size, &packet,
-				bytes, &elements))
+				reader->packet_bytes, &elements))
 		return false;
-	if (packet.is_skipped && !elements.count) {
-		skip(reader, &packet, offset, bytes);
-		return true;
-	}
-	end_skipping(reader);
-	entry = add_entry(reader, packet.name, offset, packet.size);
-	entry->packet.is_skipped = packet.is_skipped;
-	memcpy(entry->bytes, bytes, sizeof(bytes));
-	if (packet.label)
-		fields_add(&entry->fields, packet.label, CST_FIELD_HEX, packet.value);
-	for (size_t i = 0; i < elements.count; i++)
-		add_element(reader, entry, &items[i]);
-	reader->packets += !packet.is_skipped;
-	reader->has_synced = true;
+	if (packet.is_skipped && !elements.count)
+		skip(reader, &packet, offset, reader->packet_bytes);
+	else
+		add_packet(reader, &packet, offset, &elements);
 	return true;
 }
 
@@ -195,8 +218,22 @@ static void stop_parser(struct cst_packet_reader *reader)
 	add_gap(reader, entry, CST_GAP_TRUNCATED, "the trace ends inside a packet");
 }
 
-/* Starts on the next source that is wanted. False when there is none. */
-static bool start_pass(struct cst_packet_reader *reader)
+/* A buffer can serve many sources of which a fragment holds few. One count spares their passes. */
+static bool needs_census(const struct buffer *buffer)
+{
+	return buffer->sources.count > 2;
+}
+
+static bool is_wanted(const struct cst_packet_reader *reader, const struct buffer *buffer,
+		      const struct source *source)
+{
+	return source->is_selected && protocol_find(source->public.unit.protocol) &&
+	       (!needs_census(buffer) ||
+		reader->census.bytes[source->public.trace_id % TRACE_ID_COUNT]);
+}
+
+/* Starts on the next source that is wanted. Returns 1, 0 when there is none, or -1. */
+static int start_pass(struct cst_packet_reader *reader, struct cst_error **error)
 {
 	const struct cst_capture *capture = reader->capture;
 
@@ -204,22 +241,28 @@ static bool start_pass(struct cst_packet_reader *reader)
 		const struct fragment *fragment = &capture->fragments.items[reader->fragment];
 		const struct buffer *buffer = &capture->buffers.items[fragment->buffer];
 
+		if (!reader->route && needs_census(buffer) &&
+		    source_bytes_census(&reader->bytes, capture, fragment, &reader->census, error) <
+			    0)
+			return -1;
 		while (reader->route < buffer->sources.count) {
 			const struct source *source;
 
 			reader->source = buffer->sources.items[reader->route++];
 			source = &capture->sources.items[reader->source];
-			if (!source->is_selected || !protocol_find(source->public.unit.protocol))
+			if (!is_wanted(reader, buffer, source))
 				continue;
 			source_bytes_start(&reader->bytes, capture, fragment,
 					   source->public.trace_id);
 			start_parser(reader);
-			return true;
+			reader->follows_loss = fragment->wrapped;
+			reader->is_in_pass = true;
+			return 1;
 		}
 		reader->route = 0;
 		reader->finished_bytes += fragment->size;
 	}
-	return false;
+	return 0;
 }
 
 static int refill(struct cst_packet_reader *reader, struct cst_error **error)
@@ -231,7 +274,8 @@ static int refill(struct cst_packet_reader *reader, struct cst_error **error)
 		bytes->ends_at_barrier = false;
 		stop_parser(reader);
 		if (reader->has_synced)
-			add_loss(reader, CST_GAP_WRAPPED, "the sink marked a break in the trace");
+			add_loss(reader, source_bytes_position(bytes), CST_GAP_WRAPPED,
+				 "the sink marked a break in the trace");
 		start_parser(reader);
 		return 0;
 	}
@@ -243,7 +287,8 @@ static int refill(struct cst_packet_reader *reader, struct cst_error **error)
 	} else if (result == 0) {
 		stop_parser(reader);
 		if (bytes->fragment->truncated && reader->has_synced)
-			add_loss(reader, CST_GAP_TRUNCATED, "later trace was dropped");
+			add_loss(reader, source_bytes_position(bytes), CST_GAP_TRUNCATED,
+				 "later trace was dropped");
 		reader->is_in_pass = false;
 	}
 	return MIN(result, 0);
@@ -257,8 +302,10 @@ int cst_packet_reader_next(struct cst_packet_reader *reader, const struct cst_pa
 	if (reader->lent == reader->queued)
 		reader->lent = reader->queued = 0;
 	while (!reader->queued || reader->is_skipping) {
-		if (!reader->is_in_pass && !(reader->is_in_pass = start_pass(reader)))
-			return 0;
+		int result = reader->is_in_pass ? 1 : start_pass(reader, error);
+
+		if (result <= 0)
+			return result;
 		if (!parse_packet(reader) && refill(reader, error) < 0)
 			return -1;
 	}

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/output/packets.h"
 
+#include <stdio.h>
+
 #include "decoder/output/escape.h"
 
 enum {
@@ -67,6 +69,8 @@ static void write_heading(struct packet_listing *listing, const struct cst_packe
 	listing->source = cst_capture_source(listing->capture, packet->source);
 	listing->source_index = packet->source;
 	listing->fragment = packet->fragment;
+	listing->id_column_size = snprintf(listing->id_column, sizeof(listing->id_column),
+					   "\t0x%x\t", listing->source->trace_id);
 	writer_style(writer, STYLE_HEADING);
 	writer_format(writer, "# fragment %zu, ID 0x%x, %s, ", packet->fragment,
 		      listing->source->trace_id, cst_protocol_name(listing->source->unit.protocol));
@@ -75,19 +79,49 @@ static void write_heading(struct packet_listing *listing, const struct cst_packe
 	writer_char(writer, '\n');
 }
 
-static void write_packet(struct packet_listing *listing, const struct cst_packet *packet)
+/* All that follows the ID. */
+static char *put_packet(char *at, const struct cst_packet *packet)
 {
-	char *at = writer_reserve(listing->writer, START_ROOM + packet->field_count * FIELD_ROOM);
-
-	at = put_literal(put_hex(at, packet->offset), "\t");
-	at = put_literal(put_hex(at, listing->source->trace_id), "\t");
 	at = put_literal(put_bytes(at, packet), "\t");
 	at = put_text(at, packet->name);
 	for (size_t i = 0; i < packet->field_count; i++) {
 		*at++ = i ? ' ' : '\t';
 		at = put_field(at, &packet->fields[i]);
 	}
-	writer_commit(listing->writer, put_literal(at, "\n"));
+	return put_literal(at, "\n");
+}
+
+static char *put_atom_packet(char *at, const struct cst_packet *packet, struct atom_line *line)
+{
+	const struct cst_field *atoms = &packet->fields[0];
+	size_t size;
+
+	if (LIKELY(line->name == packet->name && line->atoms == atoms->value &&
+		   line->atom_count == atoms->count)) {
+		memcpy(at, line->text, sizeof(line->text));
+		return at + line->size;
+	}
+	size = put_packet(at, packet) - at;
+	if (size <= sizeof(line->text)) {
+		*line = (struct atom_line){ packet->name, atoms->value, atoms->count, size, "" };
+		memcpy(line->text, at, size);
+	}
+	return at + size;
+}
+
+static void write_packet(struct packet_listing *listing, const struct cst_packet *packet)
+{
+	char *at = writer_reserve(listing->writer, START_ROOM + packet->field_count * FIELD_ROOM);
+
+	at = put_hex(at, packet->offset);
+	memcpy(at, listing->id_column, sizeof(listing->id_column));
+	at += listing->id_column_size;
+	if (packet->size == 1 && packet->field_count == 1 &&
+	    packet->fields[0].type == CST_FIELD_ATOMS)
+		at = put_atom_packet(at, packet, &listing->atom_lines[packet->bytes[0]]);
+	else
+		at = put_packet(at, packet);
+	writer_commit(listing->writer, at);
 }
 
 int packet_listing_write(struct packet_listing *listing, struct cst_packet_reader *reader,

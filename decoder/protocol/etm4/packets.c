@@ -9,6 +9,7 @@ enum { ETE_TRANSACTION_FAILURE = 0x18 };
 struct reading {
 	struct etm4 *etm;
 	element_list *elements;
+	struct packet *packet;
 	const uint8_t *at;
 	const char *name;
 	const char *fault;
@@ -154,6 +155,8 @@ static void parse_exception(struct reading *in)
 	if (BIT(info, 7))
 		in->etm->exception_number |= BITS(*in->at++, 4, 0) << 5;
 	in->etm->exception_flags = BIT(info, 6) ? ELEMENT_AT_TARGET : 0;
+	in->packet->label = "type";
+	in->packet->value = in->etm->exception_number;
 	if (BIT(info, 6) && BIT(info, 0))
 		in->fault = "a reserved form of exception packet";
 	else if (BIT(info, 6) || BIT(info, 0))
@@ -211,6 +214,8 @@ static void parse_trace_info(struct reading *in)
 	memset(etm->history, 0, sizeof(etm->history));
 	etm->timestamp = 0;
 	etm->cycle_threshold = sections[THRESHOLD];
+	in->packet->label = BIT(present, THRESHOLD) ? "cycle-threshold" : NULL;
+	in->packet->value = etm->cycle_threshold;
 	etm->phase = ETM4_RUNNING;
 }
 
@@ -422,7 +427,8 @@ static void parse_whole(struct etm4 *etm, const uint8_t *bytes, struct packet *p
 			element_list *elements)
 {
 	const struct packet_rule *rule = &rules[bytes[0]];
-	struct reading in = { etm, elements, bytes + 1, rule->name, NULL, bytes[0], rule->form };
+	struct reading in = { etm,	  elements, packet,   bytes + 1,
+			      rule->name, NULL,	    bytes[0], rule->form };
 	bool awaits_info = etm->phase == ETM4_AWAITING_INFO;
 	size_t first = elements->count;
 

@@ -27,16 +27,20 @@ static void itm_init(void *opaque, const struct cst_unit *unit, struct flow_rule
 
 static const char *dwt_name(unsigned int discriminator)
 {
-	static const char *const fixed[] = { "dwt-counter", "dwt-exception", "dwt-pc-sample",
-					     "dwt-pmu-overflow" };
+	static const char *const fixed[] = {
+		[DWT_COUNTER] = "dwt-counter",
+		[DWT_EXCEPTION] = "dwt-exception",
+		[DWT_PC_SAMPLE] = "dwt-pc-sample",
+		[DWT_PMU_OVERFLOW] = "dwt-pmu-overflow",
+	};
 
 	if (discriminator < COUNT_OF(fixed))
 		return fixed[discriminator];
-	if (discriminator >> 3 == 1)
+	if (discriminator < DWT_FIRST_ADDRESS || discriminator >= DWT_END)
+		return "dwt-reserved";
+	if (discriminator < DWT_FIRST_VALUE)
 		return discriminator & 1 ? "dwt-data-address" : "dwt-data-pc";
-	if (discriminator >> 3 == 2)
-		return discriminator & 1 ? "dwt-data-write" : "dwt-data-read";
-	return "dwt";
+	return discriminator & 1 ? "dwt-data-write" : "dwt-data-read";
 }
 
 static const char *parse_message(const struct itm *itm, struct byte_reader *reader, uint8_t header,
@@ -74,11 +78,13 @@ static void add_global_time(const struct itm *itm, element_list *elements)
 }
 
 static const char *parse_time_low(struct itm *itm, struct byte_reader *reader,
-				  element_list *elements)
+				  struct packet *packet, element_list *elements)
 {
 	uint64_t field = read_update(reader, 28, itm->time_low);
 
 	itm->time_low = BITS(field, TIME_LOW_WIDTH - 1, 0);
+	packet->label = "low-bits";
+	packet->value = itm->time_low;
 	if (field & TIME_WRAPPED)
 		itm->has_time_high = false;
 	add_global_time(itm, elements);
@@ -121,7 +127,7 @@ static const char *parse_body(struct itm *itm, struct byte_reader *reader, struc
 		return "overflow";
 	}
 	if (header == 0x94)
-		return parse_time_low(itm, reader, elements);
+		return parse_time_low(itm, reader, packet, elements);
 	if (header == 0xb4)
 		return parse_time_high(itm, reader, elements);
 	if (!(header & 0x04) && (header & 0xc0) != 0x80)

@@ -4,6 +4,17 @@
 
 #include "decoder/protocol/protocol.h"
 
+/* What a DWT packet's discriminator says it is. */
+enum dwt_discriminator {
+	DWT_COUNTER,
+	DWT_EXCEPTION,
+	DWT_PC_SAMPLE,
+	DWT_PMU_OVERFLOW,
+	DWT_FIRST_ADDRESS = 8, /* from here on, bits 2:1 are a comparator */
+	DWT_FIRST_VALUE = 16,
+	DWT_END = 24,
+};
+
 struct itm {
 	uint64_t time_high; /* bits 63:26 of the global timestamp */
 	uint32_t time_low;
