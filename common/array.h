@@ -36,7 +36,7 @@
 			   sizeof(*(array)->items)))
 
 #define array_for_each(item, array)                                                                \
-	for (__typeof__((array)->items) item = (array)->items;                                     \
+	for (__typeof__((array)->items + 0) item = (array)->items;                                 \
 	     item && item < (array)->items + (array)->count; item++)
 
 #define array_sort(array, compare)                                                                 \

@@ -6,7 +6,6 @@
 
 #include "common/array.h"
 #include "common/error.h"
-#include "decoder/input/const-loop.h"
 
 struct ini_entry {
 	char *key;
