@@ -11,6 +11,10 @@ struct capture_dir;
 struct capture_access {
 	mode_t file_mode; /* directories also get search permission wherever they can be read */
 	gid_t group; /* (gid_t)-1 leaves it alone */
+	bool has_owner; /* give it to @owner, such as the user behind sudo */
+	uid_t owner;
+	/* An image that a capture beside this one has too becomes a hard link to that. */
+	bool shares_images;
 };
 
 /*
@@ -21,8 +25,13 @@ struct capture_dir *capture_dir_begin(const char *path, const struct capture_acc
 				      struct cst_error **error);
 /* The staging directory, to link files into or to ask for free space. Do not close it. */
 int capture_dir_fd(const struct capture_dir *dir);
-/* Creates @name, which may lie one folder down, as in "images/libc.so.6". Returns its descriptor.
+/*
+ * A name under images/ that is free, is safe in an ini file, and recalls @path. A new string.
+ * Create the file before asking for another.
  */
+char *capture_dir_image_name(const struct capture_dir *dir, const char *path,
+			     struct cst_error **error);
+/* Creates @name, as "NAME.bin" for trace or under images/. Returns its descriptor. */
 int capture_dir_create(struct capture_dir *dir, const char *name, struct cst_error **error);
 /* Writes the ini files and the manifest, syncs, and moves the capture into place. */
 int capture_dir_commit(struct capture_dir *dir, const struct manifest *manifest,

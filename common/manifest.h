@@ -15,6 +15,13 @@
 #define MANIFEST_FILE "cstrace.yaml"
 #define MANIFEST_VERSION 1
 
+enum {
+	MAX_SOURCES = 4096,
+	MAX_BUFFERS = 4096,
+	MAX_MANIFEST_ITEMS = 1 << 22, /* of each other list */
+	MAX_MANIFEST_BYTES = 512 << 20,
+};
+
 struct manifest_source {
 	char *name;
 	int32_t cpu; /* -1 if unknown */
@@ -22,7 +29,12 @@ struct manifest_source {
 	uint32_t buffer;
 };
 
-/* One sink's trace file. */
+/* A source has trace in this buffer too, besides its own. */
+struct manifest_route {
+	uint32_t source, buffer;
+};
+
+/* One sink's trace file, whose name ends in .bin. */
 struct manifest_buffer {
 	char *name;
 	char *file;
@@ -63,6 +75,7 @@ struct manifest_property {
 struct manifest {
 	ARRAY(struct manifest_source) sources;
 	ARRAY(struct manifest_buffer) buffers;
+	ARRAY(struct manifest_route) extra_routes;
 	ARRAY(struct manifest_fragment) fragments;
 	ARRAY(struct manifest_image) images;
 	ARRAY(struct manifest_filter) filters;
@@ -79,3 +92,18 @@ PRINTF_LIKE(4, 5)
 int manifest_set_property(struct manifest *manifest, struct cst_error **error, const char *name,
 			  const char *format, ...);
 void manifest_free(struct manifest *manifest);
+
+/* Writes what goes in cstrace.yaml. */
+int manifest_write(const struct manifest *manifest, int fd, struct cst_error **error);
+/*
+ * Reads that into a zeroed @manifest, which must be freed even after a failure. Every index in it
+ * is valid. Units, routes and trace files are left out: the ini files have those.
+ */
+int manifest_read(struct manifest *manifest, const char *path, struct cst_error **error);
+
+/* The words for enums in the file. Each list ends with NULL. */
+extern const char *const manifest_framing_names[];
+extern const char *const manifest_filter_names[];
+extern const char *const manifest_event_names[];
+
+#define cleanup_manifest __attribute__((cleanup(manifest_free)))

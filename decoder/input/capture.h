@@ -6,9 +6,8 @@
 
 #include "common/manifest.h"
 #include "decoder/image/process-table.h"
-#include "decoder/input/const-loop.h"
 
-enum { MAX_SOURCES = 4096, MAX_WARNINGS = 100 };
+enum { MAX_WARNINGS = 100 };
 
 struct source {
 	struct cst_source public; /* owns its name */

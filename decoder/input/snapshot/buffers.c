@@ -5,7 +5,7 @@
 #include "common/file.h"
 #include "decoder/input/snapshot/reader.h"
 
-enum { MAX_BUFFERS = 4096, LAST_TRACE_ID = 0x6f };
+enum { LAST_TRACE_ID = 0x6f };
 
 static int read_framing(const struct ini_file *file, const struct ini_entry *format,
 			struct cst_error **error)
@@ -135,8 +135,7 @@ static void tie_to_core(struct snapshot_reader *reader, struct device *source,
 
 static void read_core_sources(struct snapshot_reader *reader, const struct ini_file *file)
 {
-	ini_for_each(entry, file, "core_trace_sources")
-	{
+	ini_for_each(entry, file, "core_trace_sources") {
 		const struct device *core = find_device(reader, entry->key);
 		struct device *source = find_device(reader, entry->value);
 
@@ -204,9 +203,9 @@ static int read_routes(struct snapshot_reader *reader, const struct ini_file *fi
 		       struct cst_error **error)
 {
 	if (ini_find_section(file, "source_buffers")) {
-		ini_for_each(entry, file,
-			     "source_buffers") if (read_source_buffers(reader, file, entry, error) <
-						   0) return -1;
+		ini_for_each(entry, file, "source_buffers")
+			if (read_source_buffers(reader, file, entry, error) < 0)
+				return -1;
 		return 0;
 	}
 	if (reader->buffers.count > 1 && reader->capture->sources.count > 1)

@@ -77,8 +77,7 @@ static int read_registers(const struct ini_file *file, const struct source_type 
 	uint32_t missing = type->needed_registers;
 
 	cst_unit_init(unit, type->protocol);
-	ini_for_each(entry, file, "regs")
-	{
+	ini_for_each(entry, file, "regs") {
 		int id = register_of_key(entry->key, type->protocol);
 		uint64_t value;
 
@@ -206,8 +205,7 @@ static void number_cores(struct snapshot_reader *reader)
 int devices_read(struct snapshot_reader *reader, const struct ini_file *snapshot,
 		 struct cst_error **error)
 {
-	ini_for_each(entry, snapshot, "device_list")
-	{
+	ini_for_each(entry, snapshot, "device_list") {
 		cleanup_ini_file struct ini_file file = { 0 };
 
 		if (reader->devices.count >= MAX_DEVICES)
