@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Follows the call stack of every thread through the records of one capture after another.
+ *
+ * To learn the stack at some record, pass no listener, feed the records before it, and ask
+ * call_stacks_frame().
+ */
+#pragma once
+
+#include <cstrace/decoder.h>
+
+#include "decoder/analysis/call-events.h"
+
+/* Deeper calls take turns in the last frame. */
+enum { MAX_STACK_DEPTH = 1 << 16 };
+
+struct call_stacks;
+
+struct call_stacks_options {
+	struct catalog *catalog; /* to merge captures; with NULL, there can be only one */
+	call_listener *listen;
+	void *listener;
+	bool wants_blocks; /* CALL_BLOCK events */
+};
+
+struct call_frame {
+	const struct function *function; /* lent until the next records are fed */
+	/* The instruction that is running, or that made the call; where known, and in code. */
+	const struct cst_image *image;
+	uint64_t offset;
+};
+
+struct call_stacks *call_stacks_new(const struct call_stacks_options *options,
+				    struct cst_error **error);
+void call_stacks_free(struct call_stacks *stacks);
+DEFINE_CLEANUP(struct call_stacks *, call_stacks_free)
+
+void call_stacks_start_capture(struct call_stacks *stacks, const struct cst_capture *capture,
+			       const struct cst_decoder *decoder);
+/* Takes all or part of a batch. It has the shape of a record_consumer. */
+int call_stacks_feed(void *stacks, const struct cst_record *records, size_t count,
+		     struct cst_error **error);
+/* Abandons every open frame, and delivers the last events. */
+int call_stacks_end_capture(struct call_stacks *stacks, struct cst_error **error);
+
+/* The thread that @source ran last, or NULL. */
+const struct call_thread *call_stacks_thread_on(const struct call_stacks *stacks, size_t source);
+/* That thread's frames at its last range, the innermost at @level 0. False past the outermost. */
+bool call_stacks_frame(const struct call_stacks *stacks, size_t source, size_t level,
+		       struct call_frame *frame);
+
+/* NULL past the end. */
+const struct call_thread *call_stacks_thread(const struct call_stacks *stacks, size_t index);
+const struct functions *call_stacks_functions(const struct call_stacks *stacks);
+/* The block of a CALL_BLOCK event, while its capture is being read. */
+const struct cst_block *call_stacks_block(const struct call_stacks *stacks, uint32_t block);
+bool call_stacks_have_time(const struct call_stacks *stacks);
+bool call_stacks_have_cycles(const struct call_stacks *stacks);

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/analysis/caveats.h"
+
+#define BECAUSE "counts are lower bounds: the trace "
+
+void caveats_add(struct caveats *caveats, const struct cst_capture *capture,
+		 const struct cst_decoder *decoder)
+{
+	struct cst_totals totals;
+
+	cst_decoder_totals(decoder, CST_ALL_SOURCES, &totals);
+	caveats->instructions += totals.instructions;
+	for (int reason = 0; reason < CST_GAP_REASON_COUNT; reason++)
+		caveats->gaps += totals.gaps[reason];
+	caveats->is_filtered |= cst_capture_is_filtered(capture);
+	caveats->is_sampled |= cst_capture_is_sampled(capture);
+}
+
+const char *caveats_describe(const struct caveats *caveats)
+{
+	static const char *const texts[2][2][2] = {
+		{ { NULL, BECAUSE "has gaps" },
+		  { BECAUSE "is sampled", BECAUSE "is sampled and has gaps" } },
+		{ { BECAUSE "is filtered", BECAUSE "is filtered and has gaps" },
+		  { BECAUSE "is filtered and sampled", BECAUSE "is filtered, sampled and has gaps" } },
+	};
+
+	return texts[caveats->is_filtered][caveats->is_sampled][caveats->gaps != 0];
+}

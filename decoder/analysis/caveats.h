@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Why counts can fall short of what ran. */
+#pragma once
+
+#include <cstrace/decoder.h>
+
+/* Over any number of captures. A zeroed one is empty. */
+struct caveats {
+	uint64_t instructions, gaps;
+	bool is_filtered, is_sampled;
+};
+
+/* Call it once @decoder has been read to its end. */
+void caveats_add(struct caveats *caveats, const struct cst_capture *capture,
+		 const struct cst_decoder *decoder);
+/* A constant such as "counts are lower bounds: the trace has gaps", or NULL if they are exact. */
+const char *caveats_describe(const struct caveats *caveats);

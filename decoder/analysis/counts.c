@@ -1,0 +1,338 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/analysis/counts.h"
+
+enum {
+	CHUNK = 1024,
+	JUMP_CACHE_BITS = 13,
+	JUMP_MASK = CST_RANGE_TAKEN | CST_RANGE_INDIRECT | CST_RANGE_EXCEPTION_RETURN,
+	JUMP = CST_RANGE_TAKEN | CST_RANGE_INDIRECT,
+};
+
+struct block_runs {
+	uint64_t by_outcome[2]; /* not taken, then taken */
+};
+
+/* A taken indirect branch, from the end of one block to the start of another. */
+struct jump {
+	uint64_t blocks, count;
+};
+
+struct source_state {
+	uint32_t last_block;
+	bool is_jumping; /* the last range ended in an indirect branch, whose target comes next */
+	bool is_resuming; /* the next range may be where an exception was taken */
+	int32_t tid;
+};
+
+struct counts {
+	struct catalog *catalog;
+	struct count_tables tables;
+	bool wants_edges;
+
+	/* The rest is by block number, and lasts for one capture. */
+	ARRAY(struct block_runs) runs;
+	ARRAY(uint32_t) order; /* of first execution, which block numbers do not give */
+	ARRAY(struct source_state) sources;
+	struct hash_map jumps;
+	struct hash_map interrupted; /* thread and address to the block that was jumping there */
+	struct jump jump_cache[1 << JUMP_CACHE_BITS];
+};
+
+struct counts *counts_new(struct catalog *catalog, bool wants_edges, struct cst_error **error)
+{
+	struct counts *counts = calloc(1, sizeof(*counts));
+
+	if (!counts)
+		return (void)error_no_memory(error), NULL;
+	counts->catalog = catalog;
+	counts->wants_edges = wants_edges;
+	return counts;
+}
+
+static void forget_capture(struct counts *counts)
+{
+	array_free(&counts->runs);
+	array_free(&counts->order);
+	array_free(&counts->sources);
+	hash_map_free(&counts->jumps);
+	hash_map_free(&counts->interrupted);
+}
+
+void counts_free(struct counts *counts)
+{
+	if (!counts)
+		return;
+	forget_capture(counts);
+	array_free(&counts->tables.ranges);
+	array_free(&counts->tables.edges);
+	free(counts);
+}
+
+static bool evict_jump(struct counts *counts, struct jump *jump)
+{
+	struct hash_entry *entry;
+
+	if (!jump->count)
+		return true;
+	entry = hash_map_put(&counts->jumps, jump->blocks >> 32, (uint32_t)jump->blocks);
+	if (entry)
+		entry->number += jump->count;
+	jump->count = 0;
+	return entry;
+}
+
+static ALWAYS_INLINE bool count_jump(struct counts *counts, uint64_t blocks)
+{
+	struct jump *jump =
+		&counts->jump_cache[blocks * 0x9e3779b97f4a7c15ULL >> (64 - JUMP_CACHE_BITS)];
+
+	if (UNLIKELY(jump->blocks != blocks)) {
+		if (!evict_jump(counts, jump))
+			return false;
+		jump->blocks = blocks;
+	}
+	jump->count++;
+	return true;
+}
+
+/* Lists the jumps first, since which ranges end in one is more than a branch predictor knows. */
+static bool count_jumps(struct counts *counts, struct source_state *source,
+			const struct cst_record *ranges, size_t count)
+{
+	uint64_t pairs[CHUNK + 1], pair = source->last_block;
+	size_t found = 0, is_jumping = source->is_jumping;
+
+	for (size_t i = 0; i < count; i++) {
+		pair = pair << 32 | ranges[i].block;
+		pairs[found] = pair;
+		found += is_jumping;
+		is_jumping = (ranges[i].flags & JUMP_MASK) == JUMP;
+	}
+	source->last_block = (uint32_t)pair;
+	source->is_jumping = is_jumping;
+	for (size_t i = 0; i < found; i++)
+		if (!count_jump(counts, pairs[i]))
+			return false;
+	return true;
+}
+
+/* Counts the ranges that @records starts with, and returns how many, or -1. */
+static ssize_t count_ranges(struct counts *counts, const struct cst_record *records, size_t count)
+{
+	struct block_runs *runs = counts->runs.items;
+	size_t known = counts->runs.count, i;
+
+	for (i = 0; i < count && LIKELY(records[i].kind == CST_RECORD_RANGE); i++) {
+		size_t block = records[i].block;
+
+		if (UNLIKELY(block >= known)) {
+			if (!array_extend_to(&counts->runs, block + CHUNK))
+				return -1;
+			runs = counts->runs.items;
+			known = counts->runs.count;
+		}
+		if (UNLIKELY(!runs[block].by_outcome[records[i].flags & CST_RANGE_TAKEN]++) &&
+		    !runs[block].by_outcome[~records[i].flags & CST_RANGE_TAKEN] &&
+		    !array_append(&counts->order, block))
+			return -1;
+	}
+	return (ssize_t)i;
+}
+
+/* An exception can come between a branch and its target. The edge counts once the target runs. */
+static bool interrupt_jump(struct counts *counts, const struct source_state *source,
+			   const struct cst_exception *exception)
+{
+	struct hash_entry *entry;
+
+	if (!source->is_jumping || !exception->has_return_address)
+		return true;
+	entry = hash_map_put(&counts->interrupted, source->tid, exception->return_address);
+	if (entry)
+		entry->number = source->last_block;
+	return entry;
+}
+
+static void resume_jump(struct counts *counts, struct source_state *source, uint64_t address)
+{
+	const struct hash_entry *entry = hash_map_find(&counts->interrupted, source->tid, address);
+
+	source->is_resuming = false;
+	if (!entry)
+		return;
+	source->last_block = entry->number;
+	source->is_jumping = true;
+	hash_map_remove(&counts->interrupted, source->tid, address);
+}
+
+static bool follow_event(struct counts *counts, struct source_state *source,
+			 const struct cst_record *record)
+{
+	switch (record->kind) {
+	case CST_RECORD_EXCEPTION:
+		if (!interrupt_jump(counts, source, &record->event->exception))
+			return false;
+		break;
+	case CST_RECORD_CONTEXT:
+		if (record->event->context.tid == source->tid)
+			return true;
+		source->tid = record->event->context.tid;
+		break;
+	case CST_RECORD_GAP:
+		if (record->event->gap.reason != CST_GAP_NO_IMAGE)
+			hash_map_free(&counts->interrupted);
+		break;
+	case CST_RECORD_TRACE_ON:
+	case CST_RECORD_EXCEPTION_RETURN:
+		break;
+	default:
+		return true;
+	}
+	source->is_jumping = false;
+	source->is_resuming = true;
+	return true;
+}
+
+int counts_feed(struct counts *counts, const struct cst_record *records, size_t count,
+		struct cst_error **error)
+{
+	struct source_state *source;
+
+	if (!count)
+		return 0;
+	if (!array_extend_to(&counts->sources, records->source + 1))
+		return error_no_memory(error);
+	source = &counts->sources.items[records->source];
+	for (const struct cst_record *end = records + count; records < end;) {
+		ssize_t ranges = count_ranges(counts, records, MIN(end - records, CHUNK));
+		bool is_counted = ranges >= 0;
+
+		if (counts->wants_edges && ranges > 0) {
+			if (source->is_resuming)
+				resume_jump(counts, source, records->address);
+			is_counted = count_jumps(counts, source, records, ranges);
+		} else if (counts->wants_edges && ranges == 0) {
+			is_counted = follow_event(counts, source, records);
+		}
+		if (!is_counted)
+			return error_no_memory(error);
+		records += ranges ?: 1;
+	}
+	return 0;
+}
+
+static int add_edge(struct counts *counts, const struct cst_block *from,
+		    const struct cst_image *to_image, uint64_t to, uint64_t count,
+		    struct cst_error **error)
+{
+	int from_index = catalog_add(counts->catalog, from->image, error);
+	int to_index = catalog_add(counts->catalog, to_image, error);
+	struct edge_count edge = { from_index, to_index, from->offset + from->size - from->last_size,
+				   to,	       count,	 from->flags };
+
+	if (from_index < 0 || to_index < 0)
+		return -1;
+	return array_append(&counts->tables.edges, edge) ? 0 : error_no_memory(error);
+}
+
+static int add_block(struct counts *counts, const struct cst_block *block,
+		     const struct block_runs *runs, struct cst_error **error)
+{
+	int image = catalog_add(counts->catalog, block->image, error);
+	int64_t target = (int64_t)block->offset + block->displacement;
+	struct range_count range = {
+		.image = image,
+		.offset = block->offset,
+		.runs = runs->by_outcome[0] + runs->by_outcome[1],
+		.taken = block->flags & CST_RANGE_BRANCH ? runs->by_outcome[1] : 0,
+		.size = block->size,
+		.instruction_count = block->instruction_count,
+		.last_size = block->last_size,
+		.isa = block->isa,
+		.flags = block->flags,
+	};
+
+	if (image < 0)
+		return -1;
+	if (!array_append(&counts->tables.ranges, range))
+		return error_no_memory(error);
+	if (!counts->wants_edges || !range.taken || (block->flags & CST_RANGE_INDIRECT) || target < 0)
+		return 0;
+	return add_edge(counts, block, block->image, target, range.taken, error);
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct range_count *a = left, *b = right;
+
+	return COMPARE(a->image, b->image) ?: COMPARE(a->offset, b->offset) ?:
+	       COMPARE(a->size, b->size) ?: COMPARE(a->isa, b->isa) ?: COMPARE(a->flags, b->flags);
+}
+
+static int compare_edges(const void *left, const void *right)
+{
+	const struct edge_count *a = left, *b = right;
+
+	return COMPARE(a->from_image, b->from_image) ?: COMPARE(a->from, b->from) ?:
+	       COMPARE(a->to_image, b->to_image) ?: COMPARE(a->to, b->to);
+}
+
+static void merge_tables(struct count_tables *tables)
+{
+	struct range_count *range = NULL;
+	struct edge_count *edge = NULL;
+
+	array_sort(&tables->ranges, compare_ranges);
+	array_for_each(next, &tables->ranges) {
+		if (range && compare_ranges(range, next) == 0) {
+			range->runs += next->runs;
+			range->taken += next->taken;
+		} else {
+			range = range ? range + 1 : next;
+			*range = *next;
+		}
+	}
+	tables->ranges.count = range ? range - tables->ranges.items + 1 : 0;
+
+	array_sort(&tables->edges, compare_edges);
+	array_for_each(next, &tables->edges) {
+		if (edge && compare_edges(edge, next) == 0) {
+			edge->count += next->count;
+			edge->flags |= next->flags;
+		} else {
+			edge = edge ? edge + 1 : next;
+			*edge = *next;
+		}
+	}
+	tables->edges.count = edge ? edge - tables->edges.items + 1 : 0;
+}
+
+int counts_end_capture(struct counts *counts, const struct cst_decoder *decoder,
+		       struct cst_error **error)
+{
+	array_for_each(number, &counts->order) {
+		const struct cst_block *block = cst_decoder_block(decoder, *number);
+
+		if (block->image && add_block(counts, block, &counts->runs.items[*number], error) < 0)
+			return -1;
+	}
+	for (size_t i = 0; i < COUNT_OF(counts->jump_cache); i++)
+		if (!evict_jump(counts, &counts->jump_cache[i]))
+			return error_no_memory(error);
+	hash_map_for_each(jump, &counts->jumps) {
+		const struct cst_block *from = cst_decoder_block(decoder, jump->key);
+		const struct cst_block *to = cst_decoder_block(decoder, jump->subkey);
+
+		if (from->image && to->image &&
+		    add_edge(counts, from, to->image, to->offset, jump->number, error) < 0)
+			return -1;
+	}
+	forget_capture(counts);
+	merge_tables(&counts->tables);
+	return 0;
+}
+
+const struct count_tables *counts_tables(const struct counts *counts)
+{
+	return &counts->tables;
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/analysis/functions.h"
+
+static uint32_t intern(struct functions *functions, const struct function *function, uint64_t key)
+{
+	uint64_t group = (uint64_t)function->kind << 32 | function->image_index;
+	struct hash_entry *entry = hash_map_put(&functions->numbers, key, group);
+
+	if (!entry || !array_extend_to(&functions->all, NO_FUNCTION + 1))
+		return NO_FUNCTION;
+	if (!entry->number && array_append(&functions->all, *function))
+		entry->number = functions->all.count - 1;
+	return entry->number;
+}
+
+static void classify(struct function *function)
+{
+	const char *name = function->name + strspn(function->name, "_");
+	const char *suffix = strrchr(name, '@');
+
+	function->is_stub = (suffix && strcmp(suffix, "@plt") == 0) ||
+			    strncmp(name, "dl_runtime_resolve", strlen("dl_runtime_resolve")) == 0;
+	function->is_setjmp = strcmp(name, "setjmp") == 0 || strcmp(name, "sigsetjmp") == 0;
+}
+
+uint32_t functions_region(struct functions *functions, const struct cst_image *image,
+			  uint64_t offset)
+{
+	struct function function = { .image_index = NO_IMAGE, .kind = FUNCTION_UNKNOWN };
+	struct cst_symbol symbol;
+	int index;
+
+	if (!image)
+		return intern(functions, &function, 0);
+	index = catalog_add(functions->catalog, image, NULL);
+	if (index < 0)
+		return NO_FUNCTION;
+	function.image_index = index;
+	function.image = functions->catalog->images.items[index].image;
+	if (cst_image_symbol(function.image, offset, &symbol) ||
+	    unwind_index_find(&functions->catalog->images.items[index].unwind_index, offset, &symbol)) {
+		function.kind = FUNCTION_BOUNDED;
+		function.name = symbol.name;
+		function.offset = symbol.offset;
+		function.size = symbol.size;
+	}
+	if (function.name)
+		classify(&function);
+	return intern(functions, &function, function.offset);
+}
+
+uint32_t functions_called(struct functions *functions, uint32_t region, uint64_t offset)
+{
+	struct function function = functions->all.items[region];
+
+	function.kind = FUNCTION_CALLED;
+	function.offset = offset;
+	return intern(functions, &function, offset);
+}
+
+uint32_t functions_event(struct functions *functions, const char *name)
+{
+	struct function function = { .name = name, .image_index = NO_IMAGE, .kind = FUNCTION_EVENT };
+
+	return intern(functions, &function, hash_bytes(name, strlen(name)));
+}
+
+void functions_release(struct functions *functions)
+{
+	array_free(&functions->all);
+	hash_map_free(&functions->numbers);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What a frame of a call stack can be. Functions are numbered in order of first appearance. */
+#pragma once
+
+#include "decoder/analysis/catalog.h"
+
+#define NO_FUNCTION 0
+#define NO_IMAGE UINT32_MAX
+
+enum function_kind {
+	FUNCTION_BOUNDED, /* a symbol, or an entry in the unwind tables */
+	FUNCTION_CALLED, /* in code with neither: the target of a call */
+	FUNCTION_UNKNOWN, /* all such code in one image */
+	FUNCTION_EVENT, /* no code: an exception, or a stretch that the trace does not show */
+};
+
+struct function {
+	const char *name; /* untrusted and not demangled; NULL without a symbol */
+	const struct cst_image *image; /* NULL for an event */
+	uint32_t image_index; /* in the catalog, or NO_IMAGE */
+	uint64_t offset, size;
+	uint8_t kind; /* enum function_kind */
+	bool is_stub; /* it only passes a call on, as in the PLT */
+	bool is_setjmp;
+};
+
+/* Zero it and set @catalog. Each lookup gives NO_FUNCTION when memory runs out. */
+struct functions {
+	struct catalog *catalog;
+	ARRAY(struct function) all;
+	struct hash_map numbers;
+};
+
+/* The FUNCTION_BOUNDED that holds @offset, or else the image's FUNCTION_UNKNOWN. */
+uint32_t functions_region(struct functions *functions, const struct cst_image *image,
+			  uint64_t offset);
+/* The FUNCTION_CALLED at @offset of @region, a FUNCTION_UNKNOWN. */
+uint32_t functions_called(struct functions *functions, uint32_t region, uint64_t offset);
+/* @name is a constant. */
+uint32_t functions_event(struct functions *functions, const char *name);
+void functions_release(struct functions *functions);
