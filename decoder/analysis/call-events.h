@@ -13,6 +13,15 @@ struct cost {
 	uint64_t time; /* spent running traced code, in the units of cst_capture_time() */
 };
 
+enum cost_kind { COST_INSTRUCTIONS, COST_CYCLES, COST_TIME };
+
+static inline uint64_t cost_of(struct cost cost, enum cost_kind kind)
+{
+	return kind == COST_INSTRUCTIONS ? cost.instructions
+	       : kind == COST_CYCLES	 ? cost.cycles
+					 : cost.time;
+}
+
 static inline void cost_add(struct cost *sum, struct cost more)
 {
 	sum->instructions += more.instructions;

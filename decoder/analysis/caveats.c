@@ -27,3 +27,11 @@ const char *caveats_describe(const struct caveats *caveats)
 
 	return texts[caveats->is_filtered][caveats->is_sampled][caveats->gaps != 0];
 }
+
+int caveats_check_empty(const struct caveats *caveats, struct cst_error **error)
+{
+	if (caveats->instructions)
+		return 0;
+	error_set(error, CST_ERROR_EMPTY, "no instruction was decoded, so there is nothing to write");
+	return error_hint(error, "'cstrace info' shows what the capture holds");
+}

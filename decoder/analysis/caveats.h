@@ -4,6 +4,8 @@
 
 #include <cstrace/decoder.h>
 
+#include "common/error.h"
+
 /* Over any number of captures. A zeroed one is empty. */
 struct caveats {
 	uint64_t instructions, gaps;
@@ -15,3 +17,5 @@ void caveats_add(struct caveats *caveats, const struct cst_capture *capture,
 		 const struct cst_decoder *decoder);
 /* A constant such as "counts are lower bounds: the trace has gaps", or NULL if they are exact. */
 const char *caveats_describe(const struct caveats *caveats);
+/* Fails with CST_ERROR_EMPTY if there is nothing to count. */
+int caveats_check_empty(const struct caveats *caveats, struct cst_error **error);
