@@ -98,6 +98,8 @@ static const struct encoding wide[] = {
 	{ 0xffd08000, 0xe9108000, BRANCH(INDIRECT) },              /* LDMDB {..., PC} */
 	{ 0xffffff00, 0xf85dfb00, BRANCH(RETURN) },                /* LDR PC, [SP], #n */
 	{ 0xff70f000, 0xf850f000, BRANCH(INDIRECT) },              /* LDR PC */
+	{ 0xfff0fff0, 0xfb50ef10, BRANCH(RETURN) },                /* BXAUT LR */
+	{ 0xfff00ff0, 0xfb500f10, BRANCH(INDIRECT) },              /* BXAUT */
 
 	{ 0xffff0fff, 0xee070f95, .class = CLASS_ISB },            /* by way of CP15 */
 	{ 0xffff0fdf, 0xee070f9a, .class = CLASS_DATA_BARRIER },   /* by way of CP15 */
