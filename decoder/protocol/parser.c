@@ -9,12 +9,6 @@ void parser_init(struct parser *parser, const struct cst_unit *unit, struct flow
 	parser->protocol->init(&parser->state, unit, rules);
 }
 
-/* Zeros are padding, and not trace. */
-static bool holds_trace(const uint8_t *bytes, size_t size)
-{
-	return size && (bytes[0] || memcmp(bytes, bytes + 1, size - 1) != 0);
-}
-
 static void set_held(struct parser *parser, const uint8_t *bytes, size_t size)
 {
 	memset(parser->held, 0, sizeof(parser->held));

@@ -15,6 +15,12 @@ struct parser {
 	bool has_skipped; /* trace, before the first sync */
 };
 
+/* Zeros are padding, and not trace. */
+static inline bool holds_trace(const uint8_t *bytes, size_t size)
+{
+	return size && (bytes[0] || memcmp(bytes, bytes + 1, size - 1) != 0);
+}
+
 /* @unit must have a known protocol. */
 void parser_init(struct parser *parser, const struct cst_unit *unit, struct flow_rules *rules);
 
