@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Source lines from DWARF, in an image or its separate debug file. Needs HAVE_ANALYSIS. */
+/*
+ * Source lines from DWARF, in an image or its separate debug file. Without HAVE_ANALYSIS,
+ * source_lines_new() fails and the last two functions do not exist.
+ */
 #pragma once
 
 #include <cstrace/capture.h>
@@ -10,7 +13,7 @@
 struct source_lines;
 struct Dwarf;
 
-/* The strings are untrusted, and live as long as the source_lines. */
+/* The strings are untrusted, and live as long as the source_lines. Equal files are one pointer. */
 struct source_frame {
 	const char *function; /* the linkage name where there is one, not demangled; or NULL */
 	const char *file; /* joined to the compilation directory; or NULL */
@@ -19,9 +22,8 @@ struct source_frame {
 	uint32_t discriminator;
 };
 
-/* Debug files are sought beside each image, in image_dirs, and in /usr/lib/debug under symfs. */
-struct source_lines *source_lines_new(const struct cst_capture_options *options,
-				      struct cst_error **error);
+/* Each image finds its own debug file. */
+struct source_lines *source_lines_new(struct cst_error **error);
 void source_lines_free(struct source_lines *lines);
 DEFINE_CLEANUP(struct source_lines *, source_lines_free)
 

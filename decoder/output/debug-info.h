@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * An image's DWARF, indexed by address. libdw's own lookups need .debug_aranges, which clang
+ * leaves out, and walk a whole unit for each address.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <cstrace/image.h>
+
+#include "decoder/output/spans.h"
+
+/* A function, or one inlined copy of a function. */
+struct debug_scope {
+	Dwarf_Die die;
+	uint32_t caller; /* the scope into which it was inlined, or NO_SPAN */
+};
+
+struct debug_unit {
+	Dwarf_Die die; /* has the line table */
+	Dwarf_Die contents; /* has the functions: the same, or one in a .dwo file */
+	const char *directory; /* or NULL */
+	bool has_scopes;
+	ARRAY(struct debug_scope) scopes;
+	span_table spans;
+};
+
+struct debug_info {
+	Dwarf *dwarf;
+	int fd;
+	bool has_code_at_zero;
+	ARRAY(struct debug_unit) units;
+	span_table spans;
+};
+
+/* NULL if the image has no DWARF that can be used. */
+struct debug_info *debug_info_open(const struct cst_image *image);
+void debug_info_free(struct debug_info *info);
+
+/* These take link addresses. */
+struct debug_unit *debug_info_unit(const struct debug_info *info, uint64_t address);
+/* The index of the innermost of the unit's scopes, or NO_SPAN. */
+uint32_t debug_info_scope(const struct debug_info *info, struct debug_unit *unit, uint64_t address);
+
+/* NULL or 0 where neither @die nor what it is a copy of has the attribute. */
+const char *die_string(Dwarf_Die *die, unsigned int name);
+uint64_t die_number(Dwarf_Die *die, unsigned int name);
