@@ -226,7 +226,8 @@ static error_t parse_raw_option(int key, char *text, struct argp_state *state)
 
 	switch (key) {
 	case OPTION_PROTOCOL:
-		cst_unit_init(&options->unit, CST_PROTOCOL_ETM4 + option_choice(state, "--protocol", text, protocols));
+		cst_unit_init(&options->unit, CST_PROTOCOL_ETM4 + option_choice(state, "--protocol",
+										text, protocols));
 		return 0;
 	case OPTION_REG:
 		need_memory(state, array_append(&options->registers, text));

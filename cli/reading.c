@@ -30,7 +30,7 @@ int reading_open(struct reading *reading, const struct reading_options *options,
 	if (!reading->capture)
 		return -1;
 	say_warnings(reading);
-	return reading_restart(reading, 0, error);
+	return options->needs_no_decoder ? 0 : reading_restart(reading, 0, error);
 }
 
 int reading_restart(struct reading *reading, uint64_t tail_bytes, struct cst_error **error)
@@ -59,10 +59,10 @@ int reading_pump(struct reading *reading, record_consumer *consume, void *consum
 		}
 		if (consume)
 			result = consume(consumer, records, count, error);
+		if (terminal && terminal_is_due(terminal))
+			terminal_update(terminal, cst_decoder_progress(reading->decoder));
 		if (terminal && writer_check(&terminal->out, error) < 0)
 			result = -1;
-		if (terminal && terminal_is_due(terminal))
-			terminal_progress(terminal, cst_decoder_progress(reading->decoder));
 	}
 	if (terminal)
 		terminal_clear_progress(terminal);
@@ -123,26 +123,35 @@ static void say_faults(const struct reading *reading)
 	}
 }
 
+static int judge_gaps(const struct reading *reading, const struct cst_totals *totals)
+{
+	bool is_strict = reading->options->is_strict;
+	cleanup_free char *text = NULL;
+
+	if (!gaps_total(totals))
+		return STATUS_OK;
+	text = gaps_describe(totals);
+	say_about(reading, text, is_strict ? ", and --strict allows none" : "");
+	return is_strict ? STATUS_FAILURE : STATUS_OK;
+}
+
 int reading_finish(const struct reading *reading)
 {
 	cleanup_error struct cst_error *error = NULL;
-	bool is_strict = reading->options->is_strict;
-	struct cst_totals totals;
+	struct cst_totals totals = reading->totals;
+	int status;
 
+	if (!reading->decoder)
+		return judge_gaps(reading, &totals);
 	cst_decoder_totals(reading->decoder, CST_ALL_SOURCES, &totals);
-	if (gaps_total(&totals)) {
-		cleanup_free char *text = gaps_describe(&totals);
-
-		say_about(reading, text, is_strict ? ", and --strict allows none" : "");
-	}
+	status = judge_gaps(reading, &totals);
 	if (!reading->has_listed_faults)
 		say_faults(reading);
-	if (cst_decoder_explain_empty(reading->decoder, CST_ALL_SOURCES, &error) < 0) {
-		if (reading->options->paths.count > 1)
-			error_prefix(&error, "%s", reading->path);
-		return reading_fail(error);
-	}
-	return is_strict && gaps_total(&totals) ? STATUS_FAILURE : STATUS_OK;
+	if (cst_decoder_explain_empty(reading->decoder, CST_ALL_SOURCES, &error) == 0)
+		return status;
+	if (reading->options->paths.count > 1)
+		error_prefix(&error, "%s", reading->path);
+	return reading_fail(error);
 }
 
 int reading_fail(const struct cst_error *error)
@@ -177,7 +186,12 @@ int reading_run(struct reading_options *options, reading_job *job, void *context
 	    reading_open(&reading, options, options->paths.items[0], &terminal, &error) == 0)
 		job(&reading, context, &error);
 	terminal_close(&terminal, &error);
-	status = error ? reading_fail(error) : reading_finish(&reading);
+	status = error ? STATUS_OK : reading_finish(&reading);
+	/* A gap may be the reason why the job found nothing. */
+	if (error && cst_error_code(error) == CST_ERROR_EMPTY && reading.capture)
+		status = reading_finish(&reading);
+	if (error && status != STATUS_NOTHING_DECODED)
+		status = reading_fail(error);
 	reading_close(&reading);
 	reading_options_release(options);
 	return status;

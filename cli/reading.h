@@ -21,6 +21,7 @@ struct reading_options {
 	/* Set this before parsing to take several. With none given, DEFAULT_CAPTURE is added. */
 	bool takes_many_captures;
 	ARRAY(const char *) paths;
+	bool needs_no_decoder; /* for work on the trace bytes alone */
 
 	struct cst_capture_options capture; /* complete once parsing ends */
 	struct cst_decoder_options decoder;
@@ -47,6 +48,7 @@ struct reading {
 	const char *path;
 	struct cst_capture *capture;
 	struct cst_decoder *decoder;
+	struct cst_totals totals; /* without a decoder, the job may fill these */
 	bool has_listed_faults; /* the output named the bad images, so the ending need not */
 };
 

@@ -11,7 +11,7 @@
 #include "common/text.h"
 
 #define PROGRESS_DELAY_MS 500
-#define PROGRESS_PERIOD_MS 100
+#define UPDATE_PERIOD_MS 50
 #define PROGRESS_WIDTH 24
 #define PIPE_SIZE (1 << 20)
 
@@ -44,17 +44,14 @@ void terminal_clear_progress(struct terminal *terminal)
 
 bool terminal_is_due(const struct terminal *terminal)
 {
-	return terminal->may_show_progress && now_ms() >= terminal->next_progress_time;
+	return now_ms() >= terminal->next_update_time;
 }
 
-void terminal_progress(struct terminal *terminal, double fraction)
+static void draw_progress(struct terminal *terminal, double fraction)
 {
 	int filled = (int)(fraction * PROGRESS_WIDTH);
 	char bar[PROGRESS_WIDTH + 1] = "";
 
-	if (!terminal_is_due(terminal))
-		return;
-	terminal->next_progress_time = now_ms() + PROGRESS_PERIOD_MS;
 	/* A job in the background must not draw over the shell's prompt. */
 	if (tcgetpgrp(STDERR_FILENO) > 0 && tcgetpgrp(STDERR_FILENO) != getpgrp())
 		return;
@@ -62,6 +59,16 @@ void terminal_progress(struct terminal *terminal, double fraction)
 		bar[i] = i < filled ? '#' : '.';
 	dprintf(STDERR_FILENO, "\rdecoding [%s] %3d%%", bar, (int)(fraction * 100));
 	terminal->shows_progress = true;
+}
+
+void terminal_update(struct terminal *terminal, double fraction)
+{
+	uint64_t now = now_ms();
+
+	terminal->next_update_time = now + UPDATE_PERIOD_MS;
+	writer_flush(&terminal->out, NULL);
+	if (terminal->may_show_progress && now >= terminal->first_progress_time)
+		draw_progress(terminal, fraction);
 }
 
 /* The shell parses the pager's command; if there is no such program, the text still shows. */
@@ -123,7 +130,8 @@ int terminal_open(struct terminal *terminal, const struct terminal_options *opti
 	*terminal = (struct terminal){
 		.wants_pager = is_capable && !options->no_pager,
 		.may_show_progress = is_capable_terminal(STDERR_FILENO) && is_file(STDOUT_FILENO),
-		.next_progress_time = now_ms() + PROGRESS_DELAY_MS,
+		.next_update_time = now_ms() + UPDATE_PERIOD_MS,
+		.first_progress_time = now_ms() + PROGRESS_DELAY_MS,
 	};
 	if (writer_init(&terminal->out, STDOUT_FILENO, "to standard output", error) < 0)
 		return -1;

@@ -17,7 +17,7 @@ struct terminal {
 	struct writer out; /* comes first; the pager starts when the first text leaves this */
 	pid_t pager;
 	bool wants_pager, may_show_progress, shows_progress;
-	uint64_t next_progress_time;
+	uint64_t next_update_time, first_progress_time;
 };
 
 /* From here on, a closed pipe is an EPIPE error and not a signal. */
@@ -26,8 +26,8 @@ int terminal_open(struct terminal *terminal, const struct terminal_options *opti
 /* Flushes, and waits for the pager. Call it before any last message; twice does no harm. */
 int terminal_close(struct terminal *terminal, struct cst_error **error);
 
-/* Whether terminal_progress() would draw now. */
+/* Whether it is time for terminal_update(). */
 bool terminal_is_due(const struct terminal *terminal);
-/* Call it as often as you like: it draws only once the work has proved long. */
-void terminal_progress(struct terminal *terminal, double fraction);
+/* Passes on output that comes slowly, and draws the bar once the work has proved long. */
+void terminal_update(struct terminal *terminal, double fraction);
 void terminal_clear_progress(struct terminal *terminal);

@@ -61,3 +61,30 @@ char *fault_describe(const struct cst_image_fault *fault)
 	return text_format("%s has no code for %#" PRIx64 "; supply the whole file with --image",
 			   name, fault->first_address);
 }
+
+enum image_status image_status(const struct cst_decoder *decoder, const struct cst_image *image,
+			       uint64_t *gaps)
+{
+	const struct cst_image_fault *fault;
+	bool is_wrong = false;
+
+	*gaps = 0;
+	for (size_t i = 0; (fault = cst_decoder_image_fault(decoder, i)); i++) {
+		if (fault->image == image) {
+			*gaps += fault->count;
+			is_wrong |= fault->reason == CST_GAP_IMAGE_MISMATCH;
+		}
+	}
+	if (is_wrong)
+		return IMAGE_STATUS_MISMATCH;
+	if (cst_image_file(image))
+		return IMAGE_STATUS_FOUND;
+	return *gaps ? IMAGE_STATUS_MISSING : IMAGE_STATUS_UNUSED;
+}
+
+const char *image_status_name(enum image_status status)
+{
+	static const char *const names[] = { "found", "missing", "mismatch", "unused" };
+
+	return names[status];
+}

@@ -9,3 +9,15 @@ uint64_t gaps_total(const struct cst_totals *totals);
 char *gaps_describe(const struct cst_totals *totals);
 /* Names the image, its build ID and the option that supplies it. Untrusted text. */
 char *fault_describe(const struct cst_image_fault *fault);
+
+enum image_status {
+	IMAGE_STATUS_FOUND,
+	IMAGE_STATUS_MISSING,
+	IMAGE_STATUS_MISMATCH,
+	IMAGE_STATUS_UNUSED, /* there is no file for it, and none of it ran */
+};
+
+/* After the last read. Also gives the count of gaps that @image caused. */
+enum image_status image_status(const struct cst_decoder *decoder, const struct cst_image *image,
+			       uint64_t *gaps);
+const char *image_status_name(enum image_status status);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/output/names.h"
 
+#include "decoder/image/image.h"
 #include "decoder/output/escape.h"
 
 void writer_function(struct writer *writer, const char *name)
@@ -13,23 +14,64 @@ void writer_function(struct writer *writer, const char *name)
 		writer_fail(writer, ENOMEM);
 }
 
-void writer_place(struct writer *writer, const struct cst_image *image, uint64_t offset)
+/* Writes the function, or failing that the image, and gives the offset from it. */
+static uint64_t write_base(struct writer *writer, const struct cst_image *image, uint64_t offset)
 {
 	struct cst_symbol symbol;
 
+	if (!cst_image_symbol(image, offset, &symbol)) {
+		writer_text(writer, cst_image_name(image));
+		return cst_image_link_address(image, offset);
+	}
+	writer_function(writer, symbol.name);
+	return offset - symbol.offset;
+}
+
+void writer_place(struct writer *writer, const struct cst_image *image, uint64_t offset)
+{
+	if (image) {
+		offset = write_base(writer, image, offset);
+		if (offset == 0)
+			return;
+		writer_char(writer, '+');
+	}
+	writer_hex(writer, offset);
+}
+
+void writer_location(struct writer *writer, const struct cst_image *image, uint64_t offset)
+{
 	if (!image) {
 		writer_hex(writer, offset);
 		return;
 	}
-	if (cst_image_symbol(image, offset, &symbol)) {
-		writer_function(writer, symbol.name);
-		offset -= symbol.offset;
-		if (offset == 0)
-			return;
-	} else {
-		writer_text(writer, cst_image_name(image));
-		offset = cst_image_link_address(image, offset);
-	}
+	writer_style(writer, STYLE_SYMBOL);
+	offset = write_base(writer, image, offset);
 	writer_char(writer, '+');
 	writer_hex(writer, offset);
+	writer_style(writer, STYLE_PLAIN);
+	writer_string(writer, " (");
+	writer_text(writer, cst_image_name(image));
+	writer_char(writer, ')');
+}
+
+static bool is_spelled(const char *symbol, enum name_form form, const char *name)
+{
+	cleanup_free char *text = name_demangle(symbol, form);
+	size_t length = strlen(name);
+
+	return text && strncmp(text, name, length) == 0 && (!text[length] || text[length] == '.');
+}
+
+bool function_has_name(const struct cst_image *image, const struct cst_symbol *symbol,
+		       const char *name)
+{
+	struct cst_symbol alias;
+	size_t cursor = 0;
+
+	if (is_spelled(symbol->name, NAME_SHORT, name) || is_spelled(symbol->name, NAME_FULL, name))
+		return true;
+	while (image_find_symbol(image, name, &cursor, &alias))
+		if (alias.offset == symbol->offset)
+			return true;
+	return false;
 }

@@ -85,6 +85,24 @@ static inline void writer_bytes(struct writer *writer, const void *bytes, size_t
 		writer_bytes_in_pieces(writer, bytes, size);
 }
 
+/* How far past the end of its text writer_padded() may read. */
+#define WRITER_PADDING 64
+
+/* Faster than writer_bytes() for short texts, since it copies in pieces of one size. */
+static ALWAYS_INLINE void writer_padded(struct writer *writer, const char *text, size_t size)
+{
+	char *at = writer->at;
+
+	if (UNLIKELY(size + WRITER_PADDING > (size_t)(writer->end - at))) {
+		writer_bytes_in_pieces(writer, text, size);
+		return;
+	}
+	memcpy(at, text, WRITER_PADDING);
+	for (size_t done = WRITER_PADDING; done < size; done += WRITER_PADDING)
+		memcpy(at + done, text + done, WRITER_PADDING);
+	writer->at = at + size;
+}
+
 /* For our own text only. Names from a capture go through escape.h. */
 static inline void writer_string(struct writer *writer, const char *text)
 {

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cli/decode.h"
+#include "decoder/analysis/call-stacks.h"
+#include "decoder/output/text/printer.h"
+
+struct flow {
+	struct excerpt excerpt;
+	struct source_lines *lines;
+	struct printer *printer;
+	struct call_stacks *stacks; /* only for --last */
+	bool is_partial;
+};
+
+static void release_flow(struct flow *flow)
+{
+	call_stacks_free(flow->stacks);
+	printer_free(flow->printer);
+	source_lines_free(flow->lines);
+	excerpt_release(&flow->excerpt);
+}
+
+static void show(void *printer, const struct cst_record *records, size_t count)
+{
+	printer_show(printer, records, count);
+}
+
+static void hide(void *printer, const struct cst_record *records, size_t count)
+{
+	printer_hide(printer, records, count);
+}
+
+static void show_end(void *printer, const struct cst_record *range, unsigned int count)
+{
+	printer_show_end(printer, range, count);
+}
+
+static int start_printer(struct flow *flow, struct reading *reading,
+			 const struct decode_options *options, struct cst_error **error)
+{
+	const struct printer_options printing = {
+		.format = options->text_format,
+		.out = &reading->terminal->out,
+		.capture = reading->capture,
+		.decoder = reading->decoder,
+		.lines = flow->lines,
+		.source_dir = options->source_dir,
+	};
+
+	flow->printer = printer_new(&printing, error);
+	flow->excerpt.sink = (struct excerpt_sink){ show, hide, show_end, flow->printer };
+	return flow->printer ? 0 : -1;
+}
+
+static int take_batch(void *context, const struct cst_record *records, size_t count,
+		      struct cst_error **error)
+{
+	struct flow *flow = context;
+
+	excerpt_feed(&flow->excerpt, records, count);
+	return flow->stacks ? call_stacks_feed(flow->stacks, records, count, error) : 0;
+}
+
+static int start_stacks(struct flow *flow, const struct reading *reading, struct cst_error **error)
+{
+	flow->stacks = call_stacks_new(&(struct call_stacks_options){ 0 }, error);
+	if (!flow->stacks)
+		return -1;
+	call_stacks_start_capture(flow->stacks, reading->capture, reading->decoder);
+	return 0;
+}
+
+static int write_stack(const struct flow *flow, size_t source, struct cst_error **error)
+{
+	ARRAY(struct printed_frame) frames = { 0 };
+	struct call_frame frame;
+
+	while (call_stacks_frame(flow->stacks, source, frames.count, &frame)) {
+		struct printed_frame printed = { frame.image, frame.offset, frame.function->name };
+
+		if (!frame.image) {
+			printed.image = frame.function->image;
+			printed.offset = frame.function->offset;
+		}
+		if (!array_append(&frames, printed)) {
+			array_free(&frames);
+			return error_no_memory(error);
+		}
+	}
+	if (frames.count)
+		printer_stack(flow->printer, source, frames.items, frames.count, flow->is_partial);
+	array_free(&frames);
+	return 0;
+}
+
+int decode_flow(struct reading *reading, void *context, struct cst_error **error)
+{
+	const struct decode_options *options = context;
+	__attribute__((cleanup(release_flow))) struct flow flow = { 0 };
+	int extent;
+
+	flow.excerpt.filter.name = options->function;
+	if (options->wants_source && !(flow.lines = source_lines_new(error)))
+		return -1;
+	extent = decode_prepare(reading, options, &flow.excerpt, error);
+	flow.is_partial = extent == 1;
+	if (extent < 0 || start_printer(&flow, reading, options, error) < 0 ||
+	    (options->last && start_stacks(&flow, reading, error) < 0) ||
+	    reading_pump(reading, take_batch, &flow, error) < 0)
+		return -1;
+	printer_finish(flow.printer);
+	for (size_t i = 0; flow.stacks && i < flow.excerpt.sources.count; i++)
+		if (write_stack(&flow, i, error) < 0)
+			return -1;
+	return options->function ? function_filter_check(&flow.excerpt.filter, error) : 0;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The jobs of `cstrace decode`. Each takes a struct decode_options as its context. */
+#pragma once
+
+#include "cli/reading.h"
+#include "decoder/output/excerpt.h"
+
+struct decode_options {
+	struct reading_options reading;
+	int format;
+	const struct text_format *text_format; /* NULL for calls and packets */
+	const char *function; /* or NULL */
+	uint64_t last; /* 0 for all */
+	bool wants_full_stack;
+	bool wants_source;
+	const char *source_dir; /* or NULL */
+};
+
+/* The listing, ranges, branches and jsonl. */
+reading_job decode_flow;
+
+/*
+ * Readies @excerpt, and for --last gives @reading a new decoder that reads just enough of the end
+ * of the capture. Returns 1 if that leaves some of it unread, 0, or -1.
+ */
+int decode_prepare(struct reading *reading, const struct decode_options *options,
+		   struct excerpt *excerpt, struct cst_error **error);

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Divides records into those to show and those to hide: of one function, or at the end. */
+#pragma once
+
+#include "decoder/output/function-filter.h"
+
+/* Each function takes part of a batch. */
+struct excerpt_sink {
+	void (*show)(void *sink, const struct cst_record *records, size_t count);
+	void (*hide)(void *sink, const struct cst_record *records, size_t count);
+	/* Shows only the last @count instructions of @range. */
+	void (*show_end)(void *sink, const struct cst_record *range, unsigned int count);
+	void *sink;
+};
+
+struct excerpt_source {
+	bool is_in_function;
+	uint64_t steps; /* instructions and software messages that the function filter let by */
+	uint64_t records; /* the same, of every kind; these count where there are no steps */
+	uint64_t to_hide;
+};
+
+/* Set @filter.name, or leave it NULL for all code, and zero the rest. */
+struct excerpt {
+	struct function_filter filter;
+	ARRAY(struct excerpt_source) sources;
+	struct excerpt_sink sink;
+};
+
+/* Starts afresh, for the records of a new decoder. */
+int excerpt_start(struct excerpt *excerpt, const struct cst_capture *capture,
+		  const struct cst_decoder *decoder, struct cst_error **error);
+void excerpt_release(struct excerpt *excerpt);
+
+/* Counts the steps of each source. */
+void excerpt_count(struct excerpt *excerpt, const struct cst_record *records, size_t count);
+/* After counting: when @decoder gives the same records again, show only each source's last. */
+void excerpt_keep_last(struct excerpt *excerpt, const struct cst_decoder *decoder, uint64_t steps);
+/* Passes every record to the sink. */
+void excerpt_feed(struct excerpt *excerpt, const struct cst_record *records, size_t count);

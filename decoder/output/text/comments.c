@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/output/text/comments.h"
+
+#include "decoder/output/escape.h"
+#include "decoder/output/names.h"
+#include "decoder/output/text/fields.h"
+
+static char *put_id(char *at, const struct lane *lane)
+{
+	return put_hex(at, lane->source->trace_id);
+}
+
+char *put_id_column(char *at, const struct lane *lane)
+{
+	return put_literal(put_id(at, lane), "\t");
+}
+
+static void begin(struct writer *out, const struct lane *lane, const char *kind, enum style style)
+{
+	writer_style(out, style);
+	writer_string(out, "# ");
+	writer_string(out, kind);
+	writer_char(out, ' ');
+	writer_commit(out, put_id(writer_reserve(out, DIGITS_ROOM), lane));
+}
+
+static void end(struct writer *out)
+{
+	writer_style(out, STYLE_PLAIN);
+	writer_char(out, '\n');
+}
+
+static void write_field(struct writer *out, const struct field *field)
+{
+	writer_char(out, ' ');
+	writer_string(out, field->type == FIELD_WORD ? field->text : field->name);
+	if (field->type == FIELD_WORD || field->type == FIELD_FLAG)
+		return;
+	writer_char(out, '=');
+	if (field->type == FIELD_TEXT)
+		writer_json(out, field->text);
+	else
+		writer_commit(out, put_field_value(writer_reserve(out, DIGITS_ROOM), field));
+}
+
+void comment_event(struct printer *printer, struct lane *lane, const struct cst_record *record)
+{
+	struct fields fields;
+
+	if (!fields_of(printer->options.capture, record, &fields))
+		return;
+	begin(printer->out, lane, fields.kind,
+	      record->kind == CST_RECORD_GAP ? STYLE_PROBLEM : STYLE_EVENT);
+	for (size_t i = 0; i < fields.count; i++)
+		write_field(printer->out, &fields.items[i]);
+	end(printer->out);
+}
+
+static void write_source(struct writer *out, const struct cst_source *source)
+{
+	if (source->cpu >= 0)
+		write_field(out, &(struct field){ "cpu", FIELD_NUMBER, { source->cpu } });
+	write_field(out, &(struct field){ "name", FIELD_TEXT, { .text = source->name } });
+}
+
+void comment_source(struct printer *printer, struct lane *lane)
+{
+	begin(printer->out, lane, "source", STYLE_HEADING);
+	write_source(printer->out, lane->source);
+	end(printer->out);
+}
+
+void write_frame_line(struct writer *out, const struct source_frame *frame)
+{
+	writer_text(out, frame->file ?: "?");
+	writer_char(out, ':');
+	writer_decimal(out, frame->line);
+}
+
+void write_file_and_line(struct printer *printer, struct writer *out, const char *before,
+			 const struct cst_image *image, uint64_t offset)
+{
+	struct source_lines *lines = printer->options.lines;
+	struct source_frame frame;
+
+	if (lines && source_lines_find(lines, image, offset, &frame)) {
+		writer_string(out, before);
+		write_frame_line(out, &frame);
+	}
+}
+
+static void write_frame(struct printer *printer, size_t level, const struct printed_frame *frame)
+{
+	struct source_lines *lines = printer->options.lines;
+	struct writer *out = printer->out;
+	const struct source_frame *sites = NULL;
+	size_t count = lines ? source_lines_frames(lines, frame->image, frame->offset, &sites) : 0;
+
+	for (size_t i = 0; i + 1 < count; i++) {
+		writer_string(out, "#       ");
+		writer_function(out, sites[i].function ?: "?");
+		writer_string(out, " (inlined) at ");
+		write_frame_line(out, &sites[i]);
+		writer_char(out, '\n');
+	}
+	writer_format(out, "# %4zu  ", level);
+	if (frame->image)
+		writer_location(out, frame->image, frame->offset);
+	else
+		writer_text(out, frame->name);
+	if (count) {
+		writer_string(out, " at ");
+		write_frame_line(out, &sites[count - 1]);
+	}
+	writer_char(out, '\n');
+}
+
+void comment_stack(struct printer *printer, struct lane *lane, const struct printed_frame *frames,
+		   size_t count, bool is_partial)
+{
+	begin(printer->out, lane, "stack", STYLE_HEADING);
+	write_source(printer->out, lane->source);
+	end(printer->out);
+	for (size_t i = 0; i < count; i++)
+		write_frame(printer, i, &frames[i]);
+	if (is_partial)
+		writer_string(printer->out, "#       (callers from earlier in the trace are left "
+					    "out; --full-stack reads all of it)\n");
+}
