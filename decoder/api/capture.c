@@ -2,6 +2,7 @@
 #include "decoder/input/capture.h"
 
 #include "decoder/input/open.h"
+#include "decoder/protocol/protocols.h"
 
 #define ITEM_OR_NULL(array, index) ((index) < (array)->count ? &(array)->items[index] : NULL)
 
@@ -18,6 +19,12 @@ struct cst_capture *cst_capture_open(const char *path, const struct cst_capture_
 	if (options)
 		memcpy(&known, options, MIN(options->size, sizeof(known)));
 	known.size = sizeof(known);
+	if (known.framing > CST_FRAMING_DSTREAM ||
+	    (known.unit && !protocol_find(known.unit->protocol))) {
+		error_set(error, CST_ERROR_BAD_ARGUMENT,
+			  "the capture options name an unknown protocol or framing");
+		return NULL;
+	}
 	capture = capture_new(&known, error);
 	if (!capture || input_read(capture, path, &known, error) < 0 ||
 	    capture_finish(capture, &known, error) < 0) {

@@ -2,6 +2,7 @@
 /* What follows every reader: the selection, the filters' reach and the process tables. */
 #include "common/hash-map.h"
 #include "decoder/input/capture.h"
+#include "decoder/protocol/parser.h"
 
 static int select_cpus(struct cst_capture *capture, const struct cst_capture_options *options,
 		       struct cst_error **error)
@@ -133,6 +134,22 @@ static int make_process_tables(struct cst_capture *capture, struct cst_error **e
 	return 0;
 }
 
+static void warn_of_data_trace(struct cst_capture *capture)
+{
+	array_for_each(source, &capture->sources) {
+		struct flow_rules rules = { 0 };
+		struct parser parser;
+
+		if (source->is_selected && protocol_find(source->public.unit.protocol))
+			parser_init(&parser, &source->public.unit, &rules);
+		if (rules.has_data_trace)
+			capture_warn(capture,
+				     "%s has data trace, which is out of scope: only its "
+				     "instructions are decoded",
+				     source->public.name);
+	}
+}
+
 int capture_finish(struct cst_capture *capture, const struct cst_capture_options *options,
 		   struct cst_error **error)
 {
@@ -142,5 +159,6 @@ int capture_finish(struct cst_capture *capture, const struct cst_capture_options
 	if (image_set_map_options(capture->images, &capture->history, error) < 0 ||
 	    find_filtered_code(capture, error) < 0)
 		return -1;
+	warn_of_data_trace(capture);
 	return make_process_tables(capture, error);
 }

@@ -6,7 +6,7 @@
 
 #include "common/text.h"
 #include "decoder/input/perf/perf.h"
-#include "decoder/input/raw.h"
+#include "decoder/input/raw/raw.h"
 #include "decoder/input/snapshot/snapshot.h"
 #include "decoder/input/stream.h"
 

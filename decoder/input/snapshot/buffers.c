@@ -3,9 +3,8 @@
 #include <fcntl.h>
 
 #include "common/file.h"
+#include "decoder/input/raw/trial.h"
 #include "decoder/input/snapshot/reader.h"
-
-enum { LAST_TRACE_ID = 0x6f };
 
 static int read_framing(const struct ini_file *file, const struct ini_entry *format,
 			struct cst_error **error)
@@ -34,6 +33,7 @@ static int open_trace_file(struct snapshot_reader *reader, const char *name,
 		return -1;
 	if (!capture->outside_trace && !capture_holds(capture, path))
 		capture->outside_trace = TAKE(path);
+	files->size += extent.size;
 	return array_append(&files->extents, extent) ? 0 : error_no_memory(error);
 }
 
@@ -231,23 +231,5 @@ int buffers_read(struct snapshot_reader *reader, const struct ini_file *file,
 				"%s: the buffer %s is not decoded, as [source_buffers] gives it "
 				"no listed source with a usable trace ID",
 				file->path, buffer->name);
-	return 0;
-}
-
-int buffers_add_whole(struct snapshot_reader *reader, uint32_t buffer, struct cst_error **error)
-{
-	const struct buffer_files *files = &reader->buffers.items[buffer];
-	struct fragment fragment = {
-		.buffer = buffer,
-		.window = WINDOW_ALWAYS,
-		.tid = TID_UNKNOWN,
-		.truncated = files->is_incomplete,
-	};
-
-	if (capture_add_fragment(reader->capture, &fragment, error) < 0)
-		return -1;
-	array_for_each(extent, &files->extents)
-		if (capture_add_extent(reader->capture, *extent, error) < 0)
-			return -1;
 	return 0;
 }

@@ -30,6 +30,8 @@ struct dump {
 /* The files of one buffer. */
 struct buffer_files {
 	ARRAY(struct extent) extents;
+	uint64_t size;
+	uint64_t used; /* by fragments */
 	bool is_incomplete; /* a file is missing */
 };
 
@@ -38,6 +40,7 @@ struct snapshot_reader {
 	const struct cst_capture_options *options;
 	const char *directory;
 	bool has_manifest;
+	struct manifest manifest; /* empty for a plain snapshot */
 	size_t ini_bytes;
 	ARRAY(struct device) devices;
 	ARRAY(struct dump) dumps;
@@ -66,5 +69,8 @@ int dumps_map(struct snapshot_reader *reader, struct cst_error **error);
 /* Reads the trace metadata: buffers, and which source belongs to which core and buffer. */
 int buffers_read(struct snapshot_reader *reader, const struct ini_file *file,
 		 struct cst_error **error);
-/* Makes one fragment of all that @buffer's files hold. */
-int buffers_add_whole(struct snapshot_reader *reader, uint32_t buffer, struct cst_error **error);
+/* Takes processes, images and the like from the manifest, in place of dumps. */
+int recording_read(struct snapshot_reader *reader, struct cst_error **error);
+/* A buffer that has no fragment in @manifest becomes one fragment. */
+int fragments_add(struct snapshot_reader *reader, const struct manifest *manifest,
+		  struct cst_error **error);

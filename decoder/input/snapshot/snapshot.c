@@ -13,6 +13,7 @@ static void reader_free(struct snapshot_reader *reader)
 		array_free(&files->extents);
 	array_free(&reader->buffers);
 	hash_map_free(&reader->names);
+	manifest_free(&reader->manifest);
 }
 
 static int check_version(const struct ini_file *file, struct cst_error **error)
@@ -48,12 +49,14 @@ static int read_ini_files(struct snapshot_reader *reader, struct cst_error **err
 	return buffers_read(reader, &trace, error);
 }
 
-static int read_plain(struct snapshot_reader *reader, struct cst_error **error)
+static int read_manifest(struct snapshot_reader *reader, struct cst_error **error)
 {
-	for (size_t i = 0; i < reader->buffers.count; i++)
-		if (buffers_add_whole(reader, i, error) < 0)
-			return -1;
-	return dumps_map(reader, error);
+	cleanup_free char *path = reader_path(reader, MANIFEST_FILE, error);
+
+	if (!path)
+		return -1;
+	reader->has_manifest = access(path, F_OK) == 0;
+	return reader->has_manifest ? manifest_read(&reader->manifest, path, error) : 0;
 }
 
 int snapshot_read(struct cst_capture *capture, const char *directory,
@@ -65,7 +68,8 @@ int snapshot_read(struct cst_capture *capture, const char *directory,
 		.directory = directory,
 	};
 
-	if (read_ini_files(&reader, error) < 0)
+	if (read_manifest(&reader, error) < 0 || read_ini_files(&reader, error) < 0 ||
+	    (reader.has_manifest ? recording_read(&reader, error) : dumps_map(&reader, error)) < 0)
 		return -1;
-	return read_plain(&reader, error);
+	return fragments_add(&reader, &reader.manifest, error);
 }

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/input/raw/raw.h"
+
+#include <inttypes.h>
+
+#include "common/text.h"
+#include "decoder/input/raw/framing.h"
+#include "decoder/input/raw/trial.h"
+
+static int add_source(struct cst_capture *capture, struct cst_unit unit, uint8_t trace_id,
+		      struct cst_error **error)
+{
+	char name[32];
+	int index;
+
+	cst_unit_set_trace_id(&unit, trace_id);
+	snprintf(name, sizeof(name), "%s_0x%02x", cst_protocol_name(unit.protocol), trace_id);
+	index = capture_add_source(capture, name, &unit, -1, error);
+	return index < 0 || capture_route(capture, 0, index, error) < 0 ? -1 : 0;
+}
+
+static int count_bytes(const struct cst_capture *capture, struct frame_census *census,
+		       struct cst_error **error)
+{
+	const struct fragment *fragment = &capture->fragments.items[0];
+	uint8_t bytes[1 << 15];
+
+	frame_census_init(census, capture->buffers.items[0].framing);
+	for (uint64_t at = 0; at < fragment->size; at += sizeof(bytes)) {
+		size_t size = MIN(fragment->size - at, sizeof(bytes));
+
+		if (capture_read(capture, fragment, at, bytes, size, error) < 0)
+			return -1;
+		frame_census_add(census, bytes, size);
+	}
+	return 0;
+}
+
+static int add_every_source(struct cst_capture *capture, const struct cst_unit *unit,
+			    struct cst_error **error)
+{
+	struct frame_census census;
+
+	if (count_bytes(capture, &census, error) < 0)
+		return -1;
+	for (uint8_t id = FIRST_TRACE_ID; id <= LAST_TRACE_ID; id++)
+		if (census.bytes[id] && add_source(capture, *unit, id, error) < 0)
+			return -1;
+	return 0;
+}
+
+static int note_framing(struct cst_capture *capture, struct cst_error **error)
+{
+	struct manifest_property *property = array_push(&capture->properties);
+	const char *name = manifest_framing_names[capture->buffers.items[0].framing];
+	uint64_t start = capture->extents.items[0].offset;
+
+	if (!property)
+		return error_no_memory(error);
+	property->name = strdup("framing");
+	property->value = start ? text_format("%s, from byte %" PRIu64, name, start) : strdup(name);
+	return property->name && property->value ? 0 : error_no_memory(error);
+}
+
+int raw_read(struct cst_capture *capture, struct extent bytes, const char *name,
+	     const struct cst_capture_options *options, struct cst_error **error)
+{
+	struct fragment fragment = { .window = WINDOW_ALWAYS, .tid = TID_UNKNOWN };
+	const struct cst_unit *unit = options->unit;
+
+	if (capture_add_buffer(capture, name, CST_FRAMING_MEMORY, error) < 0 ||
+	    capture_add_fragment(capture, &fragment, error) < 0 ||
+	    capture_add_extent(capture, bytes, error) < 0 ||
+	    framing_find(capture, framing_stated_or(options->framing, ANY_FRAMING), unit, error) <
+		    0 ||
+	    note_framing(capture, error) < 0)
+		return -1;
+	if (capture->buffers.items[0].framing != CST_FRAMING_NONE && !options->has_trace_id &&
+	    add_every_source(capture, unit, error) < 0)
+		return -1;
+	return capture->sources.count ? 0
+				      : add_source(capture, *unit, cst_unit_trace_id(unit), error);
+}
