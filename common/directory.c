@@ -155,3 +155,13 @@ int directory_remove_tree(int parent, const char *name)
 {
 	return remove_tree(parent, name, 0);
 }
+
+bool path_is_within(const char *path, const char *root)
+{
+	cleanup_free char *real_root = path && root ? realpath(root, NULL) : NULL;
+	cleanup_free char *real = real_root ? realpath(path, NULL) : NULL;
+	size_t length = real ? strlen(real_root) : 0;
+
+	return real && strncmp(real, real_root, length) == 0 &&
+	       (real[length] == '/' || real[length] == '\0' || length == 1);
+}

@@ -21,3 +21,7 @@ const char *directory_next(DIR *list);
 
 /* Removes a file, a link, or a directory and all in it. Sets errno. */
 int directory_remove_tree(int parent, const char *name);
+
+/* Whether @path is @root or lies below it, with links resolved. False if either is NULL or missing.
+ */
+bool path_is_within(const char *path, const char *root);

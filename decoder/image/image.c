@@ -32,6 +32,11 @@ const struct elf_file *image_file(const struct cst_image *image)
 	return found(image)->file;
 }
 
+const struct image_description *image_described(const struct cst_image *image)
+{
+	return &image->description;
+}
+
 const char *cst_image_path(const struct cst_image *image)
 {
 	return image->description.path;

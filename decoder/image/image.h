@@ -48,6 +48,8 @@ enum image_origin {
 	IMAGE_FROM_HOST, /* ~/.debug or the recorded path */
 };
 
+/* What the capture said of the image. */
+const struct image_description *image_described(const struct cst_image *image);
 /* NULL, with a size of 0, if no file was found. */
 const uint8_t *image_bytes(const struct cst_image *image, uint64_t *size);
 bool image_is_elf(const struct cst_image *image);

@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 
+#include "common/directory.h"
 #include "common/file.h"
 
 struct cst_capture *capture_new(const struct cst_capture_options *options, struct cst_error **error)
@@ -179,14 +180,7 @@ void capture_warn(struct cst_capture *capture, const char *format, ...)
 
 bool capture_holds(const struct cst_capture *capture, const char *path)
 {
-	cleanup_free char *resolved = realpath(path, NULL);
-	size_t length;
-
-	if (!resolved || !capture->root)
-		return false;
-	length = strlen(capture->root);
-	return strncmp(resolved, capture->root, length) == 0 &&
-	       (resolved[length] == '/' || resolved[length] == '\0');
+	return path_is_within(path, capture->root);
 }
 
 int capture_read(const struct cst_capture *capture, const struct fragment *fragment,
