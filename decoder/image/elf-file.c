@@ -74,6 +74,7 @@ void elf_file_free(struct elf_file *file)
 	if (file->bytes)
 		munmap((void *)file->bytes, file->size);
 	array_free(&file->segments);
+	array_free(&file->sections);
 	free(file->path);
 	free(file);
 }
@@ -113,6 +114,13 @@ Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GE
 		if (gelf_getshdr(section, header) && header->sh_type == type)
 			break;
 	return section;
+}
+
+const struct segment *elf_file_placed_section(const struct elf_file *file, size_t index)
+{
+	return index < file->sections.count && file->sections.items[index].size
+		       ? &file->sections.items[index]
+		       : NULL;
 }
 
 const struct segment *elf_file_segment_at(const struct elf_file *file, uint64_t address)

@@ -15,6 +15,8 @@ struct elf_file {
 	GElf_Ehdr header;
 	struct build_id build_id;
 	ARRAY(struct segment) segments;
+	ARRAY(struct segment)
+		sections; /* of a loaded module, by index; those without code are empty */
 };
 
 struct elf_file *elf_file_open(const char *path, struct cst_error **error);
@@ -27,5 +29,7 @@ bool elf_file_is_debug_only(const struct elf_file *file);
 /* These give NULL if there is no such section. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GElf_Shdr *header);
+/* Where a section of a loaded module went, or NULL. */
+const struct segment *elf_file_placed_section(const struct elf_file *file, size_t index);
 /* The segment that holds a link address, or NULL. */
 const struct segment *elf_file_segment_at(const struct elf_file *file, uint64_t address);

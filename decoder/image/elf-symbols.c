@@ -43,13 +43,18 @@ static void add_symbol(struct symbol_table *table, const struct elf_file *from,
 		       const struct elf_file *code, const char *name, const GElf_Sym *symbol)
 {
 	uint64_t thumb_bit = from->header.e_machine == EM_ARM;
-	uint64_t address = symbol->st_value & ~thumb_bit, offset, room;
+	const struct segment *placed = elf_file_placed_section(code, symbol->st_shndx);
+	uint64_t base = placed ? placed->address : 0;
+	uint64_t address = base + (symbol->st_value & ~thumb_bit), offset, room;
 	const struct segment *segment = elf_file_segment_at(code, address);
 	const char *version = strchr(name, '@');
 	GElf_Shdr section;
 
-	if (!segment || !gelf_getshdr(elf_getscn(from->elf, symbol->st_shndx), &section) ||
-	    !(section.sh_flags & SHF_EXECINSTR) || address - section.sh_addr >= section.sh_size)
+	if (!segment || (code->sections.count && !placed) ||
+	    !gelf_getshdr(elf_getscn(from->elf, symbol->st_shndx), &section))
+		return;
+	section.sh_addr += base;
+	if (!(section.sh_flags & SHF_EXECINSTR) || address - section.sh_addr >= section.sh_size)
 		return;
 	/* memcpy@@GLIBC_2.17 is the current memcpy; a single @ marks an older one. */
 	if (version && version[1] == '@')

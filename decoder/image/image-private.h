@@ -7,6 +7,7 @@
 
 #include "common/hash-map.h"
 #include "decoder/image/elf-file.h"
+#include "decoder/image/module.h"
 #include "decoder/image/search.h"
 #include "decoder/image/symbol-table.h"
 
@@ -21,6 +22,7 @@ struct cst_image {
 	atomic_bool has_debug_file;
 	struct elf_file *debug_file; /* another file of the same build, or NULL */
 	const char *dwarf_path;
+	uint64_t link_bias; /* takes a copy of the kernel to the addresses of its vmlinux */
 
 	atomic_bool has_symbols;
 	struct symbol_table symbols;
@@ -31,6 +33,8 @@ struct image_set {
 	struct search search;
 	ARRAY(struct cst_image *) images;
 	struct hash_map indexes; /* hash of a description and a probe count, to an index */
+	bool is_kernel_mapped;
+	struct placed_kernel kernel;
 };
 
 /* The image's file, or NULL. */

@@ -67,6 +67,8 @@ static struct cst_image *image_new(struct image_set *set, const struct image_des
 	    !copy_text(&image->description.symbols, wanted->symbols))
 		return NULL;
 	image->description.address = wanted->address;
+	image->description.module_address = wanted->module_address;
+	image->description.has_several_builds = wanted->has_several_builds;
 	image->set = set;
 	return TAKE(image);
 }
@@ -80,7 +82,7 @@ static bool same_description(const struct image_description *a, const struct ima
 {
 	return same_text(a->path, b->path) && same_text(a->build_id, b->build_id) &&
 	       same_text(a->file, b->file) && same_text(a->symbols, b->symbols) &&
-	       a->address == b->address;
+	       a->address == b->address && a->module_address == b->module_address;
 }
 
 static uint64_t hash_text(const char *text)
@@ -92,7 +94,7 @@ static int find_or_add(struct image_set *set, const struct image_description *wa
 		       struct cst_error **error)
 {
 	uint64_t hash = hash_text(wanted->path) + 3 * hash_text(wanted->build_id) +
-			5 * hash_text(wanted->file) + wanted->address;
+			5 * hash_text(wanted->file) + wanted->address + wanted->module_address;
 	CLEANUP(image_free) struct cst_image *image = NULL;
 	struct hash_entry *entry;
 	uint64_t probe = 0;

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* One image. Each part of it is read when it is first asked for. */
+#include "common/text.h"
 #include "decoder/image/elf-symbols.h"
 #include "decoder/image/image-private.h"
+#include "decoder/image/kernel.h"
+#include "decoder/image/plt.h"
 
 /* Callers hold images as constant, since nothing that they can see ever changes. */
 static void once(const struct cst_image *image, const atomic_bool *is_done,
@@ -18,7 +21,17 @@ static void once(const struct cst_image *image, const atomic_bool *is_done,
 
 static void locate(struct cst_image *image)
 {
+	uint64_t module_address = image->description.module_address;
+	cleanup_error struct cst_error *error = NULL;
+
 	image->found = search_code(&image->set->search, &image->description);
+	if (!image->found.file || !module_address ||
+	    module_load(image->found.file, module_address, &image->set->kernel, &error) == 0)
+		return;
+	elf_file_free(image->found.file);
+	image->found =
+		(struct search_result){ .problem = text_format("%s; record with perf's --kcore",
+							       cst_error_message(error)) };
 }
 
 static const struct search_result *found(const struct cst_image *image)
@@ -115,6 +128,11 @@ const struct segment *image_segments(const struct cst_image *image, size_t *coun
 	return file ? file->segments.items : NULL;
 }
 
+static uint64_t link_bias(const struct cst_image *image)
+{
+	return image->description.symbols && image_debug_file(image) ? image->link_bias : 0;
+}
+
 uint64_t cst_image_link_address(const struct cst_image *image, uint64_t offset)
 {
 	size_t count;
@@ -122,15 +140,18 @@ uint64_t cst_image_link_address(const struct cst_image *image, uint64_t offset)
 
 	for (size_t i = 0; i < count; i++)
 		if (offset - segments[i].offset < segments[i].size)
-			return segments[i].address + (offset - segments[i].offset);
-	return offset;
+			return segments[i].address + (offset - segments[i].offset) +
+			       link_bias(image);
+	return offset + link_bias(image);
 }
 
 bool image_offset_of(const struct cst_image *image, uint64_t link_address, uint64_t *offset)
 {
 	const struct elf_file *file = image_file(image);
-	const struct segment *segment = file ? elf_file_segment_at(file, link_address) : NULL;
+	const struct segment *segment;
 
+	link_address -= link_bias(image);
+	segment = file ? elf_file_segment_at(file, link_address) : NULL;
 	*offset = segment ? segment->offset + (link_address - segment->address) : link_address;
 	return segment || (file && !file->segments.count && link_address < file->size);
 }
@@ -145,20 +166,28 @@ static bool has_dwarf(const struct elf_file *file)
 
 static void find_debug_file(struct cst_image *image)
 {
+	const struct image_description *description = &image->description;
 	const struct elf_file *file = image->found.file;
+	uint64_t slide = 0;
 
 	if (has_dwarf(file)) {
 		image->dwarf_path = file->path;
 		return;
 	}
-	image->debug_file = search_debug(&image->set->search, &image->description, file);
-	if (has_dwarf(image->debug_file))
-		image->dwarf_path = image->debug_file->path;
+	image->debug_file = search_debug(&image->set->search, description, file);
+	if (!has_dwarf(image->debug_file) ||
+	    (description->symbols &&
+	     !kernel_slide(image->debug_file, description->symbols, &slide)))
+		return;
+	image->dwarf_path = image->debug_file->path;
+	image->link_bias = (file->elf ? 0 : description->address) - slide;
 }
 
 const char *image_debug_file(const struct cst_image *image)
 {
-	if (image_is_elf(image))
+	/* A module's DWARF would need relocating too. */
+	if (image_file(image) && !image->description.module_address &&
+	    (image_is_elf(image) || image->description.symbols))
 		once(image, &image->has_debug_file, find_debug_file);
 	return image->dwarf_path;
 }
@@ -167,10 +196,15 @@ static void read_symbols(struct cst_image *image)
 {
 	const struct elf_file *file = image->found.file;
 
-	if (file && file->elf)
+	if (file && image->description.symbols) {
+		kernel_symbols_add(&image->symbols, &image->description, file);
+	} else if (file && file->elf) {
 		elf_symbols_add(&image->symbols, file, file);
-	if (image->debug_file)
-		elf_symbols_add(&image->symbols, image->debug_file, file);
+		if (image->debug_file)
+			elf_symbols_add(&image->symbols, image->debug_file, file);
+		if (!image->description.module_address)
+			plt_symbols_add(&image->symbols, file);
+	}
 	symbol_table_finish(&image->symbols);
 }
 

@@ -20,6 +20,9 @@ struct image_description {
 	const char *file; /* the capture's own copy, as a path on this host; NULL to search */
 	const char *symbols; /* for raw kernel text: a kallsyms file on this host, or NULL */
 	uint64_t address; /* for raw kernel text: where its first byte was */
+	uint64_t module_address; /* for a kernel module: where it was loaded */
+	bool has_several_builds; /* the capture cannot tell which ran here, so only --image will do
+				  */
 };
 
 /* Copies what it needs from @options, which may be NULL. */

@@ -4,6 +4,7 @@
 
 #include "common/file.h"
 #include "decoder/image/image-private.h"
+#include "decoder/image/kernel.h"
 #include "decoder/image/maps.h"
 
 enum { MAX_MAPS_BYTES = 64 << 20 };
@@ -133,7 +134,7 @@ int image_set_map_options(struct image_set *set, history_log *history, struct cs
 	if (set->search.maps && map_maps_file(set, history, error) < 0)
 		return error_prefix(error, "--maps");
 	recorded = set->images.count;
-	if (set->search.vmlinux && map_file(set, set->search.vmlinux, 0, history, error) < 0)
+	if (image_set_map_vmlinux(set, history, error) < 0)
 		return error_prefix(error, "--vmlinux");
 	array_for_each(given, &set->search.given) {
 		uint64_t address = given->has_address ? given->address : 0;

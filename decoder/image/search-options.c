@@ -27,20 +27,39 @@ static int keep_directory(char **copy, const char *path, const char *option,
 	return keep(copy, path, error);
 }
 
+static int check_machine(const struct elf_file *file, struct cst_error **error)
+{
+	if (!file->elf || elf_file_is_arm(file))
+		return 0;
+	error_set(error, CST_ERROR_BAD_INPUT,
+		  "%s is not an Arm program (its ELF machine type is %u)", file->path,
+		  file->header.e_machine);
+	return error_hint(error, "give the file that ran on the traced machine");
+}
+
+static int keep_vmlinux(struct search *search, const char *path, struct cst_error **error)
+{
+	CLEANUP(elf_file_free) struct elf_file *file = elf_file_open(path, error);
+
+	if (!file || check_machine(file, error) < 0)
+		return error_prefix(error, "--vmlinux");
+	if (!file->elf) {
+		error_set(error, CST_ERROR_BAD_INPUT, "--vmlinux: %s is not an ELF file", path);
+		return error_hint(error,
+				  "give the vmlinux from the kernel's build or debug package, "
+				  "not Image or vmlinuz");
+	}
+	return keep(&search->vmlinux, path, error);
+}
+
 static int keep_image(struct search *search, const struct cst_image_option *option,
 		      struct cst_error **error)
 {
 	CLEANUP(elf_file_free) struct elf_file *file = elf_file_open(option->path, error);
 	struct given_image *given;
 
-	if (!file)
+	if (!file || check_machine(file, error) < 0)
 		return error_prefix(error, "--image");
-	if (file->elf && !elf_file_is_arm(file)) {
-		error_set(error, CST_ERROR_BAD_INPUT,
-			  "--image: %s is not an Arm program (its ELF machine type is %u)",
-			  option->path, file->header.e_machine);
-		return error_hint(error, "give the file that ran on the traced machine");
-	}
 	given = array_push(&search->given);
 	if (!given)
 		return error_no_memory(error);
@@ -72,7 +91,7 @@ int search_init(struct search *search, const struct cst_capture_options *options
 	if (keep_directory(&search->symfs, options->symfs, "--symfs", error) < 0 ||
 	    keep(&search->maps, options->maps, error) < 0)
 		return -1;
-	return keep(&search->vmlinux, options->vmlinux, error);
+	return options->vmlinux ? keep_vmlinux(search, options->vmlinux, error) : 0;
 }
 
 void search_free(struct search *search)

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 
 #include "common/text.h"
+#include "decoder/image/kernel.h"
 
 /* One look through every place, for the code of an image or for its debug information. */
 struct hunt {
@@ -117,6 +118,9 @@ static bool try_given(struct hunt *hunt)
 					    .build_id = hunt->build_id };
 
 	hunt->origin = IMAGE_FROM_OPTION;
+	if (hunt->search->vmlinux && is_kernel_path(wanted.path) &&
+	    try_path(hunt, "%s", hunt->search->vmlinux))
+		return true;
 	array_for_each(given, &hunt->search->given)
 		if (given_image_stands_for(given, &wanted) && try_path(hunt, "%s", given->path))
 			return true;
@@ -190,7 +194,9 @@ static bool accept_code(struct hunt *hunt, const struct elf_file *file)
 
 static const char *remedy(const struct image_description *wanted)
 {
-	if (wanted->address || strncmp(wanted->path, "[kernel", strlen("[kernel")) == 0)
+	if (wanted->module_address)
+		return "supply the unpacked module with --image-dir, or record with perf's --kcore";
+	if (wanted->address || is_kernel_path(wanted->path))
 		return "supply it with --vmlinux, or record with perf's --kcore";
 	if (strncmp(wanted->path, "[vdso", strlen("[vdso")) == 0)
 		return "supply the traced machine's copy with --image or --image-dir";
@@ -210,6 +216,9 @@ static char *describe_problem(const struct hunt *hunt)
 	if (is_anonymous(wanted->path))
 		return strdup("code made at run time is in no file; "
 			      "supply a dump of it with --image FILE@ADDRESS");
+	if (wanted->has_several_builds)
+		return strdup("the capture lists several builds of this path; supply the one that "
+			      "ran with --image, or record with perf's --buildid-mmap");
 	if (!hunt->refusal && wanted->file)
 		return text_format("cannot read %s; %s", wanted->file, remedy(wanted));
 	return text_format("%s; %s", hunt->refusal ?: "no file was found", remedy(wanted));
@@ -232,6 +241,8 @@ struct search_result search_code(struct search *search, const struct image_descr
 	/* No other file has the layout of a copy of the kernel's memory. */
 	if (wanted->address || wanted->symbols || is_anonymous(wanted->path))
 		is_found = try_own(&hunt);
+	else if (wanted->has_several_builds)
+		is_found = try_given(&hunt);
 	else
 		is_found = try_given(&hunt) || try_own(&hunt) || try_directories(&hunt) ||
 			   try_host(&hunt);
@@ -263,12 +274,14 @@ struct elf_file *search_debug(struct search *search, const struct image_descript
 {
 	struct hunt hunt = { .search = search,
 			     .wanted = wanted,
-			     .build_id = code->build_id.text,
+			     .build_id = wanted->symbols ? wanted->build_id : code->build_id.text,
 			     .accept = accept_debug,
 			     .debug_section = ".debug_info" };
 	GElf_Shdr header;
 
-	if (hunt.build_id[0] && !try_debug_places(&hunt) &&
+	if (wanted->symbols && !hunt.build_id && search->vmlinux)
+		return elf_file_open(search->vmlinux, NULL);
+	if (hunt.build_id && hunt.build_id[0] && !try_debug_places(&hunt) && !wanted->symbols &&
 	    !elf_file_section(code, ".symtab", &header)) {
 		hunt.debug_section = ".symtab";
 		try_debug_places(&hunt);

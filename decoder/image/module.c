@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/image/module.h"
+
+#include <sys/mman.h>
+
+#include "common/bytes.h"
+#include "common/hash-map.h"
+#include "decoder/image/elf-symbols.h"
+
+enum { MAX_MODULE_TEXT = 128 << 20 }; /* the reach of a branch */
+
+struct loader {
+	struct elf_file *module;
+	struct elf_symbols symbols;
+	uint8_t *text;
+	uint64_t address, size;
+	struct hash_map exports; /* the kernel's addresses, by the hash and the length of a name */
+};
+
+static bool has_prefix(const char *name, const char *prefix)
+{
+	return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+/*
+ * Code sections follow each other in their order, but for those that are freed after the module has
+ * started. The loader gives .plt its size, so nothing is known of what comes after that.
+ */
+static bool lay_out(struct loader *loader)
+{
+	struct elf_file *module = loader->module;
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(module->elf, &names) < 0)
+		return false;
+	while ((section = elf_nextscn(module->elf, section)) && gelf_getshdr(section, &header)) {
+		const char *name = elf_strptr(module->elf, names, header.sh_name) ?: "";
+		uint64_t alignment = MAX(header.sh_addralign, 1U), start;
+
+		if (!(header.sh_flags & SHF_EXECINSTR) || !(header.sh_flags & SHF_ALLOC) ||
+		    has_prefix(name, ".init"))
+			continue;
+		start = loader->size + (alignment - loader->size % alignment) % alignment;
+		if (strcmp(name, ".plt") == 0 || header.sh_type != SHT_PROGBITS ||
+		    start < loader->size || start > MAX_MODULE_TEXT ||
+		    header.sh_size > MAX_MODULE_TEXT - start || header.sh_offset > module->size ||
+		    header.sh_size > module->size - header.sh_offset ||
+		    !array_extend_to(&module->sections, elf_ndxscn(section) + 1))
+			break;
+		module->sections.items[elf_ndxscn(section)] =
+			(struct segment){ start, header.sh_offset, header.sh_size, true };
+		loader->size = start + header.sh_size;
+	}
+	return loader->size;
+}
+
+static bool list_exports(struct loader *loader, const struct placed_kernel *kernel)
+{
+	struct elf_symbols symbols = elf_symbols_open(kernel->vmlinux, SHT_SYMTAB);
+	const char *name;
+	GElf_Sym symbol;
+
+	for (size_t i = 0; (name = elf_symbols_get(&symbols, i, &symbol)); i++) {
+		struct hash_entry *entry;
+
+		if (GELF_ST_BIND(symbol.st_info) == STB_LOCAL || symbol.st_shndx == SHN_UNDEF)
+			continue;
+		entry = hash_map_put(&loader->exports, hash_bytes(name, strlen(name)),
+				     strlen(name));
+		if (!entry)
+			return false;
+		entry->number = symbol.st_value + kernel->slide;
+	}
+	return true;
+}
+
+/* As an offset from the module's start. */
+static uint64_t target_of(const struct loader *loader, const GElf_Rela *relocation)
+{
+	GElf_Sym symbol;
+	const char *name =
+		elf_symbols_get(&loader->symbols, GELF_R_SYM(relocation->r_info), &symbol);
+	const struct hash_entry *export;
+	const struct segment *section;
+
+	if (!name)
+		return loader->size;
+	if (symbol.st_shndx == SHN_UNDEF) {
+		export = hash_map_find(&loader->exports, hash_bytes(name, strlen(name)),
+				       strlen(name));
+		return export ? export->number + relocation->r_addend - loader->address
+			      : loader->size;
+	}
+	section = elf_file_placed_section(loader->module, symbol.st_shndx);
+	return section ? section->address + symbol.st_value + relocation->r_addend : loader->size;
+}
+
+static void relocate(const struct loader *loader, const struct segment *section,
+		     const GElf_Rela *relocation)
+{
+	uint32_t type = GELF_R_TYPE(relocation->r_info), word, mask;
+	unsigned int width = type == R_AARCH64_CALL26 || type == R_AARCH64_JUMP26 ? 26
+			     : type == R_AARCH64_CONDBR19			  ? 19
+			     : type == R_AARCH64_TSTBR14			  ? 14
+										  : 0;
+	unsigned int shift = width == 26 ? 0 : 5;
+	uint64_t place = section->address + relocation->r_offset, distance;
+
+	if (!width || section->size < 4 || relocation->r_offset > section->size - 4)
+		return;
+	distance = target_of(loader, relocation) - place;
+	/* Out of reach, the loader sent it through a stub of its own making. */
+	if (distance + (2ULL << width) >= 4ULL << width)
+		distance = loader->size - place;
+	mask = ((1U << width) - 1) << shift;
+	word = htole32((load_le32(loader->text + place) & ~mask) | (distance >> 2 << shift & mask));
+	memcpy(loader->text + place, &word, sizeof(word));
+}
+
+static void fill(const struct loader *loader)
+{
+	const struct elf_file *module = loader->module;
+	Elf_Scn *table = NULL;
+	GElf_Rela relocation;
+	GElf_Shdr header;
+
+	array_for_each(section, &module->sections)
+		memcpy(loader->text + section->address, module->bytes + section->offset,
+		       section->size);
+	while ((table = elf_nextscn(module->elf, table)) && gelf_getshdr(table, &header)) {
+		const struct segment *section = elf_file_placed_section(module, header.sh_info);
+		Elf_Data *data =
+			section && header.sh_type == SHT_RELA ? elf_getdata(table, NULL) : NULL;
+
+		for (int i = 0; gelf_getrela(data, i, &relocation); i++)
+			relocate(loader, section, &relocation);
+	}
+}
+
+int module_load(struct elf_file *module, uint64_t address, const struct placed_kernel *kernel,
+		struct cst_error **error)
+{
+	struct loader loader = { .module = module, .address = address };
+	bool is_listed;
+
+	if (module->header.e_type != ET_REL || module->header.e_machine != EM_AARCH64)
+		return error_set(error, CST_ERROR_UNSUPPORTED, "%s is not an arm64 kernel module",
+				 module->path);
+	if (!lay_out(&loader))
+		return error_set(error, CST_ERROR_UNSUPPORTED,
+				 "%s does not show where its code was loaded", module->path);
+	if (!array_reserve(&module->segments, 1))
+		return error_no_memory(error);
+	loader.text =
+		mmap(NULL, loader.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (loader.text == MAP_FAILED)
+		return error_no_memory(error);
+	loader.symbols = elf_symbols_open(module, SHT_SYMTAB);
+	is_listed = !kernel->vmlinux || list_exports(&loader, kernel);
+	fill(&loader);
+	hash_map_free(&loader.exports);
+	munmap((void *)module->bytes, module->size);
+	module->bytes = loader.text;
+	module->size = loader.size;
+	module->segments.items[0] = (struct segment){ 0, 0, loader.size, true };
+	module->segments.count = 1;
+	return is_listed ? 0 : error_no_memory(error);
+}

@@ -1,0 +1,254 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Cuts each ring's bytes into fragments where its AUX records say, and marks what was lost. */
+#include <inttypes.h>
+
+#include "decoder/frame/deframer.h"
+#include "decoder/image/sorted.h"
+#include "decoder/input/perf/reader.h"
+
+struct cutter {
+	struct perf_reader *reader;
+	ARRAY(uint64_t)
+		drained; /* for each buffer, the moment at which its sink was last emptied */
+	uint64_t trace_begin;
+	uint64_t unclaimed_bytes;
+};
+
+/* Part of a ring's stream, and what is known of all the fragments that it gives. */
+struct stretch {
+	struct ring *ring;
+	uint64_t start, end;
+	struct fragment fragment;
+};
+
+static struct fragment *last_fragment(struct cst_capture *capture)
+{
+	return &capture->fragments.items[capture->fragments.count - 1];
+}
+
+/* The first payload with bytes from @position on, if those start before @end. */
+static const struct payload *seek(struct ring *ring, uint64_t position, uint64_t end)
+{
+	for (; ring->next_payload < ring->payloads.count; ring->next_payload++) {
+		const struct payload *payload = &ring->payloads.items[ring->next_payload];
+
+		if (payload->extent.size && payload->position + payload->extent.size > position)
+			return MAX(payload->position, position) < end ? payload : NULL;
+	}
+	return NULL;
+}
+
+/* Adds a fragment of the bytes from the ring's position on, as far as they are unbroken. */
+static int add_unbroken(struct cst_capture *capture, const struct stretch *stretch,
+			struct cst_error **error)
+{
+	struct ring *ring = stretch->ring;
+	const struct payload *payload;
+
+	if (capture_add_fragment(capture, &stretch->fragment, error) < 0)
+		return -1;
+	last_fragment(capture)->wrapped = ring->lost_older_trace;
+	ring->lost_older_trace = false;
+	while ((payload = seek(ring, ring->position, stretch->end)) &&
+	       payload->position <= ring->position) {
+		uint64_t skipped = ring->position - payload->position;
+		struct extent part = { payload->extent.fd, payload->extent.offset + skipped,
+				       MIN(payload->extent.size - skipped,
+					   stretch->end - ring->position) };
+
+		if (capture_add_extent(capture, part, error) < 0)
+			return -1;
+		ring->position += part.size;
+	}
+	return 0;
+}
+
+static int mark_truncated(struct cst_capture *capture, const struct fragment *model,
+			  struct cst_error **error)
+{
+	if ((!capture->fragments.count || last_fragment(capture)->buffer != model->buffer) &&
+	    capture_add_fragment(capture, model, error) < 0)
+		return -1;
+	last_fragment(capture)->truncated = true;
+	return 0;
+}
+
+/* Moves on to @position over bytes that the file lacks. Snapshots leave bytes out by design. */
+static int pass_missing(struct perf_reader *reader, const struct stretch *stretch,
+			uint64_t position, struct cst_error **error)
+{
+	struct ring *ring = stretch->ring;
+	uint64_t size = position - ring->position;
+
+	ring->position = position;
+	if (!size)
+		return 0;
+	reader->missing_bytes += size;
+	ring->lost_older_trace = reader->is_snapshot;
+	return reader->is_snapshot ? 0 : mark_truncated(reader->capture, &stretch->fragment, error);
+}
+
+static int add_stretch(struct perf_reader *reader, const struct stretch *stretch,
+		       struct cst_error **error)
+{
+	struct ring *ring = stretch->ring;
+	uint64_t alignment = ring->is_raw ? 1 : FRAME_SIZE;
+	const struct payload *payload;
+
+	ring->position = MAX(ring->position, stretch->start);
+	while ((payload = seek(ring, ring->position, stretch->end))) {
+		uint64_t start = MAX(payload->position, ring->position);
+
+		/* Frames count from the start of the run, wherever the saved bytes begin. */
+		start += MIN((stretch->start - start) % alignment, stretch->end - start);
+		if (pass_missing(reader, stretch, start, error) < 0 ||
+		    add_unbroken(reader->capture, stretch, error) < 0)
+			return -1;
+	}
+	return pass_missing(reader, stretch, MAX(stretch->end, ring->position), error);
+}
+
+static int32_t thread_of(const struct perf_reader *reader, const struct ring *ring, int32_t running)
+{
+	if (ring->cpu < 0)
+		return MAX(ring->tid, TID_UNKNOWN);
+	if (ring->tid <= 0 && !reader->is_simpleperf)
+		return TID_UNKNOWN;
+	/* A task's event stops at each switch, but a shared sink also holds the other CPUs' tasks.
+	 */
+	return ring->is_raw && ring->tid > 0 && running > 0 ? running : reader->only_tid;
+}
+
+/* Without times, the records of different rings are in order only from round to round. */
+static struct window widen_to_rounds(const struct perf_reader *reader, struct window window)
+{
+	const uint64_t *rounds = reader->rounds.items;
+	size_t before = COUNT_WHILE(i, reader->rounds.count, rounds[i] < window.begin);
+	size_t after = COUNT_WHILE(i, reader->rounds.count, rounds[i] < window.end) + 1;
+
+	return (struct window){ before < 2 ? 0 : rounds[before - 2],
+				after < reader->rounds.count ? rounds[after] + 1 : UINT64_MAX };
+}
+
+/* Describes the trace that @ring took since its last slice, up to @slice. */
+static int describe(struct cutter *cutter, struct ring *ring, const struct slice *slice,
+		    struct fragment *fragment, struct cst_error **error)
+{
+	struct perf_reader *reader = cutter->reader;
+	int buffer = perf_buffer_of(reader, slice->cpu, ring->is_raw, error);
+	struct window window = { ring->moment, slice->moment };
+
+	if (buffer < 0)
+		return -1;
+	if (!array_extend_to(&cutter->drained, buffer + 1))
+		return error_no_memory(error);
+	if (slice->size && !reader->lacks_times && perf_buffer_is_one_sink(reader, buffer)) {
+		window.begin = MAX(window.begin, cutter->drained.items[buffer]);
+		cutter->drained.items[buffer] = slice->moment;
+	}
+	if (cutter->trace_begin < window.end)
+		window.begin = MAX(window.begin, cutter->trace_begin);
+	if (reader->lacks_times && reader->rings.count > 1)
+		window = widen_to_rounds(reader, window);
+	*fragment = (struct fragment){ .buffer = buffer,
+				       .window = window,
+				       .tid = thread_of(reader, ring, slice->tid) };
+	return 0;
+}
+
+/* Bytes before @next that no AUX record claims are trace all the same, unless they are padding. */
+static int add_unclaimed(struct cutter *cutter, struct ring *ring, const struct slice *next,
+			 struct cst_error **error)
+{
+	enum { PADDED_TO = 8 };
+	struct slice unclaimed = { .moment = next->moment, .tid = TID_UNKNOWN, .cpu = ring->cpu };
+	struct cst_capture *capture = cutter->reader->capture;
+	struct stretch stretch = { .ring = ring, .end = next->position };
+	const struct payload *payload;
+
+	while ((payload = seek(ring, ring->position, stretch.end))) {
+		uint64_t end = MIN(payload->position + payload->extent.size, stretch.end);
+		bool follows_hole = payload->position > ring->position;
+
+		ring->position = MAX(ring->position, payload->position);
+		if (end - ring->position < PADDED_TO) {
+			ring->position = end;
+			continue;
+		}
+		ring->lost_older_trace |= follows_hole;
+		if (describe(cutter, ring, &unclaimed, &stretch.fragment, error) < 0 ||
+		    add_unbroken(capture, &stretch, error) < 0)
+			return -1;
+		cutter->unclaimed_bytes += last_fragment(capture)->size;
+	}
+	return 0;
+}
+
+static int add_slice(struct cutter *cutter, const struct slice *slice, struct cst_error **error)
+{
+	struct perf_reader *reader = cutter->reader;
+	struct ring *ring = perf_ring_of(reader, slice->cpu, slice->tid, error);
+	struct stretch stretch = { ring, slice->position, slice->position + slice->size, { 0 } };
+	bool is_cut = ring && slice->size && !ring->is_disordered;
+	bool is_lossy = slice->flags & (AUX_TRUNCATED | AUX_PARTIAL | AUX_COLLISION);
+
+	if (!ring || (is_cut && add_unclaimed(cutter, ring, slice, error) < 0))
+		return -1;
+	if (!is_cut && !is_lossy)
+		return 0;
+	if (describe(cutter, ring, slice, &stretch.fragment, error) < 0 ||
+	    (is_cut && add_stretch(reader, &stretch, error) < 0))
+		return -1;
+	if (is_cut)
+		ring->moment = slice->moment;
+	return is_lossy ? mark_truncated(reader->capture, &stretch.fragment, error) : 0;
+}
+
+static int finish_ring(struct cutter *cutter, struct ring *ring, struct cst_error **error)
+{
+	struct slice end = { UINT64_MAX, 0, UINT64_MAX, 0, TID_UNKNOWN, ring->cpu, 0 };
+	struct cst_capture *capture = cutter->reader->capture;
+	struct fragment fragment;
+
+	if (describe(cutter, ring, &end, &fragment, error) < 0 ||
+	    (!ring->is_disordered && add_unclaimed(cutter, ring, &end, error) < 0))
+		return -1;
+	for (size_t i = 0; ring->is_disordered && i < ring->payloads.count; i++)
+		if (capture_add_fragment(capture, &fragment, error) < 0 ||
+		    capture_add_extent(capture, ring->payloads.items[i].extent, error) < 0)
+			return -1;
+	return cutter->reader->ends_early ? mark_truncated(capture, &fragment, error) : 0;
+}
+
+static int cut(struct cutter *cutter, struct cst_error **error)
+{
+	struct perf_reader *reader = cutter->reader;
+
+	array_for_each(slice, &reader->slices)
+		if (add_slice(cutter, slice, error) < 0)
+			return -1;
+	array_for_each(ring, &reader->rings)
+		if (finish_ring(cutter, ring, error) < 0)
+			return -1;
+	if (cutter->unclaimed_bytes && reader->slices.count)
+		capture_warn(reader->capture,
+			     "%s has %" PRIu64 " bytes of trace that no AUX record describes; "
+			     "they are decoded without being cut into runs",
+			     reader->name, cutter->unclaimed_bytes);
+	return 0;
+}
+
+int perf_add_fragments(struct perf_reader *reader, struct cst_error **error)
+{
+	struct cutter cutter = { .reader = reader };
+	int result;
+
+	/* Where records were lost, the first that we see may not have been the first. */
+	if (!reader->lost_count)
+		cutter.trace_begin = perf_trace_attribute(reader).starts_at_exec
+					     ? reader->first_exec
+					     : reader->first_start;
+	result = cut(&cutter, error);
+	array_free(&cutter.drained);
+	return result;
+}

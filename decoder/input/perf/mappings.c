@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Executable mappings, and the build IDs of their files. */
+#include <sys/mman.h>
+
+#include "decoder/input/perf/reader.h"
+
+static uint64_t hash_span(struct span span)
+{
+	return hash_bytes(span.bytes, span.size);
+}
+
+static struct span span_of(const char *text)
+{
+	return (struct span){ (const uint8_t *)text, strlen(text) };
+}
+
+/* Zeros are what a recorder writes for a file that has no ID. */
+static struct build_id build_id_of(struct span bytes, size_t size)
+{
+	struct build_id id;
+
+	bytes = span_first(bytes, MIN(size, (size_t)PERF_BUILD_ID_SIZE));
+	id = build_id_from_bytes(bytes.bytes, bytes.size);
+	return id.text[strspn(id.text, "0")] ? id : (struct build_id){ "" };
+}
+
+int perf_take_build_id(struct perf_reader *reader, uint16_t misc, struct span entry,
+		       struct cst_error **error)
+{
+	size_t size = misc & MISC_BUILD_ID_SIZE ? span_u32(entry, 24) & 0xff : PERF_BUILD_ID_SIZE;
+	struct build_id id = build_id_of(span_from(entry, 4), size);
+	struct span path = span_text(span_from(entry, 28));
+	struct hash_entry *known;
+
+	if (!id.text[0] || record_is_of_guest(misc))
+		return 0;
+	if (reader->build_ids.count >= MAX_MAPPED_FILES)
+		return perf_refuse_excess("build IDs", MAX_MAPPED_FILES, error);
+	known = hash_map_put(&reader->build_ids, hash_span(path), path.size);
+	if (!known || !(known->pointer = known->pointer ?: strdup(id.text)))
+		return error_no_memory(error);
+	if (strcmp(known->pointer, id.text) != 0)
+		*(char *)known->pointer = '\0';
+	return 0;
+}
+
+static int file_index(struct perf_reader *reader, struct span path, const char *build_id,
+		      struct cst_error **error)
+{
+	struct hash_entry *entry =
+		hash_map_put(&reader->file_indexes, hash_span(path), hash_span(span_of(build_id)));
+	struct mapped_file *file;
+
+	if (entry && entry->number)
+		return (int)entry->number - 1;
+	if (reader->files.count >= MAX_MAPPED_FILES)
+		return perf_refuse_excess("mapped files", MAX_MAPPED_FILES, error);
+	file = entry ? array_push(&reader->files) : NULL;
+	if (!file || !(file->path = strndup((const char *)path.bytes, path.size)) ||
+	    (build_id[0] && !(file->build_id = strdup(build_id))))
+		return error_no_memory(error);
+	entry->number = reader->files.count;
+	return (int)reader->files.count - 1;
+}
+
+/* simpleperf lists a running process's data too, and tells it apart only by its protection. */
+static bool maps_code(const struct perf_reader *reader, const struct perf_record *record)
+{
+	uint32_t protection = span_u32(record->body, 56);
+
+	if (record->misc & MISC_MMAP_DATA || record_is_of_guest(record->misc))
+		return false;
+	return record->type == RECORD_MMAP || protection & PROT_EXEC ||
+	       (!protection && !reader->is_simpleperf);
+}
+
+int perf_take_mapping(struct perf_reader *reader, const struct perf_record *record,
+		      struct cst_error **error)
+{
+	struct span body = record->body;
+	struct span path = span_text(span_from(body, record->type == RECORD_MMAP ? 32 : 64));
+	struct history_event map = { .moment = record->trailer.moment,
+				     .kind = HISTORY_MAP,
+				     .pid = (int32_t)span_u32(body, 0),
+				     .tid = (int32_t)span_u32(body, 4),
+				     .address = span_u64(body, 8),
+				     .size = span_u64(body, 16),
+				     .offset = span_u64(body, 24) };
+	struct build_id id = { "" };
+	int file;
+
+	if (map.pid < PID_EVERY || !maps_code(reader, record))
+		return 0;
+	if (record->type == RECORD_MMAP2 && record->misc & MISC_MMAP_BUILD_ID)
+		id = build_id_of(span_from(body, 36), span_u32(body, 32) & 0xff);
+	file = file_index(reader, path, id.text, error);
+	if (file < 0)
+		return -1;
+	map.image = file;
+	return perf_add_event(
+		reader, map.pid == PID_EVERY ? &reader->kernel_maps : &reader->capture->history,
+		&map, error);
+}
+
+int perf_add_image(struct perf_reader *reader, struct image_description description,
+		   struct cst_error **error)
+{
+	struct span path = span_of(description.path);
+	const struct hash_entry *known =
+		hash_map_find(&reader->build_ids, hash_span(path), path.size);
+
+	if (known && !description.build_id) {
+		description.build_id = known->pointer;
+		description.has_several_builds = !description.build_id[0];
+	}
+	return image_set_add(reader->capture->images, &description, error);
+}
+
+int perf_settle_mappings(struct perf_reader *reader, struct cst_error **error)
+{
+	cleanup_free int *images = calloc(reader->files.count + 1, sizeof(*images));
+
+	if (!images)
+		return error_no_memory(error);
+	array_for_each(event, &reader->capture->history) {
+		const struct mapped_file *file;
+		int *number = &images[event->image]; /* one more than the index */
+
+		if (event->kind != HISTORY_MAP)
+			continue;
+		file = &reader->files.items[event->image];
+		if (!*number)
+			*number = 1 + perf_add_image(reader,
+						     (struct image_description){
+							     .path = file->path,
+							     .build_id = file->build_id },
+						     error);
+		if (!*number)
+			return -1;
+		event->image = *number - 1;
+	}
+	return 0;
+}
