@@ -1,214 +1,212 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
- * QEMU side of the virtual board: turns TCG callbacks into register accesses,
- * retired instructions and exceptions.  Needs -accel tcg,thread=single and a
- * guest booted with nokaslr.
- * Arguments: ram=FILE (the memory backend), truth=FILE (optional).
+ * The QEMU plugin that acts as the board's CoreSight hardware. A plugin cannot read registers, so
+ * it hooks the kernel's loads and stores that carry what it needs, and reads that from RAM.
+ *
+ * Arguments: ram=FILE (the memory backend), and optionally log=FILE and probe=FILE.
  */
-#include "board.h"
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
-/* The part of plugin API version 1 that is used here. */
-typedef void exec_fn(unsigned cpu, void *arg);
-typedef void mem_fn(unsigned cpu, uint32_t info, uint64_t vaddr, void *arg);
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*)(uint64_t, void *tb));
-void qemu_plugin_register_vcpu_tb_exec_cb(void *tb, exec_fn *, int flags, void *arg);
-void qemu_plugin_register_vcpu_insn_exec_inline(void *insn, int op, void *p, uint64_t n);
-void qemu_plugin_register_vcpu_mem_cb(void *insn, mem_fn *, int flags, int rw, void *arg);
-size_t qemu_plugin_tb_n_insns(const void *tb);
-uint64_t qemu_plugin_tb_vaddr(const void *tb);
-void *qemu_plugin_tb_get_insn(const void *tb, size_t i);
-const void *qemu_plugin_insn_data(const void *insn);
-void *qemu_plugin_get_hwaddr(uint32_t info, uint64_t vaddr);
-bool qemu_plugin_hwaddr_is_io(const void *hw);
-uint64_t qemu_plugin_hwaddr_phys_addr(const void *hw);
-bool qemu_plugin_mem_is_store(uint32_t info);
-unsigned qemu_plugin_mem_size_shift(uint32_t info);
-enum { NO_REGS = 0, INLINE_ADD = 0, MEM_RW = 3 };
+#include "devices.h"
+#include "etm.h"
+#include "execution.h"
+#include "machine.h"
+#include "qemu.h"
+#include "sinks.h"
 
 #define EXPORT __attribute__((visibility("default")))
+#define UNUSED __attribute__((unused))
+
+#define VMALLOC_START 0xffff800080000000ull
+#define IMAGE_ALIGNMENT (2ull << 20) /* the vectors lie in the image's first such stretch */
+#define IMAGE_MINIMUM (32ull << 20)
+#define VECTOR_TABLE_BYTES 0x800ull
+#define VECTOR_BYTES 0x80
+#define OPCODE_VECTOR_SECOND 0x8b2063ffu /* add sp, sp, x0 */
+#define OPCODE_SAVE_ELR_AND_SPSR 0xa9105ff6u /* stp x22, x23, [sp, #256] */
+#define OPCODE_SET_CONTEXT_ID 0xd518d020u /* msr contextidr_el1, x0 */
+
+enum { SPSR_AARCH32 = 1 << 4, SPSR_THUMB = 1 << 5 };
+enum hook { HOOK_VECTORS, HOOK_ELR, HOOK_CONTEXT_ID, HOOK_REGISTERS, HOOK_COUNT };
+
 EXPORT int qemu_plugin_version = 1;
+static bool hook_fired[HOOK_COUNT];
+static uint64_t vector_table;
 
-#define MODULES_START 0xffff800000000000ull /* Linux 6.12 with nokaslr */
-#define MODULES_END   0xffff800080000000ull
-#define OP_SAVE_ELR   0xa9105ff6u           /* stp x22, x23, [sp, #256] */
-#define OP_ADD_SP_X0  0x8b2063ffu           /* second word of an EL1 vector */
-#define OP_SET_CTXID  0xd518d020u           /* msr contextidr_el1, x0 */
-
-struct block { uint64_t pc; unsigned n; uint32_t op[]; };
-struct run { const struct block *b; uint64_t started; };
-
-/* held[0] is the interrupted block; the rest ran before ELR reached memory. */
-static struct cpu { struct run now, held[32]; unsigned nheld; } cpus[NCPU];
-static struct cpu *last_cpu = cpus;
-static uint64_t started; /* instructions begun in the latest block */
-static uint64_t vbar;
-uint8_t *ram;
-uint64_t ram_size;
-
-static uint64_t phys_of(uint32_t info, uint64_t vaddr)
+static uint64_t physical_address(uint32_t access, uint64_t address)
 {
-    void *hw = qemu_plugin_get_hwaddr(info, vaddr);
-    return hw && !qemu_plugin_hwaddr_is_io(hw) ? qemu_plugin_hwaddr_phys_addr(hw) : 0;
+	void *hwaddr = qemu_plugin_get_hwaddr(access, address);
+
+	return hwaddr && !qemu_plugin_hwaddr_is_io(hwaddr) ? qemu_plugin_hwaddr_phys_addr(hwaddr)
+							   : 0;
 }
 
-/* The value a load or store has just moved. */
-static uint64_t snoop(uint32_t info, uint64_t vaddr, unsigned size)
+static const void *accessed_memory(uint32_t access, uint64_t address)
 {
-    uint64_t off = phys_of(info, vaddr) - RAM_BASE, value = 0;
-    if (off <= ram_size - size)
-        memcpy(&value, ram + off, size);
-    return value;
+	const void *memory = machine_memory(physical_address(access, address), sizeof(uint64_t));
+
+	if (!memory)
+		machine_fail("a hooked access missed RAM");
+	return memory;
 }
 
-/* Retires a block given where execution went; true if its last instruction was abandoned. */
-static bool retire(int cpu, struct run r, uint64_t next)
+/* The pair is stored in two halves; the second finds both in place. */
+static void on_elr_saved(unsigned cpu, uint32_t access, uint64_t address, void *data UNUSED)
 {
-    if (!r.b || !r.started)
-        return false;
-    unsigned n = r.started;
-    bool abandoned = next == r.b->pc + 4 * (n - 1) && !is_waypoint(r.b->op[n - 1]);
-    n -= abandoned;
-    for (unsigned i = 0; i < n; i++) {
-        uint64_t pc = r.b->pc + 4 * i;
-        etm_retire(cpu, pc, r.b->op[i], i + 1 < n ? pc + 4 : next);
-    }
-    return abandoned;
+	if (address % 16 == 0)
+		return;
+	const uint64_t *spsr = accessed_memory(access, address);
+	enum isa isa = !(*spsr & SPSR_AARCH32) ? ISA_A64 : *spsr & SPSR_THUMB ? ISA_T32 : ISA_A32;
+
+	hook_fired[HOOK_ELR] = true;
+	execution_resumes_at(cpu, (struct location){ spsr[-1], isa });
 }
 
-static unsigned exception_type(uint64_t vector, uint32_t op, bool abandoned)
+static void on_context_id_loaded(unsigned cpu, uint32_t access, uint64_t address, void *data UNUSED)
 {
-    switch (vector >> 7 & 3) {
-    case 1: return EXC_IRQ;
-    case 2: return EXC_FIQ;
-    case 3: return EXC_SERROR;
-    }
-    if (!abandoned)
-        return (op & 0xffe0001f) == 0xd4000001 ? EXC_CALL : EXC_INST_FAULT;
-    if ((op & 0xffe0001f) == 0xd4200000)
-        return EXC_INST_DEBUG;
-    bool load_store = (op & 0x0a000000) == 0x08000000, cache_op = op >> 12 == 0xd50b7;
-    return load_store || cache_op ? EXC_DATA_FAULT : EXC_TRAP;
+	hook_fired[HOOK_CONTEXT_ID] = true;
+	etm_set_context_id(cpu, *(const uint32_t *)accessed_memory(access, address));
 }
 
-static void on_block(unsigned cpu, void *arg)
+static void on_module_access(unsigned cpu UNUSED, uint32_t access, uint64_t address,
+			     void *data UNUSED)
 {
-    const struct block *b = arg;
-    struct cpu *c = &cpus[cpu];
-
-    last_cpu->now.started = started;
-    last_cpu = c;
-    started = 0;
-    if (etm_enabled[cpu]) {
-        if (c->nheld == sizeof c->held / sizeof *c->held) {
-            fputs("board: exception entry never saved ELR\n", stderr);
-            exit(1);
-        }
-        if (c->nheld || (b->pc & ~0x780ull) == vbar)
-            c->held[c->nheld++] = c->now;
-        else
-            retire(cpu, c->now, b->pc);
-    }
-    c->now.b = b;
+	if (address >= VMALLOC_START && devices_access(physical_address(access, address),
+						       1u << qemu_plugin_mem_size_shift(access),
+						       qemu_plugin_mem_is_store(access)))
+		hook_fired[HOOK_REGISTERS] = true;
 }
 
-static void on_elr_saved(unsigned cpu, uint32_t info, uint64_t vaddr, void *arg)
+/* A 32- or 64-bit load or store of one general register, not based on the stack pointer. */
+static bool moves_one_word(uint32_t opcode)
 {
-    struct cpu *c = &cpus[cpu];
-    if (!c->nheld)
-        return;
-    uint64_t elr = snoop(info, vaddr, 8);
-    struct run hit = c->held[0];
-    uint64_t vector = (c->nheld > 1 ? c->held[1].b : c->now.b)->pc;
-    bool abandoned = retire(cpu, hit, elr);
-
-    etm_exception(cpu, exception_type(vector, hit.b->op[hit.started - 1], abandoned), elr);
-    for (unsigned i = 1; i < c->nheld; i++)
-        retire(cpu, c->held[i], (i + 1 < c->nheld ? c->held[i + 1].b : c->now.b)->pc);
-    c->nheld = 0;
+	return (opcode & 0xbe000000) == 0xb8000000 && (opcode >> 5 & 31) != 31;
 }
 
-static void on_pid_loaded(unsigned cpu, uint32_t info, uint64_t vaddr, void *arg)
+/* The drivers are modules, and hooks are slow, so the kernel image is spared once it is found. */
+static bool may_be_module(uint64_t address)
 {
-    contextidr[cpu] = snoop(info, vaddr, 4);
+	return address - (vector_table & -IMAGE_ALIGNMENT) >= IMAGE_MINIMUM;
 }
 
-static void on_module_access(unsigned cpu, uint32_t info, uint64_t vaddr, void *arg)
+static qemu_memory_callback *hook_for(const struct instruction *instruction, uint32_t next_opcode)
 {
-    if (vaddr < MODULES_END) /* linear map and module data are never ioremap space */
-        return;
-    uint64_t phys = phys_of(info, vaddr);
-    if (phys - REGS_BASE < NBLOCK * REGS_STEP)
-        device_access(phys, 1u << qemu_plugin_mem_size_shift(info), qemu_plugin_mem_is_store(info));
+	uint32_t opcode = instruction->opcode;
+
+	if (opcode == OPCODE_SAVE_ELR_AND_SPSR)
+		return on_elr_saved;
+	if (!moves_one_word(opcode))
+		return NULL;
+	if (next_opcode == (OPCODE_SET_CONTEXT_ID | (opcode & 31)))
+		return on_context_id_loaded;
+	return may_be_module(instruction->address) ? on_module_access : NULL;
 }
 
-/* A 32- or 64-bit load or store of one general register that is not based on sp. */
-static bool may_be_mmio(uint32_t op)
+static void hook_kernel_block(void *tb, struct block *block, unsigned count)
 {
-    return (op & 0xbe000000) == 0xb8000000 && (op >> 5 & 31) != 31;
+	const struct instruction *instructions = block->instructions;
+	uint64_t table = instructions->address & -VECTOR_TABLE_BYTES;
+
+	if (instructions->address % VECTOR_BYTES == 0) {
+		if (count > 1 && instructions[1].opcode == OPCODE_VECTOR_SECOND && !vector_table) {
+			vector_table = table;
+			hook_fired[HOOK_VECTORS] = true;
+		}
+		block->is_vector = table == vector_table;
+	}
+	for (unsigned i = 0; i < count; i++) {
+		qemu_memory_callback *hook =
+			hook_for(&instructions[i], i + 1 < count ? instructions[i + 1].opcode : 0);
+
+		if (hook)
+			qemu_plugin_register_vcpu_mem_cb(qemu_plugin_tb_get_insn(tb, i), hook,
+							 QEMU_NO_REGISTERS, QEMU_LOADS_AND_STORES,
+							 NULL);
+	}
 }
 
-static void on_translate(uint64_t id, void *tb)
+/* In AArch32, QEMU's dump has a line such as "PSR=60000030 -ZC- T usr32". */
+static enum isa isa_being_translated(uint64_t address)
 {
-    unsigned n = qemu_plugin_tb_n_insns(tb);
-    struct block *b = malloc(sizeof *b + 4 * n); /* never freed */
-    if (!b)
-        abort();
-    b->pc = qemu_plugin_tb_vaddr(tb);
-    b->n = n;
-    for (unsigned i = 0; i < n; i++)
-        memcpy(&b->op[i], qemu_plugin_insn_data(qemu_plugin_tb_get_insn(tb, i)), 4);
+	char dump[2048] = "";
 
-    bool kernel = b->pc >> 63, module = b->pc >= MODULES_START && b->pc < MODULES_END;
-    if (kernel && (b->pc & 0x77f) == 0x200 && n > 1 && b->op[1] == OP_ADD_SP_X0)
-        vbar = b->pc & ~0x7ffull;
+	if (address >> 32)
+		return ISA_A64;
+	FILE *stream = fmemopen(dump, sizeof(dump) - 1, "w");
 
-    qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block, NO_REGS, b);
-    for (unsigned i = 0; i < n; i++) {
-        void *insn = qemu_plugin_tb_get_insn(tb, i);
-        uint32_t op = b->op[i];
-        mem_fn *fn = NULL;
+	if (!stream)
+		machine_fail("out of memory");
+	cpu_dump_state(current_cpu, stream, 0);
+	fclose(stream);
+	if (strstr(dump, "PSTATE="))
+		return ISA_A64;
+	const char *status = strstr(dump, "PSR=");
 
-        qemu_plugin_register_vcpu_insn_exec_inline(insn, INLINE_ADD, &started, 1);
-        if (module && may_be_mmio(op))
-            fn = on_module_access;
-        else if (kernel && op == OP_SAVE_ELR)
-            fn = on_elr_saved;
-        else if (kernel && may_be_mmio(op) && i + 1 < n && b->op[i + 1] == (OP_SET_CTXID | (op & 31)))
-            fn = on_pid_loaded;
-        if (fn)
-            qemu_plugin_register_vcpu_mem_cb(insn, fn, NO_REGS, MEM_RW, NULL);
-    }
+	if (!status)
+		machine_fail("cannot tell the instruction set from QEMU's register dump");
+	return strtoul(status + strlen("PSR="), NULL, 16) & SPSR_THUMB ? ISA_T32 : ISA_A32;
 }
 
-/* The backend file exists only once QEMU has built the machine, so run.sh creates it first. */
-EXPORT int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)
+static void on_translate(uint64_t id UNUSED, void *tb)
 {
-    const char *path = "";
-    struct stat st;
+	unsigned count = qemu_plugin_tb_n_insns(tb);
+	uint64_t start = qemu_plugin_tb_vaddr(tb);
+	enum isa isa = isa_being_translated(start);
+	/* Never freed: QEMU does not say when it drops a single block. */
+	struct block *block = calloc(1, sizeof(*block) + count * sizeof(*block->instructions));
 
-    for (int i = 0; i < argc; i++) {
-        if (!strncmp(argv[i], "ram=", 4))
-            path = argv[i] + 4;
-        else if (!strncmp(argv[i], "log=", 4))
-            truth_path = strdup(argv[i] + 4);
-    }
-    int fd = open(path, O_RDWR);
-    if (fd < 0 || fstat(fd, &st) ||
-        (ram = mmap(NULL, st.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) == MAP_FAILED) {
-        perror("board: ram=");
-        return -1;
-    }
-    ram_size = st.st_size;
-    if (RAM_BASE + ram_size < REGS_BASE + NBLOCK * REGS_STEP) {
-        fputs("board: RAM does not reach the register blocks\n", stderr);
-        return -1;
-    }
-    vbar = 1; /* matches nothing until the table is seen */
-    devices_init();
-    qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);
-    return 0;
+	if (!block)
+		machine_fail("out of memory");
+	qemu_plugin_register_vcpu_tb_exec_cb(tb, execution_enter_block, QEMU_NO_REGISTERS, block);
+	for (unsigned i = 0; i < count; i++) {
+		void *insn = qemu_plugin_tb_get_insn(tb, i);
+		struct location at = { qemu_plugin_insn_vaddr(insn), isa };
+
+		block->instructions[i] = instruction_decode(at, qemu_plugin_insn_data(insn));
+		qemu_plugin_register_vcpu_insn_exec_inline(insn, QEMU_INLINE_ADD,
+							   &instructions_begun, 1);
+	}
+	if (exception_level(start))
+		hook_kernel_block(tb, block, count);
+}
+
+/* The hooks match code of one kernel series. Any boot as far as the drivers fires them all. */
+static void check_hooks(uint64_t id UNUSED, void *data UNUSED)
+{
+	static const char *const sought[HOOK_COUNT] = {
+		[HOOK_VECTORS] = "the exception vectors",
+		[HOOK_ELR] = "the store that saves ELR",
+		[HOOK_CONTEXT_ID] = "the write to CONTEXTIDR",
+		[HOOK_REGISTERS] = "a driver's access to a CoreSight register",
+	};
+
+	for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
+		if (!hook_fired[hook])
+			machine_fail("the plugin did not find %s in this kernel", sought[hook]);
+}
+
+static const char *argument(int argc, char **argv, const char *prefix)
+{
+	for (int i = 0; i < argc; i++)
+		if (!strncmp(argv[i], prefix, strlen(prefix)))
+			return strdup(argv[i] + strlen(prefix));
+	return NULL;
+}
+
+EXPORT int qemu_plugin_install(uint64_t id, const void *info UNUSED, int argc, char **argv)
+{
+	const char *ram = argument(argc, argv, "ram=");
+
+	if (!ram)
+		machine_fail("the plugin needs ram=FILE");
+	machine_open(ram);
+	etm_log_to(argument(argc, argv, "log="));
+	sinks_attach_probe(argument(argc, argv, "probe="));
+	if (!devices_are_on()) {
+		devices_power_on();
+		qemu_plugin_register_atexit_cb(id, check_hooks, NULL);
+	}
+	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);
+	return 0;
 }

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What an ETM needs to know of an instruction. This shares no code with the decoder under test. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum isa { ISA_A64, ISA_A32, ISA_T32 };
+
+enum instruction_kind {
+	PLAIN,
+	MEMORY_ACCESS,
+	SYSTEM_CALL,
+	BREAKPOINT,
+	/* The rest are waypoints: each gives an atom. */
+	BARRIER,
+	DIRECT_BRANCH,
+	DIRECT_CALL,
+	INDIRECT_BRANCH,
+	INDIRECT_CALL,
+	EXCEPTION_RETURN,
+};
+
+struct location {
+	uint64_t address;
+	enum isa isa;
+};
+
+struct instruction {
+	uint64_t address;
+	uint32_t opcode;
+	uint8_t size, isa, kind;
+	bool conditional;
+};
+
+struct instruction instruction_decode(struct location at, const void *bytes);
+
+static inline bool is_waypoint(const struct instruction *instruction)
+{
+	return instruction->kind >= BARRIER;
+}
+
+static inline struct location location_of(const struct instruction *instruction)
+{
+	return (struct location){ instruction->address, instruction->isa };
+}
+
+static inline struct location location_after(const struct instruction *instruction)
+{
+	return (struct location){ instruction->address + instruction->size, instruction->isa };
+}
+
+static inline bool same_location(struct location a, struct location b)
+{
+	return a.address == b.address && a.isa == b.isa;
+}
+
+/* Linux runs at EL1 in the upper half of the address space, and programs at EL0 in the lower. */
+static inline unsigned exception_level(uint64_t address)
+{
+	return address >> 63;
+}
