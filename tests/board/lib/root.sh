@@ -53,6 +53,26 @@ add_libraries_and_perf() {
 	ln -s aarch64-linux-gnu/ld-linux-aarch64.so.1 "$root/lib/"
 }
 
+# Real systemd, journald and dbus. Of the stock units only the targets come along, to boot quickly.
+add_systemd() {
+	local sysroot=$1 root=$2 units=usr/lib/systemd/system name
+
+	add_elf "$sysroot" "$root" usr/lib/systemd/systemd{,-journald,-shutdown} \
+		usr/bin/{systemctl,journalctl,busctl,dbus-daemon,dbus-send} \
+		usr/bin/systemd-{analyze,cat,notify,run,sysusers,tmpfiles}
+	(cd "$sysroot" && cp -a --parents "$units"/{*.target,dbus.*,systemd-journald.*} \
+		"$units"/systemd-journald-dev-log.socket usr/lib/sysusers.d/dbus.conf \
+		usr/share/dbus-1/system.{conf,d/org.freedesktop.systemd1.conf} "$root")
+	install -m 644 "$HERE/guest/board-job.service" "$root/$units/"
+	mkdir -p "$root/$units/multi-user.target.wants" "$root/etc/dbus-1/system.d"
+	for name in systemd-journald dbus board-job; do
+		ln -s "../$name.service" "$root/$units/multi-user.target.wants/"
+	done
+	ln -sf multi-user.target "$root/$units/default.target"
+	echo ID=board >"$root/etc/os-release"
+	touch "$root/etc/machine-id"
+}
+
 # make_initramfs bare|plain|systemd KERNEL FILE
 make_initramfs() {
 	local flavour=$1 kernel=$2 file=$3 root=$3.root sysroot
@@ -62,6 +82,7 @@ make_initramfs() {
 	umask 022
 	add_busybox "$sysroot" "$root" "$kernel"
 	[[ $flavour == bare ]] || add_libraries_and_perf "$sysroot" "$root"
+	[[ $flavour != systemd ]] || add_systemd "$sysroot" "$root"
 	(cd "$root" && find . | cpio -o -H newc -R 0:0 --quiet) >"$file"
 	rm -r "$root"
 }
