@@ -7,9 +7,16 @@
 #define KEEP __attribute__((noipa))
 #define DEFAULT_ROUNDS 3
 
+/* Debian's 32-bit compiler makes T32, so this puts calls between both instruction sets. */
+#ifdef INTERWORK
+#define OTHER_ISA __attribute__((target("arm")))
+#else
+#define OTHER_ISA
+#endif
+
 static volatile unsigned char untouched[3 * 4096];
 
-KEEP static unsigned fib(unsigned n)
+KEEP OTHER_ISA static unsigned fib(unsigned n)
 {
 	return n < 2 ? n : fib(n - 1) + fib(n - 2);
 }
