@@ -92,6 +92,27 @@ static int write_stack(const struct flow *flow, size_t source, struct cst_error 
 	return 0;
 }
 
+static int finish(const struct flow *flow, struct reading *reading, struct cst_error **error)
+{
+	const char *missing = printer_missing_source(flow->printer);
+
+	printer_finish(flow->printer);
+	for (size_t i = 0; flow->stacks && i < flow->excerpt.sources.count; i++)
+		if (write_stack(flow, i, error) < 0)
+			return -1;
+	if (terminal_close(reading->terminal, error) < 0 ||
+	    (flow->excerpt.filter.name && function_filter_check(&flow->excerpt.filter, error) < 0))
+		return -1;
+	if (flow->lines && !source_lines_were_found(flow->lines))
+		say("warning: this code has no source lines; build it with -g, or supply its "
+		    "debug file with --image-dir");
+	else if (missing)
+		say("warning: cannot read %s or any other source file; name their folder with "
+		    "--source-dir",
+		    missing);
+	return 0;
+}
+
 int decode_flow(struct reading *reading, void *context, struct cst_error **error)
 {
 	const struct decode_options *options = context;
@@ -107,9 +128,5 @@ int decode_flow(struct reading *reading, void *context, struct cst_error **error
 	    (options->last && start_stacks(&flow, reading, error) < 0) ||
 	    reading_pump(reading, take_batch, &flow, error) < 0)
 		return -1;
-	printer_finish(flow.printer);
-	for (size_t i = 0; flow.stacks && i < flow.excerpt.sources.count; i++)
-		if (write_stack(&flow, i, error) < 0)
-			return -1;
-	return options->function ? function_filter_check(&flow.excerpt.filter, error) : 0;
+	return finish(&flow, reading, error);
 }

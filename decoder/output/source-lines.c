@@ -16,6 +16,7 @@ struct source_lines {
 	struct hash_map paths; /* by the hash of each, so that equal paths are one string */
 	struct hash_map joined; /* to one of those, by the addresses of libdw's two strings */
 	ARRAY(struct source_frame) frames;
+	bool were_found;
 };
 
 struct source_lines *source_lines_new(struct cst_error **error)
@@ -135,7 +136,13 @@ static struct debug_unit *find_line(struct source_lines *lines, const struct cst
 		.line = number,
 	};
 	dwarf_linediscriminator(line, &frame->discriminator);
+	lines->were_found = true;
 	return unit;
+}
+
+bool source_lines_were_found(const struct source_lines *lines)
+{
+	return lines->were_found;
 }
 
 bool source_lines_find(struct source_lines *lines, const struct cst_image *image, uint64_t offset,
@@ -199,6 +206,11 @@ struct source_lines *source_lines_new(struct cst_error **error)
 
 void source_lines_free(UNUSED struct source_lines *lines)
 {
+}
+
+bool source_lines_were_found(UNUSED const struct source_lines *lines)
+{
+	return false;
 }
 
 bool source_lines_find(UNUSED struct source_lines *lines, UNUSED const struct cst_image *image,

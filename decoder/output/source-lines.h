@@ -38,6 +38,9 @@ bool source_lines_find(struct source_lines *lines, const struct cst_image *image
 size_t source_lines_frames(struct source_lines *lines, const struct cst_image *image,
 			   uint64_t offset, const struct source_frame **frames);
 
+/* Whether any lookup so far has found a line. */
+bool source_lines_were_found(const struct source_lines *lines);
+
 /* For walking all of an image's DWARF, whose addresses are link addresses. NULL if it has none. */
 struct Dwarf *source_lines_dwarf(struct source_lines *lines, const struct cst_image *image);
 /* Joins a file name from DWARF to @directory, without "." or "..". NULL when memory runs out. */

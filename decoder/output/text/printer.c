@@ -217,6 +217,11 @@ void printer_finish(struct printer *printer)
 		printer->options.format->finish(printer, &printer->lanes[i]);
 }
 
+const char *printer_missing_source(const struct printer *printer)
+{
+	return source_files_all_missing(printer->files);
+}
+
 void printer_stack(struct printer *printer, size_t source, const struct printed_frame *frames,
 		   size_t count, bool is_partial)
 {

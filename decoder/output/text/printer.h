@@ -36,6 +36,9 @@ void printer_show_end(struct printer *printer, const struct cst_record *range, u
 /* Writes what was waiting for more records. */
 void printer_finish(struct printer *printer);
 
+/* If source text was wanted and no file could be read, the first one. Otherwise NULL. */
+const char *printer_missing_source(const struct printer *printer);
+
 /* A frame of a call stack. */
 struct printed_frame {
 	const struct cst_image *image; /* NULL if it is no code, but such as an exception */

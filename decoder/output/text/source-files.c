@@ -22,6 +22,8 @@ struct source_file {
 struct source_files {
 	const char *directory;
 	struct hash_map files;
+	const char *first_path;
+	bool has_read_one;
 };
 
 struct source_files *source_files_new(const char *directory)
@@ -92,6 +94,8 @@ const char *source_files_line(struct source_files *files, const char *path, uint
 	if (entry && !entry->pointer && (entry->pointer = calloc(1, sizeof(*file))))
 		find(entry->pointer, files->directory, path);
 	file = entry ? entry->pointer : NULL;
+	files->first_path = files->first_path ?: path;
+	files->has_read_one |= file && file->text;
 	if (!file || line == 0 || line >= file->starts.count)
 		return NULL;
 	start = file->text + file->starts.items[line - 1];
@@ -102,6 +106,11 @@ const char *source_files_line(struct source_files *files, const char *path, uint
 		end--;
 	*size = MIN(end - start, LINE_LIMIT);
 	return *size ? start : NULL;
+}
+
+const char *source_files_all_missing(const struct source_files *files)
+{
+	return files->has_read_one ? NULL : files->first_path;
 }
 
 void writer_source_text(struct writer *out, const char *text, size_t size)

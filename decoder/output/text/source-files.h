@@ -14,5 +14,8 @@ void source_files_free(struct source_files *files);
 const char *source_files_line(struct source_files *files, const char *path, uint32_t line,
 			      size_t *size);
 
+/* If no file could be read, the first that was asked for. Otherwise NULL. */
+const char *source_files_all_missing(const struct source_files *files);
+
 /* Escaped, with a space for each tab. */
 void writer_source_text(struct writer *out, const char *text, size_t size);
