@@ -28,5 +28,10 @@ uint64_t sink_size(const struct device *sink);
  */
 int sink_open(const struct device *sink, struct cst_error **error);
 
+/* Sets the flag that sends newly enabled sources here. It starts and stops nothing. */
+int sink_select(const struct device *sink, bool is_selected, struct cst_error **error);
+/* Frees what the sink holds, unread. */
+void sink_discard(const struct device *sink);
+
 /* Whether a run of @length bytes, which begin with @head, lost its start in a buffer of @size. */
 bool sink_data_has_wrapped(const uint8_t *head, uint64_t length, uint64_t size);
