@@ -33,3 +33,8 @@ static inline bool filter_is_range(const struct filter *filter)
 {
 	return filter->kind == FILTER_INCLUDE || filter->kind == FILTER_EXCLUDE;
 }
+
+static inline bool filter_is_in_kernel(const struct filter *filter)
+{
+	return !filter->path && BIT(filter->address, 63);
+}
