@@ -5,7 +5,7 @@
 #include <cstrace/capture.h>
 
 #include "common/manifest.h"
-#include "decoder/image/process-table.h"
+#include "decoder/flow/scene.h"
 
 enum { MAX_WARNINGS = 100 };
 
@@ -40,12 +40,6 @@ struct fragment {
 	int32_t tid; /* whose trace it is where the trace does not say, or TID_UNKNOWN */
 	bool wrapped; /* trace was lost before it */
 	bool truncated; /* trace was lost after it */
-};
-
-struct selection {
-	ARRAY(int32_t) pids, tids; /* empty for all */
-	uint64_t time_begin, time_end; /* in the units of cst_capture_time(); an end of 0 is none */
-	bool only_known_threads;
 };
 
 struct cst_capture {

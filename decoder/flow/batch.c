@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/flow/batch.h"
+
+void batch_clear(struct batch *batch)
+{
+	batch->records.count = batch->events.count = batch->marks.count = 0;
+	batch->totals = (struct cst_totals){ 0 };
+	batch->has_hidden = false;
+}
+
+void batch_free(struct batch *batch)
+{
+	array_free(&batch->records);
+	array_free(&batch->events);
+	array_free(&batch->marks);
+}
+
+bool batch_mark(struct batch *batch, uint64_t key)
+{
+	return array_append(&batch->marks, (struct mark){ batch->records.count, key });
+}
+
+void batch_seal(struct batch *batch)
+{
+	array_for_each(entry, &batch->events)
+		batch->records.items[entry->index].event = &entry->event;
+}

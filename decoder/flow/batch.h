@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What one source produced from a stretch of its trace. A zeroed one is empty. */
+#pragma once
+
+#include <cstrace/decoder.h>
+
+#include "common/array.h"
+
+/* From record @index on, the source's place among the others is @key. */
+struct mark {
+	size_t index;
+	uint64_t key;
+};
+
+struct batch_event {
+	struct cst_event event;
+	size_t index; /* of its record */
+};
+
+struct batch {
+	ARRAY(struct cst_record) records;
+	ARRAY(struct batch_event) events;
+	ARRAY(struct mark) marks;
+	struct cst_totals totals;
+	bool has_hidden; /* the selection left some flow out */
+};
+
+void batch_clear(struct batch *batch);
+void batch_free(struct batch *batch);
+/* False when memory runs out. */
+bool batch_mark(struct batch *batch, uint64_t key);
+/* Points the records at their events, once nothing more is to be added. */
+void batch_seal(struct batch *batch);

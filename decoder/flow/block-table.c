@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/flow/block-table.h"
+
+#include <string.h>
+
+#include "common/hash-map.h"
+
+void block_table_init(struct block_table *table)
+{
+	pthread_mutex_init(&table->lock, NULL);
+}
+
+void block_table_free(struct block_table *table)
+{
+	for (uint32_t i = 0; i < table->count; i++)
+		if (!block_table_get(table, i)->image)
+			free((void *)block_table_get(table, i)->code);
+	for (size_t i = 0; i < COUNT_OF(table->shelves) && table->shelves[i]; i++)
+		free(table->shelves[i]);
+	free(table->slots);
+	pthread_mutex_destroy(&table->lock);
+}
+
+static uint64_t hash_block(const struct cst_block *block)
+{
+	return hash_pair(block->offset << 10 ^ block->size,
+			 block->image ? (uintptr_t)block->image
+				      : hash_bytes(block->code, block->size));
+}
+
+static bool same_block(const struct cst_block *a, const struct cst_block *b)
+{
+	return a->offset == b->offset && a->image == b->image && a->size == b->size &&
+	       a->isa == b->isa && a->flags == b->flags && a->displacement == b->displacement &&
+	       (a->image || memcmp(a->code, b->code, a->size) == 0);
+}
+
+/* The slot that holds @block, or the empty one where it belongs. */
+static uint32_t *slot_of(const struct block_table *table, const struct cst_block *block)
+{
+	for (uint64_t at = hash_block(block);; at++) {
+		uint32_t *slot = &table->slots[at & (table->slot_count - 1)];
+
+		if (!*slot || same_block(block_table_get(table, *slot - 1), block))
+			return slot;
+	}
+}
+
+static bool grow_slots(struct block_table *table)
+{
+	uint32_t slot_count = MAX(4 * table->slot_count, 4096U);
+	uint32_t *slots = calloc(slot_count, sizeof(*slots));
+
+	if (!slots)
+		return false;
+	free(table->slots);
+	table->slots = slots;
+	table->slot_count = slot_count;
+	for (uint32_t i = 0; i < table->count; i++)
+		*slot_of(table, block_table_get(table, i)) = i + 1;
+	return true;
+}
+
+static int append(struct block_table *table, struct cst_block block, struct cst_error **error)
+{
+	struct cst_block **shelf;
+
+	if (table->count == MAX_BLOCKS) {
+		error_create(error, CST_ERROR_LIMIT, 0,
+			     "the trace runs through more than %d different blocks of code",
+			     MAX_BLOCKS);
+		return error_hint(error, "decode a part of it, for instance one CPU at a time");
+	}
+	shelf = &table->shelves[table->count / BLOCKS_PER_SHELF];
+	if (!*shelf && !(*shelf = malloc(BLOCKS_PER_SHELF * sizeof(block))))
+		return error_no_memory(error);
+	if (!block.image) {
+		void *copy = malloc(block.size);
+
+		if (!copy)
+			return error_no_memory(error);
+		block.code = memcpy(copy, block.code, block.size);
+	}
+	*block_table_get(table, table->count++) = block;
+	return 0;
+}
+
+static int32_t add_locked(struct block_table *table, const struct cst_block *block,
+			  struct cst_error **error)
+{
+	uint32_t *slot;
+
+	if (2 * table->count >= table->slot_count && !grow_slots(table))
+		return error_no_memory(error);
+	slot = slot_of(table, block);
+	if (!*slot) {
+		if (append(table, *block, error) < 0)
+			return -1;
+		*slot = table->count;
+	}
+	return *slot - 1;
+}
+
+int32_t block_table_add(struct block_table *table, const struct cst_block *block,
+			struct cst_error **error)
+{
+	int32_t number;
+
+	pthread_mutex_lock(&table->lock);
+	number = add_locked(table, block, error);
+	pthread_mutex_unlock(&table->lock);
+	return number;
+}

@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/flow/walk.h"
+
+/* How many elements to search for the timestamp that dates a start of tracing. */
+enum { MAX_LOOK_AHEAD = 4096 };
+
+void walk_choose_view(struct walk *walk)
+{
+	const struct flow_state *state = walk->state;
+	struct view view;
+
+	memset(&view, 0, sizeof(view));
+	view.space = state->scene.space;
+	view.waypoints = walk->follower->rules.waypoints;
+	view.core.is_64bit = state->core.is_64bit;
+	view.core.level = state->core.level;
+	view.core.security = state->core.security;
+	if (!view.space)
+		memcpy(&view.core, &state->core, sizeof(view.core));
+	walk->link = LINK_NONE;
+	if (walk->view < 0 || memcmp(&walk->graph->views.items[walk->view], &view, sizeof(view)) != 0)
+		walk->view = graph_add_view(walk->graph, &view, &walk->error);
+}
+
+static int32_t thread_of(const struct follower *follower, const struct cst_core_state *core)
+{
+	enum thread_id_source from = follower->rules.thread_id;
+	int32_t traced = TID_UNKNOWN;
+
+	if (from == THREAD_ID_VMID && core->has_vmid)
+		traced = core->vmid & INT32_MAX;
+	else if (from == THREAD_ID_CONTEXT && core->has_context_id)
+		traced = core->context_id & INT32_MAX;
+	else if (from == THREAD_ID_CONTEXT_ABOVE_ASID && core->has_context_id)
+		traced = core->context_id >> 8;
+	/* A kernel that does not keep thread IDs in the register leaves it zero. */
+	return traced <= 0 && follower->around.tid != TID_UNKNOWN ? follower->around.tid : traced;
+}
+
+void walk_update_scene(struct walk *walk)
+{
+	struct flow_state *state = walk->state;
+	struct scene old = state->scene, *scene = &state->scene;
+
+	if (scene_find(&walk->follower->around, thread_of(walk->follower, &state->core), state->time,
+		       state->time_quality, scene, &walk->error) < 0)
+		return;
+	if (scene->tid != old.tid || scene->pid != old.pid || scene->execs != old.execs ||
+	    scene->name != old.name || scene->is_hidden != old.is_hidden)
+		state->is_context_due = true;
+	/* Each thread's records must show its own gaps. */
+	if (state->is_in_gap && state->gap_reason == CST_GAP_NO_IMAGE &&
+	    (scene->tid != old.tid || scene->is_hidden != old.is_hidden))
+		walk_leave_gap(walk);
+	if (state->has_scene && old.is_hidden && !scene->is_hidden)
+		emit_record(walk, (struct cst_record){ .kind = CST_RECORD_TRACE_ON });
+	state->has_scene = true;
+	walk_choose_view(walk);
+}
+
+static void set_time(struct walk *walk, uint64_t timestamp)
+{
+	struct flow_state *state = walk->state;
+
+	state->time = scene_time(&walk->follower->around, timestamp);
+	state->time_quality = TIME_EXACT;
+	if (walk->follower->marks_time && !batch_mark(walk->batch, state->time))
+		error_no_memory(&walk->error);
+}
+
+static bool is_timed(const struct walk *walk)
+{
+	return walk->follower->around.processes && walk->follower->rules.has_timestamps;
+}
+
+void walk_timestamp(struct walk *walk, const struct element *element)
+{
+	bool has_cycles = element->flags & ELEMENT_HAS_COUNT;
+
+	emit_record(walk, (struct cst_record){ .kind = CST_RECORD_TIMESTAMP,
+					       .flags = has_cycles ? CST_TIMESTAMP_HAS_CYCLES : 0,
+					       .block = element->number,
+					       .value = element->value });
+	if (!walk->follower->around.processes)
+		return;
+	set_time(walk, element->value);
+	if (walk->state->time >= walk->state->scene.valid_until)
+		walk_update_scene(walk);
+}
+
+/*
+ * The last timestamp can be long past when tracing starts or a thread arrives, so the next one
+ * dates what follows, provided that it comes before another such start.
+ */
+static bool date_start(struct walk *walk, const struct element *start, const struct element *end,
+		       bool is_last)
+{
+	const struct element *element = start + 1;
+	bool has_had_context = start->kind == ELEMENT_CONTEXT;
+
+	for (; element < end && element - start < MAX_LOOK_AHEAD; element++) {
+		if (element->kind == ELEMENT_TIMESTAMP) {
+			set_time(walk, element->value);
+			return true;
+		}
+		if (element->kind == ELEMENT_TRACE_ON || element->kind == ELEMENT_GAP ||
+		    (element->kind == ELEMENT_CONTEXT && has_had_context))
+			break;
+		/* The timestamp of a sync point can follow its context. */
+		has_had_context = element->kind != ELEMENT_SYNC &&
+				  (has_had_context || element->kind == ELEMENT_CONTEXT ||
+				   element->count);
+	}
+	if (element == end && !is_last)
+		return false;
+	walk->state->time_quality = MIN(walk->state->time_quality, TIME_PASSED);
+	return true;
+}
+
+static bool is_scene_stale(const struct walk *walk)
+{
+	const struct flow_state *state = walk->state;
+
+	return is_timed(walk) &&
+	       (state->time_quality != TIME_EXACT || state->time >= state->scene.valid_until);
+}
+
+bool walk_trace_on(struct walk *walk, const struct element *element, const struct element *end,
+		   bool is_last)
+{
+	struct flow_state *state = walk->state;
+	bool was_hidden = state->scene.is_hidden;
+
+	/* A target that was left out may or may not have been popped. */
+	if (state->pc_status == PC_AFTER_JUMP || state->pc_status == PC_AFTER_CALL)
+		return_stack_clear(&walk->follower->returns);
+	walk_abandon_pc(walk);
+	if (is_timed(walk) && !date_start(walk, element, end, is_last))
+		return false;
+	if (is_scene_stale(walk))
+		walk_update_scene(walk);
+	if (!was_hidden)
+		emit_record(walk, (struct cst_record){ .kind = CST_RECORD_TRACE_ON });
+	return true;
+}
+
+static void merge_core(struct cst_core_state *core, const struct cst_core_state *news)
+{
+	core->is_64bit = news->is_64bit;
+	core->level = news->level;
+	core->security = news->security;
+	if (news->has_context_id) {
+		core->has_context_id = true;
+		core->context_id = news->context_id;
+	}
+	if (news->has_vmid) {
+		core->has_vmid = true;
+		core->vmid = news->vmid;
+	}
+}
+
+bool walk_context(struct walk *walk, const struct element *element, const struct element *end,
+		  bool is_last)
+{
+	struct flow_state *state = walk->state;
+	struct cst_core_state core = state->core;
+	bool is_new_thread;
+
+	merge_core(&core, &element->core);
+	is_new_thread = !state->has_context || thread_of(walk->follower, &core) != state->scene.tid;
+	if (is_new_thread && is_timed(walk) && !date_start(walk, element, end, is_last))
+		return false;
+	merge_core(&state->core, &element->core);
+	state->has_context = true;
+	if (is_new_thread)
+		walk_update_scene(walk);
+	else
+		walk_choose_view(walk);
+	emit_context(walk);
+	return true;
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/flow/node-index.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_SIZE = 1024 };
+
+static bool allocate(struct node_index *index, uint32_t size)
+{
+	*index = (struct node_index){ calloc(size, sizeof(*index->slots)), size - 1, 0 };
+	return index->slots;
+}
+
+bool node_index_init(struct node_index *index)
+{
+	return allocate(index, FIRST_SIZE);
+}
+
+void node_index_free(struct node_index *index)
+{
+	free(index->slots);
+}
+
+void node_index_clear(struct node_index *index)
+{
+	memset(index->slots, 0, (index->mask + 1) * sizeof(*index->slots));
+	index->count = 0;
+}
+
+static bool grow(struct node_index *index)
+{
+	struct node_index larger;
+
+	if (!allocate(&larger, 2 * (index->mask + 1)))
+		return false;
+	for (const struct node_slot *slot = index->slots; slot <= index->slots + index->mask; slot++)
+		if (slot->key)
+			*node_index_slot(&larger, slot->key, slot->address) = *slot;
+	larger.count = index->count;
+	free(index->slots);
+	*index = larger;
+	return true;
+}
+
+bool node_index_set(struct node_index *index, uint32_t key, uint64_t address, node_link link)
+{
+	struct node_slot *slot;
+
+	if (index->count > index->mask / 2 && !grow(index))
+		return false;
+	slot = node_index_slot(index, key, address);
+	index->count += !slot->key;
+	*slot = (struct node_slot){ address, key, link };
+	return true;
+}

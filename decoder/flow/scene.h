@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Who runs on a core at a moment, in which address space, and whether the user asked to see it. */
+#pragma once
+
+#include "decoder/image/process-table.h"
+
+struct selection {
+	ARRAY(int32_t) pids, tids; /* empty for all */
+	uint64_t time_begin, time_end; /* in the units of cst_capture_time(); an end of 0 is none */
+	bool only_known_threads;
+};
+
+/* What a capture knows of one fragment of one source. */
+struct surroundings {
+	struct process_table *processes; /* NULL outside a capture, and then so are the others */
+	const struct selection *selection;
+	const struct trace_clock *clock;
+	struct window window;
+	int32_t tid; /* where the trace does not say */
+};
+
+enum time_quality {
+	TIME_UNKNOWN,
+	TIME_PASSED, /* the core has been untraced since, for who knows how long */
+	TIME_EXACT,
+};
+
+struct scene {
+	const struct address_space *space;
+	const char *name;
+	uint64_t valid_until; /* for the same thread, look again from this moment on */
+	int32_t pid, tid;
+	uint32_t execs;
+	uint32_t is_hidden;
+};
+
+int scene_find(const struct surroundings *around, int32_t tid, uint64_t time,
+	       enum time_quality quality, struct scene *scene, struct cst_error **error);
+
+static inline uint64_t scene_time(const struct surroundings *around, uint64_t timestamp)
+{
+	return around->clock->is_known ? trace_clock_moment(around->clock, timestamp) : timestamp;
+}

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What the parts of the follower share during one run. */
+#pragma once
+
+#include "decoder/flow/follower.h"
+
+struct walk {
+	struct follower *follower;
+	struct flow_state *state;
+	struct graph *graph;
+	struct batch *batch;
+	struct cst_error *error; /* once set, the run ends after the current element */
+	int32_t view; /* in the graph */
+	node_link link; /* the node at the pc, or LINK_NONE if that is yet to be found */
+	unsigned int atoms_done; /* of the current element */
+};
+
+static inline bool walk_knows_pc(const struct walk *walk)
+{
+	return walk->state->pc_status >= PC_TRACED;
+}
+
+static inline bool walk_is_at(const struct walk *walk, uint64_t address)
+{
+	return !((walk->state->pc ^ address) & address_mask(&walk->state->core));
+}
+
+static inline void walk_set_pc(struct walk *walk, enum pc_status status, uint64_t pc, uint8_t isa)
+{
+	walk->state->pc_status = status;
+	walk->state->pc = pc;
+	walk->state->isa = isa;
+	walk->link = LINK_NONE;
+}
+
+static inline void walk_leave_gap(struct walk *walk)
+{
+	walk->state->is_in_gap = false;
+	walk->state->gap_reason = 0;
+	walk->state->gap_image = NULL;
+}
+
+/* emit.c: records, unless the scene is hidden. */
+void emit_record(struct walk *walk, struct cst_record record);
+void emit_event(struct walk *walk, enum cst_record_kind kind, const struct cst_event *event);
+void emit_context(struct walk *walk);
+/* Also loses the pc and the return stack. */
+void emit_gap(struct walk *walk, struct cst_gap gap);
+/* Forgets the pc. An address that the trace gave and no range has shown is reported. */
+void walk_abandon_pc(struct walk *walk);
+
+/* context.c: the thread, the time and the code in view. */
+void walk_choose_view(struct walk *walk);
+void walk_update_scene(struct walk *walk);
+/* This one and the next give false, having done nothing, if they must see further ahead. */
+bool walk_trace_on(struct walk *walk, const struct element *element, const struct element *end,
+		   bool is_last);
+bool walk_context(struct walk *walk, const struct element *element, const struct element *end,
+		  bool is_last);
+void walk_timestamp(struct walk *walk, const struct element *element);
+
+/* steps.c: moving through the code, with every check. */
+void walk_atom(struct walk *walk, bool atom);
+void walk_address(struct walk *walk, const struct element *element);
+void walk_exception(struct walk *walk, const struct element *element);
+void walk_to_source(struct walk *walk, const struct element *element);
+void walk_q(struct walk *walk, const struct element *element);
+/* Sets the pc to where @atom leads from node @from, whose range has been emitted. */
+void walk_leave_node(struct walk *walk, node_link from, bool atom);
+
+/*
+ * linked.c: the same moves for as long as each is one that the graph has made before. Returns the
+ * first element that it has not finished.
+ */
+const struct element *walk_links(struct walk *walk, const struct element *element,
+				 const struct element *end, size_t batch_limit);
+
+/* What a call pushes on the return stack. */
+static inline uint64_t node_return_entry(const struct node *node)
+{
+	return (node->range.address + node->size) | node->isa;
+}
