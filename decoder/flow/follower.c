@@ -151,6 +151,11 @@ ssize_t follower_run(struct follower *follower, struct graph *graph,
 	const struct element *element = request->elements, *next;
 	const struct element *end = element + request->count;
 
+	/* The inner loop checks for room once for each element. */
+	if (batch->records.count < request->batch_limit &&
+	    !array_reserve(&batch->records,
+			   request->batch_limit - batch->records.count + MAX_ELEMENT_ATOMS))
+		return error_no_memory(error);
 	if (walk.state->has_scene)
 		walk_choose_view(&walk);
 	else
@@ -165,7 +170,5 @@ ssize_t follower_run(struct follower *follower, struct graph *graph,
 			break;
 		element = next;
 	}
-	if (element == end && request->is_last)
-		walk_abandon_pc(&walk);
 	return walk.error ? error_move(error, &walk.error) : element - request->elements;
 }

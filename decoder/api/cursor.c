@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/api/cursor.h"
+
+enum {
+	READ_SIZE = 32768,
+	/* After a sync point, this many elements bring the context, the time and an address. */
+	SETTLING_ELEMENTS = 64,
+};
+
+void cursor_free(struct cursor *cursor)
+{
+	pipeline_free(&cursor->pipeline);
+	free(TAKE(cursor->read));
+}
+
+static const struct fragment *fragment_of(const struct cursor *cursor)
+{
+	return &cursor->route->capture->fragments.items[cursor->place.fragment];
+}
+
+void cursor_seek(struct cursor *cursor, const struct route *route, struct place place)
+{
+	cursor->route = route;
+	cursor->place = place;
+	cursor->is_in_fragment = false;
+}
+
+static void enter_fragment(struct cursor *cursor)
+{
+	const struct route *route = cursor->route;
+	const struct cst_capture *capture = route->capture;
+	const struct source *source = &capture->sources.items[route->source];
+	const struct fragment *fragment = fragment_of(cursor);
+	struct follower *follower = &cursor->pipeline.follower;
+
+	pipeline_start(&cursor->pipeline, &source->public.unit,
+		       capture->buffers.items[fragment->buffer].framing, source->public.trace_id,
+		       cursor->place.offset);
+	follower->around = (struct surroundings){ source->processes, &capture->selection,
+						  &capture->clock, fragment->window, fragment->tid };
+	follower->source = route->source;
+	follower->marks_time = route->order == MERGE_BY_TIME;
+	cursor->is_in_fragment = true;
+}
+
+static int start_fragment(struct cursor *cursor, struct workbench *bench, struct batch *batch,
+			  struct cst_error **error)
+{
+	enter_fragment(cursor);
+	if (cursor->route->order == MERGE_BY_FRAGMENT && !batch_mark(batch, cursor->place.fragment))
+		return error_no_memory(error);
+	if (!fragment_of(cursor)->wrapped || cursor->place.offset)
+		return 0;
+	return pipeline_lose(&cursor->pipeline, bench, CST_GAP_WRAPPED,
+			     "the buffer filled, and older trace was overwritten", error);
+}
+
+static int end_fragment(struct cursor *cursor, struct workbench *bench, struct cst_error **error)
+{
+	if (fragment_of(cursor)->truncated &&
+	    pipeline_lose(&cursor->pipeline, bench, CST_GAP_TRUNCATED,
+			  "the trace after this was not kept", error) < 0)
+		return -1;
+	return pipeline_end(&cursor->pipeline, bench, error);
+}
+
+static int read_ahead(struct cursor *cursor, struct cst_error **error)
+{
+	const struct fragment *fragment = fragment_of(cursor);
+	size_t size = MIN(fragment->size - cursor->place.offset, (uint64_t)READ_SIZE);
+
+	cursor->read_size = 0;
+	if (!cursor->read && !(cursor->read = malloc(READ_SIZE)))
+		return error_no_memory(error);
+	if (capture_read(cursor->route->capture, fragment, cursor->place.offset, cursor->read, size,
+			 error) < 0)
+		return -1;
+	cursor->read_place = cursor->place;
+	cursor->read_size = size;
+	return 0;
+}
+
+static int feed_piece(struct cursor *cursor, struct workbench *bench, struct batch *batch,
+		      struct cst_error **error)
+{
+	size_t skip, size;
+	ssize_t own;
+
+	if ((cursor->read_place.fragment != cursor->place.fragment ||
+	     cursor->place.offset - cursor->read_place.offset >= cursor->read_size) &&
+	    read_ahead(cursor, error) < 0)
+		return -1;
+	skip = cursor->place.offset - cursor->read_place.offset;
+	size = MIN(cursor->read_size - skip, (size_t)PIECE_SIZE);
+	own = pipeline_feed(&cursor->pipeline, bench, cursor->read + skip, size, error);
+	if (own < 0)
+		return -1;
+	batch->totals.bytes += own;
+	cursor->place.offset += size;
+	return 0;
+}
+
+int cursor_run(struct cursor *cursor, struct place end, struct workbench *bench,
+	       struct batch *batch, size_t batch_limit, struct cst_error **error)
+{
+	for (;;) {
+		int result = 0;
+
+		if (cursor->is_in_fragment)
+			result = pipeline_drain(&cursor->pipeline, bench, batch, batch_limit, error);
+		if (result)
+			return result;
+		if (cursor->is_in_fragment && cursor->pipeline.has_ended)
+			cursor_seek(cursor, cursor->route,
+				    route_from(cursor->route, cursor->place.fragment + 1));
+		if (!place_is_before(cursor->place, end))
+			return 0;
+		if (!cursor->is_in_fragment)
+			result = start_fragment(cursor, bench, batch, error);
+		else if (cursor->place.offset < fragment_of(cursor)->size)
+			result = feed_piece(cursor, bench, batch, error);
+		else
+			result = end_fragment(cursor, bench, error);
+		if (result < 0)
+			return -1;
+	}
+}
+
+static bool skip_to_last_sync(struct element_queue *queue)
+{
+	for (size_t i = queue->ready; i-- > SETTLING_ELEMENTS;) {
+		queue->first = i - SETTLING_ELEMENTS;
+		if (queue->list.items[queue->first].kind == ELEMENT_SYNC)
+			return true;
+	}
+	return false;
+}
+
+int cursor_guess(struct cursor *cursor, const struct route *route, struct place place,
+		 uint64_t warm_up, struct workbench *bench, struct batch *scratch,
+		 struct cst_error **error)
+{
+	int result;
+
+	cursor_seek(cursor, route, place);
+	cursor->place.offset -= MIN(warm_up, place.offset);
+	enter_fragment(cursor);
+	while (cursor->place.offset < place.offset)
+		if (feed_piece(cursor, bench, scratch, error) < 0)
+			return -1;
+	if (!skip_to_last_sync(&cursor->pipeline.queue))
+		return 0;
+	do {
+		batch_clear(scratch);
+		result = pipeline_drain(&cursor->pipeline, bench, scratch, BATCH_RECORDS, error);
+	} while (result > 0);
+	batch_clear(scratch);
+	return result < 0 ? -1 : 1;
+}
