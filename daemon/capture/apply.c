@@ -20,7 +20,7 @@ static int decide(struct tracer *tracer, const struct request *request,
 	if (!tracer->topology ||
 	    lock_take(&tracer->lock, tracer_root(tracer), options->is_service, error) < 0)
 		return -1;
-	has_recovered = journal_recover(tracer->lock.directory, tracer->topology);
+	has_recovered = undo_log_recover(tracer->lock.directory, tracer->topology);
 	if (filters_resolve(&tracer->filters, request, options->program, tracer_root(tracer),
 			    error) < 0 ||
 	    survey_read(&tracer->survey, tracer->topology, error) < 0 ||
@@ -84,10 +84,10 @@ static int run_trial(struct tracer *tracer, struct cst_error **error)
 
 static int save_state(struct tracer *tracer, bool uses_sysfs, struct cst_error **error)
 {
-	if (journal_take(&tracer->found, &tracer->plan, &tracer->survey, uses_sysfs, error) < 0)
+	if (undo_log_take(&tracer->found, &tracer->plan, &tracer->survey, uses_sysfs, error) < 0)
 		return -1;
 	for (size_t i = 0; uses_sysfs && i < tracer->plan.sources.count; i++) {
-		struct journal_entry *entry = &tracer->found.items[i];
+		struct undo_entry *entry = &tracer->found.items[i];
 		struct etm_state state;
 
 		if (tracer->plan.backend == BACKEND_PERF) {
@@ -101,7 +101,7 @@ static int save_state(struct tracer *tracer, bool uses_sysfs, struct cst_error *
 	}
 	if (tracer->lock.directory < 0)
 		return 0;
-	return journal_save(&tracer->found, tracer->lock.directory, &tracer->survey.kernel, error);
+	return undo_log_save(&tracer->found, tracer->lock.directory, &tracer->survey.kernel, error);
 }
 
 static int take_hardware(struct tracer *tracer, struct cst_error **error)
@@ -154,8 +154,8 @@ int tracer_close(struct tracer *tracer, struct cst_error **error)
 		return 0;
 	status = tracer_stop(tracer, error);
 	if (tracer->found.count > 0)
-		status |= journal_undo(&tracer->found, tracer->lock.directory, tracer->topology,
-				       &tracer->survey.kernel, error);
+		status |= undo_log_replay(&tracer->found, tracer->lock.directory, tracer->topology,
+					  &tracer->survey.kernel, error);
 	if (tracer->idle_hold >= 0)
 		close(tracer->idle_hold);
 	lock_release(&tracer->lock);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/capture/apply.h"
-#include "daemon/capture/journal.h"
+#include "daemon/capture/undo.h"
 #include "daemon/hw/lock.h"
 
 struct tracer_source {
@@ -18,7 +18,7 @@ struct tracer {
 	struct survey survey;
 	filter_list filters;
 	struct plan plan;
-	journal found;
+	undo_log found;
 	struct tracer_source *sources; /* as the plan's */
 	pid_t hidden_thread;
 	int idle_hold;

@@ -9,10 +9,10 @@
 #include "daemon/capture/survey.h"
 #include "daemon/hw/etm-state.h"
 
-#define JOURNAL_FILE "journal"
+#define UNDO_FILE "undo"
 #define MODE_NOT_ENABLED UINT32_MAX
 
-struct journal_entry {
+struct undo_entry {
 	char device[NAME_MAX + 1];
 	/* A unit. If it is enabled in another mode than @our_mode, someone else has taken it. */
 	struct etm_state state;
@@ -23,16 +23,16 @@ struct journal_entry {
 };
 
 /* The plan's sources come first, in its order. */
-typedef ARRAY(struct journal_entry) journal;
+typedef ARRAY(struct undo_entry) undo_log;
 
 /* Fills the empty @entries from the hardware. With @uses_sysfs, sinks are about to change too. */
-int journal_take(journal *entries, const struct plan *plan, const struct survey *survey,
-		 bool uses_sysfs, struct cst_error **error);
+int undo_log_take(undo_log *entries, const struct plan *plan, const struct survey *survey,
+		  bool uses_sysfs, struct cst_error **error);
 /* @directory is the lock's. */
-int journal_save(const journal *entries, int directory, const struct kernel *kernel,
-		 struct cst_error **error);
+int undo_log_save(const undo_log *entries, int directory, const struct kernel *kernel,
+		  struct cst_error **error);
 /* Puts the hardware back, and removes the file. It goes on after a failure. */
-int journal_undo(const journal *entries, int directory, const struct topology *topology,
-		 const struct kernel *kernel, struct cst_error **error);
+int undo_log_replay(const undo_log *entries, int directory, const struct topology *topology,
+		    const struct kernel *kernel, struct cst_error **error);
 /* Undoes what a killed run left. True if there was one. */
-bool journal_recover(int directory, const struct topology *topology);
+bool undo_log_recover(int directory, const struct topology *topology);

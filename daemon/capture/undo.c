@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "daemon/capture/journal.h"
+#include "daemon/capture/undo.h"
 
 #include <fcntl.h>
 
@@ -7,8 +7,8 @@
 #include "daemon/hw/lock.h"
 #include "daemon/hw/sink.h"
 
-#define JOURNAL_PATH "/" RUN_DIRECTORY "/" JOURNAL_FILE
-#define JOURNAL_SIZE_LIMIT (64 << 20)
+#define UNDO_PATH "/" RUN_DIRECTORY "/" UNDO_FILE
+#define UNDO_SIZE_LIMIT (64 << 20)
 
 /* The file is raw memory, so it holds only for the same layout and the same boot. */
 struct header {
@@ -18,15 +18,15 @@ struct header {
 
 static struct header header_for(size_t entry_count, const struct kernel *kernel)
 {
-	struct header header = { sizeof(struct journal_entry), entry_count, "" };
+	struct header header = { sizeof(struct undo_entry), entry_count, "" };
 
 	strcpy(header.boot_id, kernel->boot_id);
 	return header;
 }
 
-static struct journal_entry *add_entry(journal *entries, const struct device *device)
+static struct undo_entry *add_entry(undo_log *entries, const struct device *device)
 {
-	struct journal_entry *entry = array_push(entries);
+	struct undo_entry *entry = array_push(entries);
 
 	if (entry) {
 		snprintf(entry->device, sizeof(entry->device), "%s", device->name);
@@ -35,11 +35,11 @@ static struct journal_entry *add_entry(journal *entries, const struct device *de
 	return entry;
 }
 
-static int take_sinks(journal *entries, const struct plan *plan, const struct survey *survey,
+static int take_sinks(undo_log *entries, const struct plan *plan, const struct survey *survey,
 		      struct cst_error **error)
 {
 	array_for_each(sink, &survey->sinks) {
-		struct journal_entry *entry;
+		struct undo_entry *entry;
 		bool is_ours = false;
 
 		array_for_each(planned, &plan->sinks)
@@ -56,11 +56,11 @@ static int take_sinks(journal *entries, const struct plan *plan, const struct su
 	return 0;
 }
 
-int journal_take(journal *entries, const struct plan *plan, const struct survey *survey,
-		 bool uses_sysfs, struct cst_error **error)
+int undo_log_take(undo_log *entries, const struct plan *plan, const struct survey *survey,
+		  bool uses_sysfs, struct cst_error **error)
 {
 	array_for_each(source, &plan->sources) {
-		struct journal_entry *entry = add_entry(entries, source->device);
+		struct undo_entry *entry = add_entry(entries, source->device);
 
 		if (!entry)
 			return error_no_memory(error);
@@ -73,28 +73,28 @@ int journal_take(journal *entries, const struct plan *plan, const struct survey 
 	return uses_sysfs ? take_sinks(entries, plan, survey, error) : 0;
 }
 
-int journal_save(const journal *entries, int directory, const struct kernel *kernel,
-		 struct cst_error **error)
+int undo_log_save(const undo_log *entries, int directory, const struct kernel *kernel,
+		  struct cst_error **error)
 {
 	const struct header header = header_for(entries->count, kernel);
-	cleanup_close int fd = openat(directory, JOURNAL_FILE,
+	cleanup_close int fd = openat(directory, UNDO_FILE,
 				      O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
 
 	if (fd < 0)
-		return error_from_errno(error, errno, "cannot create " JOURNAL_PATH);
-	if (file_write_all(fd, JOURNAL_PATH, &header, sizeof(header), error) < 0)
+		return error_from_errno(error, errno, "cannot create " UNDO_PATH);
+	if (file_write_all(fd, UNDO_PATH, &header, sizeof(header), error) < 0)
 		return -1;
-	return file_write_all(fd, JOURNAL_PATH, entries->items,
+	return file_write_all(fd, UNDO_PATH, entries->items,
 			      entries->count * sizeof(*entries->items), error);
 }
 
-static bool is_someone_elses(const struct journal_entry *entry, const struct device *source)
+static bool is_someone_elses(const struct undo_entry *entry, const struct device *source)
 {
 	return source_is_enabled(source) &&
 	       sysfs_number_or(&source->dir, "mode", 0) != entry->our_mode;
 }
 
-static int undo_source(const struct journal_entry *entry, const struct device *source,
+static int undo_source(const struct undo_entry *entry, const struct device *source,
 		       const struct kernel *kernel, struct cst_error **error)
 {
 	struct etm etm;
@@ -107,7 +107,7 @@ static int undo_source(const struct journal_entry *entry, const struct device *s
 	return etm_state_restore(&entry->state, &etm, error);
 }
 
-static int undo_sink(const struct journal_entry *entry, const struct device *sink,
+static int undo_sink(const struct undo_entry *entry, const struct device *sink,
 		     struct cst_error **error)
 {
 	/* Unread trace would keep its memory, and be shown to the next reader. */
@@ -119,8 +119,8 @@ static int undo_sink(const struct journal_entry *entry, const struct device *sin
 	return sink_select(sink, entry->was_selected, error);
 }
 
-int journal_undo(const journal *entries, int directory, const struct topology *topology,
-		 const struct kernel *kernel, struct cst_error **error)
+int undo_log_replay(const undo_log *entries, int directory, const struct topology *topology,
+		    const struct kernel *kernel, struct cst_error **error)
 {
 	bool is_shared = false;
 	int status = 0;
@@ -138,29 +138,29 @@ int journal_undo(const journal *entries, int directory, const struct topology *t
 			status |= undo_source(entry, device, kernel, error);
 	}
 	if (directory >= 0)
-		unlinkat(directory, JOURNAL_FILE, 0);
+		unlinkat(directory, UNDO_FILE, 0);
 	return status;
 }
 
-bool journal_recover(int directory, const struct topology *topology)
+bool undo_log_recover(int directory, const struct topology *topology)
 {
 	size_t size = 0;
-	cleanup_free char *bytes = directory < 0 ? NULL
-						 : file_read_text(directory, JOURNAL_FILE,
-								  JOURNAL_SIZE_LIMIT, &size, NULL);
-	journal entries = { 0 };
+	cleanup_free char *bytes =
+		directory < 0 ? NULL
+			      : file_read_text(directory, UNDO_FILE, UNDO_SIZE_LIMIT, &size, NULL);
+	undo_log entries = { 0 };
 	struct kernel kernel;
 	struct header header;
 
 	if (!bytes || size < sizeof(header))
 		return false;
 	kernel_read(topology->root, &kernel);
-	entries.items = (struct journal_entry *)(bytes + sizeof(header));
+	entries.items = (struct undo_entry *)(bytes + sizeof(header));
 	entries.count = (size - sizeof(header)) / sizeof(*entries.items);
 	header = header_for(entries.count, &kernel);
 	/* A file that was cut short is from a run that had changed nothing yet. */
 	if (memcmp(bytes, &header, sizeof(header)) != 0)
 		entries.count = 0;
-	journal_undo(&entries, directory, topology, &kernel, NULL);
+	undo_log_replay(&entries, directory, topology, &kernel, NULL);
 	return entries.count > 0;
 }
