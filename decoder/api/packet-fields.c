@@ -4,7 +4,7 @@
 #include "common/macros.h"
 #include "decoder/protocol/itm/itm.h"
 
-void fields_add(struct field_list *fields, const char *name, enum cst_field_type type,
+void packet_fields_add(struct field_list *fields, const char *name, enum cst_field_type type,
 		uint64_t value)
 {
 	fields->items[fields->count++] =
@@ -19,14 +19,14 @@ static void add_text(struct field_list *fields, const char *name, const char *te
 
 static void add_flag(struct field_list *fields, const char *name)
 {
-	fields_add(fields, name, CST_FIELD_FLAG, 0);
+	packet_fields_add(fields, name, CST_FIELD_FLAG, 0);
 }
 
 static void add_address(struct field_list *fields, const char *name, const struct element *element)
 {
 	if (!(element->flags & ELEMENT_HAS_ADDRESS))
 		return;
-	fields_add(fields, name, CST_FIELD_HEX, element->address);
+	packet_fields_add(fields, name, CST_FIELD_HEX, element->address);
 	if (element->isa == CST_ISA_T32)
 		add_text(fields, "isa", "t32");
 	else if (element->isa == CST_ISA_OTHER)
@@ -36,7 +36,7 @@ static void add_address(struct field_list *fields, const char *name, const struc
 static void add_count(struct field_list *fields, const char *name, const struct element *element)
 {
 	if (element->flags & ELEMENT_HAS_COUNT)
-		fields_add(fields, name, CST_FIELD_DECIMAL, element->number);
+		packet_fields_add(fields, name, CST_FIELD_DECIMAL, element->number);
 }
 
 static void add_context(struct field_list *fields, const struct cst_core_state *core)
@@ -44,14 +44,14 @@ static void add_context(struct field_list *fields, const struct cst_core_state *
 	static const char *const states[] = { "secure", "non-secure", "root", "realm" };
 
 	if (core->level != CST_LEVEL_UNKNOWN)
-		fields_add(fields, "el", CST_FIELD_DECIMAL, core->level);
+		packet_fields_add(fields, "el", CST_FIELD_DECIMAL, core->level);
 	add_text(fields, "security", states[core->security]);
 	if (core->is_64bit)
 		add_flag(fields, "aarch64");
 	if (core->has_context_id)
-		fields_add(fields, "context-id", CST_FIELD_HEX, core->context_id);
+		packet_fields_add(fields, "context-id", CST_FIELD_HEX, core->context_id);
 	if (core->has_vmid)
-		fields_add(fields, "vmid", CST_FIELD_HEX, core->vmid);
+		packet_fields_add(fields, "vmid", CST_FIELD_HEX, core->vmid);
 }
 
 static void add_dwt(struct field_list *fields, const struct cst_software *message)
@@ -59,17 +59,17 @@ static void add_dwt(struct field_list *fields, const struct cst_software *messag
 	static const char *const actions[] = { "reserved", "enter", "exit", "return" };
 
 	if (message->channel == DWT_EXCEPTION) {
-		fields_add(fields, "number", CST_FIELD_DECIMAL, BITS(message->value, 8, 0));
+		packet_fields_add(fields, "number", CST_FIELD_DECIMAL, BITS(message->value, 8, 0));
 		add_text(fields, "action", actions[BITS(message->value, 13, 12)]);
 	} else if (message->channel == DWT_PC_SAMPLE && message->bits == 32) {
-		fields_add(fields, "address", CST_FIELD_HEX, message->value);
+		packet_fields_add(fields, "address", CST_FIELD_HEX, message->value);
 	} else if (message->channel == DWT_PC_SAMPLE) {
 		add_flag(fields, message->value ? "prohibited" : "sleeping");
 	} else {
 		if (message->channel >= DWT_FIRST_ADDRESS && message->channel < DWT_END)
-			fields_add(fields, "comparator", CST_FIELD_DECIMAL,
+			packet_fields_add(fields, "comparator", CST_FIELD_DECIMAL,
 				   BITS(message->channel, 2, 1));
-		fields_add(fields, "value", CST_FIELD_HEX, message->value);
+		packet_fields_add(fields, "value", CST_FIELD_HEX, message->value);
 	}
 }
 
@@ -80,11 +80,11 @@ static void add_message(struct field_list *fields, const struct cst_software *me
 		return;
 	}
 	if (message->master)
-		fields_add(fields, "master", CST_FIELD_HEX, message->master);
+		packet_fields_add(fields, "master", CST_FIELD_HEX, message->master);
 	if (message->kind == CST_SOFTWARE_DATA || message->kind == CST_SOFTWARE_FLAG)
-		fields_add(fields, "channel", CST_FIELD_HEX, message->channel);
+		packet_fields_add(fields, "channel", CST_FIELD_HEX, message->channel);
 	if (message->bits)
-		fields_add(fields, "value", CST_FIELD_HEX, message->value);
+		packet_fields_add(fields, "value", CST_FIELD_HEX, message->value);
 	if (message->is_marked)
 		add_flag(fields, "marked");
 }
@@ -92,7 +92,7 @@ static void add_message(struct field_list *fields, const struct cst_software *me
 static void add_flow(struct field_list *fields, const struct element *flow)
 {
 	if (flow->count) {
-		fields_add(fields, "atoms", CST_FIELD_ATOMS, flow->atoms);
+		packet_fields_add(fields, "atoms", CST_FIELD_ATOMS, flow->atoms);
 		fields->items[fields->count - 1].count = flow->count;
 	}
 	add_address(fields, "address", flow);
@@ -101,7 +101,7 @@ static void add_flow(struct field_list *fields, const struct element *flow)
 static void add_exception(struct field_list *fields, const struct element *exception)
 {
 	add_text(fields, "exception", exception->text);
-	fields_add(fields, "number", CST_FIELD_DECIMAL, exception->number);
+	packet_fields_add(fields, "number", CST_FIELD_DECIMAL, exception->number);
 	add_address(fields, "return", exception);
 }
 
@@ -110,7 +110,7 @@ static void add_cycles(struct field_list *fields, uint64_t cycles)
 	if (cycles == CST_CYCLES_UNKNOWN)
 		add_text(fields, "cycles", "unknown");
 	else
-		fields_add(fields, "cycles", CST_FIELD_DECIMAL, cycles);
+		packet_fields_add(fields, "cycles", CST_FIELD_DECIMAL, cycles);
 }
 
 void fields_add_element(struct field_list *fields, const struct element *element)
@@ -123,7 +123,7 @@ void fields_add_element(struct field_list *fields, const struct element *element
 		break;
 	case ELEMENT_SYNC:
 		if (element->number)
-			fields_add(fields, "speculative", CST_FIELD_DECIMAL, element->number);
+			packet_fields_add(fields, "speculative", CST_FIELD_DECIMAL, element->number);
 		break;
 	case ELEMENT_TRACE_ON:
 		add_flag(fields, "trace-on");
@@ -147,30 +147,30 @@ void fields_add_element(struct field_list *fields, const struct element *element
 		add_text(fields, "why", element->text);
 		break;
 	case ELEMENT_TIMESTAMP:
-		fields_add(fields, "timestamp", CST_FIELD_HEX, element->value);
+		packet_fields_add(fields, "timestamp", CST_FIELD_HEX, element->value);
 		add_count(fields, "cycles", element);
 		break;
 	case ELEMENT_CYCLES:
 		add_cycles(fields, element->value);
 		break;
 	case ELEMENT_EVENT:
-		fields_add(fields, "events", CST_FIELD_HEX, element->value);
+		packet_fields_add(fields, "events", CST_FIELD_HEX, element->value);
 		break;
 	case ELEMENT_TRANSACTION:
 		add_text(fields, "transaction", transactions[element->value]);
 		break;
 	case ELEMENT_INSTRUMENTATION:
-		fields_add(fields, "el", CST_FIELD_DECIMAL, element->number);
-		fields_add(fields, "value", CST_FIELD_HEX, element->value);
+		packet_fields_add(fields, "el", CST_FIELD_DECIMAL, element->number);
+		packet_fields_add(fields, "value", CST_FIELD_HEX, element->value);
 		break;
 	case ELEMENT_SOFTWARE:
 		add_message(fields, &element->software);
 		break;
 	case ELEMENT_COMMIT:
-		fields_add(fields, "commit", CST_FIELD_DECIMAL, element->number);
+		packet_fields_add(fields, "commit", CST_FIELD_DECIMAL, element->number);
 		break;
 	case ELEMENT_CANCEL:
-		fields_add(fields, "cancel", CST_FIELD_DECIMAL, element->number);
+		packet_fields_add(fields, "cancel", CST_FIELD_DECIMAL, element->number);
 		break;
 	case ELEMENT_MISPREDICT:
 		add_flag(fields, "mispredict");

@@ -69,7 +69,7 @@ static void end_skipping(struct packet_queue *queue)
 {
 	struct queued_packet *run = &queue->items[0];
 
-	fields_add(&run->fields, "bytes", CST_FIELD_DECIMAL, run->packet.size);
+	packet_fields_add(&run->fields, "bytes", CST_FIELD_DECIMAL, run->packet.size);
 	if (queue->has_skipped_trace)
 		run->packet.name = "unsynchronised";
 	if (queue->has_skipped_trace && !queue->has_synced) {
@@ -103,7 +103,7 @@ void packet_queue_add(struct packet_queue *queue, const struct packet *packet, u
 	item->packet.is_skipped = packet->is_skipped;
 	item->packet.bytes = bytes;
 	if (packet->label)
-		fields_add(&item->fields, packet->label, CST_FIELD_HEX, packet->value);
+		packet_fields_add(&item->fields, packet->label, CST_FIELD_HEX, packet->value);
 	/* A lone trace-on would only repeat the packet's name. */
 	for (size_t i = 0; i < elements->count; i++)
 		if (elements->items[i].kind != ELEMENT_TRACE_ON || elements->count > 1)

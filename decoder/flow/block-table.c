@@ -65,10 +65,10 @@ static int append(struct block_table *table, struct cst_block block, struct cst_
 {
 	struct cst_block **shelf;
 
-	if (table->count == MAX_BLOCKS) {
+	if (table->count == MAX_BLOCKS - 1) {
 		error_create(error, CST_ERROR_LIMIT, 0,
 			     "the trace runs through more than %d different blocks of code",
-			     MAX_BLOCKS);
+			     MAX_BLOCKS - 1);
 		return error_hint(error, "decode a part of it, for instance one CPU at a time");
 	}
 	shelf = &table->shelves[table->count / BLOCKS_PER_SHELF];

@@ -205,7 +205,8 @@ static const struct node *run_to(struct walk *walk, uint64_t address, bool is_ex
 		distance = (address & address_mask(&walk->state->core)) - node->range.address;
 		if (distance < node->size) {
 			*part = cut_node(walk, node, UINT8_MAX, distance);
-			if (part->size == distance)
+			/* The M profile can leave a long instruction half done, and says so thus. */
+			if (part->size == distance || (is_exception && node->isa == CST_ISA_T32))
 				return node;
 			mismatch_at(walk, node, "the trace gives an address inside an instruction");
 		} else if (distance > INT64_MAX || node->end == END_SURE_BRANCH ||
