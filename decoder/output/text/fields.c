@@ -6,7 +6,7 @@
 #define NANOSECONDS 1000000000
 #define NAME_OF(names, index) ((size_t)(index) < COUNT_OF(names) ? (names)[index] : "unknown")
 
-void fields_add(struct fields *fields, const char *name, enum field_type type, uint64_t value)
+void fields_append(struct fields *fields, const char *name, enum field_type type, uint64_t value)
 {
 	fields->items[fields->count++] = (struct field){ name, type, { value } };
 }
@@ -22,7 +22,7 @@ static void add_gap(struct fields *fields, const struct cst_gap *gap)
 {
 	add_text(fields, "reason", FIELD_WORD, cst_gap_reason_name(gap->reason));
 	if (gap->has_address)
-		fields_add(fields, "address", FIELD_HEX, gap->address);
+		fields_append(fields, "address", FIELD_HEX, gap->address);
 	if (gap->image)
 		add_text(fields, "image", FIELD_TEXT, cst_image_path(gap->image));
 	add_text(fields, "detail", FIELD_TEXT, gap->detail);
@@ -34,39 +34,39 @@ static void add_context(struct fields *fields, const struct cst_context *context
 	const struct cst_core_state *core = &context->core;
 
 	if (context->pid >= 0)
-		fields_add(fields, "pid", FIELD_NUMBER, context->pid);
+		fields_append(fields, "pid", FIELD_NUMBER, context->pid);
 	if (context->tid >= 0)
-		fields_add(fields, "tid", FIELD_NUMBER, context->tid);
+		fields_append(fields, "tid", FIELD_NUMBER, context->tid);
 	add_text(fields, "name", FIELD_TEXT, context->name);
 	if (context->execs)
-		fields_add(fields, "execs", FIELD_NUMBER, context->execs);
+		fields_append(fields, "execs", FIELD_NUMBER, context->execs);
 	if (core->level != CST_LEVEL_UNKNOWN)
-		fields_add(fields, "el", FIELD_NUMBER, core->level);
+		fields_append(fields, "el", FIELD_NUMBER, core->level);
 	add_text(fields, "security", FIELD_WORD, NAME_OF(states, core->security));
 	add_text(fields, "state", FIELD_WORD, core->is_64bit ? "aarch64" : "aarch32");
 	if (core->has_context_id)
-		fields_add(fields, "context_id", FIELD_HEX, core->context_id);
+		fields_append(fields, "context_id", FIELD_HEX, core->context_id);
 	if (core->has_vmid)
-		fields_add(fields, "vmid", FIELD_HEX, core->vmid);
+		fields_append(fields, "vmid", FIELD_HEX, core->vmid);
 }
 
 static void add_exception(struct fields *fields, const struct cst_exception *exception)
 {
 	add_text(fields, "name", FIELD_WORD, exception->name);
-	fields_add(fields, "number", FIELD_NUMBER, exception->number);
+	fields_append(fields, "number", FIELD_NUMBER, exception->number);
 	if (exception->has_return_address)
-		fields_add(fields, "return_address", FIELD_HEX, exception->return_address);
+		fields_append(fields, "return_address", FIELD_HEX, exception->return_address);
 }
 
 static void add_timestamp(struct fields *fields, const struct cst_capture *capture,
 			  const struct cst_record *record)
 {
 	if (cst_capture_has_clock(capture))
-		fields_add(fields, "seconds", FIELD_SECONDS,
-			   cst_capture_time(capture, record->value));
-	fields_add(fields, "ticks", FIELD_NUMBER, record->value);
+		fields_append(fields, "seconds", FIELD_SECONDS,
+			      cst_capture_time(capture, record->value));
+	fields_append(fields, "ticks", FIELD_NUMBER, record->value);
 	if (record->flags & CST_TIMESTAMP_HAS_CYCLES)
-		fields_add(fields, "cycles", FIELD_NUMBER, record->block);
+		fields_append(fields, "cycles", FIELD_NUMBER, record->block);
 }
 
 static void add_software(struct fields *fields, const struct cst_software *message)
@@ -76,14 +76,14 @@ static void add_software(struct fields *fields, const struct cst_software *messa
 	};
 
 	add_text(fields, "type", FIELD_WORD, NAME_OF(types, message->kind));
-	fields_add(fields, "master", FIELD_NUMBER, message->master);
-	fields_add(fields, "channel", FIELD_NUMBER, message->channel);
+	fields_append(fields, "master", FIELD_NUMBER, message->master);
+	fields_append(fields, "channel", FIELD_NUMBER, message->channel);
 	if (message->bits) {
-		fields_add(fields, "bits", FIELD_NUMBER, message->bits);
-		fields_add(fields, "value", FIELD_HEX, message->value);
+		fields_append(fields, "bits", FIELD_NUMBER, message->bits);
+		fields_append(fields, "value", FIELD_HEX, message->value);
 	}
 	if (message->is_marked)
-		fields_add(fields, "marked", FIELD_FLAG, true);
+		fields_append(fields, "marked", FIELD_FLAG, true);
 }
 
 /* Gives the name of the kind. */
@@ -111,15 +111,15 @@ static const char *add_record(struct fields *fields, const struct cst_capture *c
 		return "timestamp";
 	case CST_RECORD_CYCLES:
 		if (record->value == CST_CYCLES_UNKNOWN)
-			fields_add(fields, "unknown", FIELD_FLAG, true);
+			fields_append(fields, "unknown", FIELD_FLAG, true);
 		else
-			fields_add(fields, "cycles", FIELD_NUMBER, record->value);
+			fields_append(fields, "cycles", FIELD_NUMBER, record->value);
 		return "cycles";
 	case CST_RECORD_ADDRESS:
-		fields_add(fields, "address", FIELD_HEX, record->address);
+		fields_append(fields, "address", FIELD_HEX, record->address);
 		return "address";
 	case CST_RECORD_EVENT:
-		fields_add(fields, "events", FIELD_HEX, record->value);
+		fields_append(fields, "events", FIELD_HEX, record->value);
 		return "event";
 	case CST_RECORD_TRANSACTION:
 		add_text(fields, "state", FIELD_WORD, NAME_OF(transactions, record->value));
@@ -127,8 +127,8 @@ static const char *add_record(struct fields *fields, const struct cst_capture *c
 	case CST_RECORD_TIMESTAMP_MARKER:
 		return "timestamp-marker";
 	case CST_RECORD_INSTRUMENTATION:
-		fields_add(fields, "el", FIELD_NUMBER, record->event->instrumentation.level);
-		fields_add(fields, "value", FIELD_HEX, record->event->instrumentation.value);
+		fields_append(fields, "el", FIELD_NUMBER, record->event->instrumentation.level);
+		fields_append(fields, "value", FIELD_HEX, record->event->instrumentation.value);
 		return "instrumentation";
 	case CST_RECORD_SOFTWARE:
 		add_software(fields, &record->event->software);

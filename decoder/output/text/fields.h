@@ -32,7 +32,7 @@ struct fields {
 /* For any record but a range. False for a kind that is not known. */
 bool fields_of(const struct cst_capture *capture, const struct cst_record *record,
 	       struct fields *fields);
-void fields_add(struct fields *fields, const char *name, enum field_type type, uint64_t value);
+void fields_append(struct fields *fields, const char *name, enum field_type type, uint64_t value);
 
 /* A number, a hexadecimal number or seconds. */
 char *put_field_value(char *at, const struct field *field);

@@ -148,7 +148,7 @@ static void write_record(struct printer *printer, const struct lane *lane,
 	if (!fields_of(printer->options.capture, record, &fields))
 		return;
 	if (target != NO_ADDRESS)
-		fields_add(&fields, "target", FIELD_HEX, target);
+		fields_append(&fields, "target", FIELD_HEX, target);
 	begin(printer->out, lane, fields.kind);
 	for (size_t i = 0; i < fields.count; i++)
 		write_field(printer->out, &fields.items[i]);
