@@ -45,6 +45,8 @@ static bool is_better(const struct trial *later, const struct trial *earlier)
 		return clean_periods(later) > clean_periods(earlier);
 	if (later->is_orderly != earlier->is_orderly)
 		return later->is_orderly;
+	if (later->is_orderly && later->ids != earlier->ids)
+		return later->ids < earlier->ids;
 	return !is_clean && later->packet_bytes > 2 * earlier->packet_bytes;
 }
 
@@ -103,11 +105,13 @@ static int choose(unsigned int allowed, const struct sample *sample, struct tria
 	struct trial plain = { 0 };
 
 	*best = plain;
-	for (size_t start = 0; start < FRAME_SIZE; start++)
+	if (try(CST_FRAMING_MEMORY, 0, allowed, sample, best, error) < 0 ||
+	    ((has_syncs || !best->framing) && try_port(allowed, sample, best, error) < 0))
+		return -1;
+	for (size_t start = 1; start < FRAME_SIZE; start++)
 		if (try(CST_FRAMING_MEMORY, start, allowed, sample, best, error) < 0)
 			return -1;
-	if (((has_syncs || !best->framing) && try_port(allowed, sample, best, error) < 0) ||
-	    try(CST_FRAMING_NONE, 0, allowed, sample, &plain, error) < 0)
+	if (try(CST_FRAMING_NONE, 0, allowed, sample, &plain, error) < 0)
 		return -1;
 	if (plain.framing && is_unformatted(&plain, best))
 		*best = plain;
@@ -211,6 +215,11 @@ int framing_find(struct cst_capture *capture, unsigned int allowed, const struct
 	    (best.framing == CST_FRAMING_TPIU &&
 	     find_first_port_frame(capture, bytes, &best.start, error) < 0))
 		return -1;
+	if (best.syncs && clean_periods(&best) <= 0 && allowed & (allowed - 1))
+		capture_warn(capture,
+			     "%s reads cleanly in no framing, and '%s' fits best; check the "
+			     "protocol and registers, or state --framing",
+			     buffer->name, manifest_framing_names[best.framing]);
 	buffer->framing = best.framing;
 	drop_start(capture,
 		   best.framing == CST_FRAMING_TPIU ? best.start : best.start % FRAME_SIZE);

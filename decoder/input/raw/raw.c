@@ -36,16 +36,42 @@ static int count_bytes(const struct cst_capture *capture, struct frame_census *c
 	return 0;
 }
 
+static int compare_counts(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* Damage scatters bytes over all IDs alike, and the reserved ones show how many each gets. */
+static uint64_t noise_floor(const struct frame_census *census)
+{
+	uint64_t reserved[TRACE_ID_COUNT - LAST_TRACE_ID - 1];
+
+	memcpy(reserved, &census->bytes[LAST_TRACE_ID + 1], sizeof(reserved));
+	qsort(reserved, COUNT_OF(reserved), sizeof(*reserved), compare_counts);
+	return 4 * reserved[COUNT_OF(reserved) / 2];
+}
+
 static int add_every_source(struct cst_capture *capture, const struct cst_unit *unit,
 			    struct cst_error **error)
 {
 	struct frame_census census;
+	uint64_t floor, left_out = 0;
 
 	if (count_bytes(capture, &census, error) < 0)
 		return -1;
-	for (uint8_t id = FIRST_TRACE_ID; id <= LAST_TRACE_ID; id++)
-		if (census.bytes[id] && add_source(capture, *unit, id, error) < 0)
+	floor = noise_floor(&census);
+	for (unsigned int id = FIRST_TRACE_ID; id <= LAST_TRACE_ID; id++) {
+		if (census.bytes[id] <= floor)
+			left_out += census.bytes[id];
+		else if (add_source(capture, *unit, id, error) < 0)
 			return -1;
+	}
+	if (left_out)
+		capture_warn(capture,
+			     "%s is damaged: %" PRIu64
+			     " bytes lie scattered over rare trace IDs, which are not read unless "
+			     "--trace-id names one",
+			     capture->buffers.items[0].name, left_out);
 	return 0;
 }
 

@@ -95,6 +95,8 @@ int trial_run(struct trial *trial, const struct sample *sample, struct cst_error
 	frame_census_init(&census, trial->framing);
 	frame_census_add(&census, sample->bytes + trial->start, sample->size - trial->start);
 	trial->is_orderly = is_orderly(&census);
+	for (size_t id = FIRST_TRACE_ID; id < TRACE_ID_COUNT; id++)
+		trial->ids += census.bytes[id] > 0;
 	for (int tried = 0; tried < IDS_TRIED && census.bytes[busiest_id(&census)];) {
 		uint8_t id = busiest_id(&census);
 

@@ -21,6 +21,7 @@ struct trial {
 	int syncs;
 	int faults; /* bad packets, and frames that a sync cut short */
 	size_t packet_bytes;
+	int ids; /* that have bytes */
 	bool is_orderly; /* the trace IDs are such as a formatter writes */
 };
 
