@@ -26,7 +26,7 @@ class Job:
 
 
 class Board:
-    """@folder is /host on the board. What is in its bin/ is copied to /opt/bin, which is in PATH."""
+    """@folder is /host on the board. Its bin/ is copied to /opt/bin, which is in PATH."""
 
     def __init__(self, folder):
         self.folder = folder

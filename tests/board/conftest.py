@@ -6,5 +6,5 @@ from tests.board.board import Board
 
 @pytest.fixture(scope="module")
 def board(tmp_path_factory):
-    """A shared folder for one module. Run all its jobs in one boot, from a module-scoped fixture."""
+    """A shared folder for one module. Run all its jobs in one boot, from one fixture."""
     return Board(tmp_path_factory.mktemp("board"))

@@ -12,7 +12,8 @@ KERNEL_START = 1 << 63
 def read_log(path):
     """The ranges that the board traced, in the order in which they ran."""
     records = struct.iter_unpack("<QIIII", Path(path).read_bytes())
-    return [Range(cpu, tid, start, start + size, length) for start, size, length, cpu, tid in records]
+    return [Range(cpu, tid, start, start + size, length)
+            for start, size, length, cpu, tid in records]
 
 
 def cpu_of_trace_id(trace_id):

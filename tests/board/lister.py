@@ -1,4 +1,4 @@
-"""Decodes a capture with OpenCSD's trc_pkt_lister, which shares no code with the board or cstrace."""
+"""Decodes a capture with OpenCSD's trc_pkt_lister, as an independent witness."""
 import re
 import subprocess
 import tempfile
@@ -44,8 +44,9 @@ def write_snapshot(folder, code):
                     for index, (address, file) in enumerate(code))
     units = sorted(path.stem for path in folder.glob("*.regs"))
     for unit in units:
-        registers = "".join(f"{name.upper()}{'' if 'idr' in name else 'R'}={value}\n" for name, value
-                            in re.findall(r"/(\w+):(\w+)", (folder / f"{unit}.regs").read_text()))
+        values = re.findall(r"/(\w+):(\w+)", (folder / f"{unit}.regs").read_text())
+        registers = "".join(f"{name.upper()}{'' if 'idr' in name else 'R'}={value}\n"
+                            for name, value in values)
         (folder / f"{unit}.ini").write_text(
             f"[device]\nname={unit}\nclass=trace_source\ntype=ETM4\n[regs]\n{registers}")
         (folder / f"core-{unit}.ini").write_text(

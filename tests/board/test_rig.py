@@ -1,4 +1,4 @@
-"""Checks the board itself, without cstrace: its trace against OpenCSD, its log against qemu-user."""
+"""Checks the board without cstrace: its trace against OpenCSD, its log against qemu-user."""
 import os
 import re
 import shutil
@@ -11,16 +11,20 @@ from tests.board.board import HERE
 
 BASE = 0x10000000  # clear of busybox
 FREESTANDING = ["-static", "-nostdlib", "-ffreestanding", f"-Wl,-Ttext-segment={BASE:#x}"]
-STARTED, BROADCAST, CYCLES, TIMESTAMPS, RETURN_STACK = 1 << 27, 1 << 4, 1 << 5, 1 << 11, 1 << 12
-ALL_FEATURES = STARTED | CYCLES | TIMESTAMPS | RETURN_STACK
+BROADCAST, CYCLES, CONTEXT_ID, VMID, TIMESTAMPS, RETURN_STACK, STARTED = (
+    1 << bit for bit in (4, 5, 6, 7, 11, 12, 27))  # in the driver's `mode`
+ALL_FEATURES = STARTED | CYCLES | CONTEXT_ID | VMID | TIMESTAMPS | RETURN_STACK
 THRESHOLD = 5
+TICKS_PER_SECOND = 62_500_000
 
 SCRIPTS = {
     "etr": f"user_mode {STARTED}; capture work",
     "etf": f"sink=tmc_etf0; user_mode {STARTED}; capture work",
     "tpiu": f"sink=tpiu0; user_mode {STARTED}; capture work",
-    "two_cpus": f"units='etm0 etm1'; user_mode {STARTED | TIMESTAMPS}\n"
-                "set_all addr_range '0 ffffffff'; capture work",  # all but the vDSO
+    "two_cpus": f"""
+        units='etm0 etm1'; user_mode {STARTED | TIMESTAMPS}
+        set_all addr_range '0 ffffffff'  # all but the vDSO
+        cat /proc/uptime; capture sleep 0.3; cat /proc/uptime""",
     "etr_wrapped": f"echo 0x2000 >$devices/tmc_etr0/buffer_size; user_mode {STARTED}; capture work",
     "etf_wrapped": f"sink=tmc_etf0; user_mode {STARTED | BROADCAST}\n"
                    "capture sh -c 'work; work; work'",
@@ -35,7 +39,7 @@ SCRIPTS = {
                   "set_all addr_stop ${collatz% *}; capture work",
     "kernel": f"""
         set -- $(grep -m2 -E ' _[se]text$' /proc/kallsyms | cut -d' ' -f1)
-        set_all reset 1; set_all mode {ALL_FEATURES | 0x40:x}; set_all syncfreq c
+        set_all reset 1; set_all mode {ALL_FEATURES:x}; set_all syncfreq c
         set_all cyc_threshold {THRESHOLD}
         set_all addr_range "$1 $2"; set_all addr_idx 2; set_all addr_range "0 ffffffff"
         capture work
@@ -80,7 +84,8 @@ def listing(board, jobs):
     def decode(name):
         if name not in texts:
             job = jobs[name].check()
-            code = [(0x400000, "../busybox/busybox"), (BASE, f"../bin/{PROGRAMS.get(name, 'work')}")]
+            code = [(0x400000, "../busybox/busybox"),
+                    (BASE, f"../bin/{PROGRAMS.get(name, 'work')}")]
             if name == "kernel":
                 code.append((int(job.stdout, 16), "kernel.bin"))
             lister.write_snapshot(job.folder, code)
@@ -120,11 +125,13 @@ def test_log_equals_a_single_stepped_run(board, jobs, name):
 
 
 def test_interworking_changes_instruction_set(listing):
-    assert set(re.findall(r"exec range=0x1000.*ISA=(\w+)", listing("interworking"))) == {"A32", "T32"}
+    used = re.findall(r"exec range=0x1000.*ISA=(\w+)", listing("interworking"))
+    assert set(used) == {"A32", "T32"}
 
 
 def test_ranges_include_and_exclude(board, jobs):
-    whole, collatz = flow.addresses(in_program(jobs["etr"])), function(board.bin / "work", "collatz")
+    whole = flow.addresses(in_program(jobs["etr"]))
+    collatz = function(board.bin / "work", "collatz")
     assert flow.addresses(flow.read_log(jobs["include"].log)) == [a for a in whole if a in collatz]
     assert flow.addresses(in_program(jobs["exclude"])) == [a for a in whole if a not in collatz]
 
@@ -168,14 +175,14 @@ def test_cycle_counts_add_up_to_the_instructions(listing):
     assert set(re.findall(r"I_CCNT_F(\d)", text)) == {"1", "2", "3"}
 
 
-def test_timestamps_order_both_cpus_as_they_ran(jobs, listing):
-    stamps = [(int(re.search(r"TS=0x(\w+)", details)[1], 16), cpu)
-              for cpu, kind, details in lister.elements(listing("two_cpus")) if kind == "TIMESTAMP"]
-    assert {cpu for _, cpu in stamps} == {0, 1}
+def test_timestamps_follow_the_kernels_clock(jobs, listing):
+    before, after = (float(line.split()[0]) for line in jobs["two_cpus"].stdout.splitlines())
     for cpu in (0, 1):
-        times = [time for time, owner in stamps if owner == cpu]
+        times = [int(re.search(r"TS=0x(\w+)", details)[1], 16)
+                 for owner, kind, details in lister.elements(listing("two_cpus"))
+                 if (owner, kind) == (cpu, "TIMESTAMP")]
         assert times == sorted(set(times))
-    assert min(stamps)[1] == flow.read_log(jobs["two_cpus"].log)[0].cpu
+        assert 0.3 <= (times[-1] - times[0]) / TICKS_PER_SECOND <= after - before + 0.01
 
 
 def test_etr_pointer_moves_and_wraps_while_tracing(jobs):
@@ -205,11 +212,33 @@ def test_a_panic_is_the_boards_failure(tmp_path):
     assert result.returncode == 255 and "Kernel panic" in result.stderr
 
 
-def test_a_package_is_unpacked(board, jobs, tmp_path):
-    (tmp_path / "root" / "DEBIAN").mkdir(parents=True, mode=0o755)
-    (tmp_path / "root" / "DEBIAN" / "control").write_text(
-        "Package: work\nVersion: 1\nArchitecture: arm64\nMaintainer: none\nDescription: work\n")
-    shutil.copytree(board.bin, tmp_path / "root" / "bin")
-    subprocess.run(["dpkg-deb", "-Znone", "-b", "root", "work.deb"], cwd=tmp_path, check=True)
-    result = run(tmp_path, "work && ! which cstrace", "--deb", tmp_path / "work.deb")
-    assert result.returncode == 0, result.stderr
+def test_a_bare_board_has_only_the_given_program(board, tmp_path):
+    program = board.compile("work.c", "-static", name="alone")
+    result = run(tmp_path, "alone && ! which perf && ! ls /lib/ld-*", "--bare", program)
+    assert result.returncode == 0 and result.stdout.startswith("work: "), result.stderr
+
+
+def test_a_packaged_service_starts_under_systemd(tmp_path):
+    for name, text in {
+        "DEBIAN/control": "Package: probe\nVersion: 1\nArchitecture: arm64\n",
+        "usr/lib/sysusers.d/probe.conf": "g probe\n",
+        "lib/systemd/system/probe.service": "[Service]\nType=oneshot\nGroup=probe\n"
+                                            "ExecStart=/bin/sh -c 'id -gn >/tmp/group'\n",
+    }.items():
+        (tmp_path / "root" / name).parent.mkdir(0o755, parents=True)
+        (tmp_path / "root" / name).write_text(text)
+    subprocess.run(["dpkg-deb", "-b", "root", "probe.deb"], cwd=tmp_path, check=True)
+    result = run(tmp_path, "systemctl start probe && cat /tmp/group /proc/1/comm && busctl",
+                 "--systemd", "--deb", tmp_path / "probe.deb")
+    assert result.stdout.startswith("probe\nsystemd\n"), result.stderr
+    assert "org.freedesktop.systemd1" in result.stdout
+
+
+def test_the_comparison_notices_a_difference():
+    logged = [flow.Range(0, 7, 0x10, 0x20, 4), flow.Range(1, 7, 0x40, 0x48, 2)]
+    flow.assert_same_flow([flow.Range(0, 7, 0x10, 0x14, 1), flow.Range(0, 7, 0x14, 0x20, 3),
+                           logged[1]], logged)
+    for wrong in ([], logged[:1], logged[1:], logged[::-1], logged + logged[1:],
+                  [logged[0], logged[1]._replace(tid=8)], [logged[0], logged[1]._replace(cpu=0)]):
+        with pytest.raises(AssertionError):
+            flow.assert_same_flow(wrong, logged)

@@ -31,7 +31,7 @@ save_when_ready() {
 	until [[ -e ended ]] || grep -qs 'board: ready' console; do
 		sleep 0.1
 	done
-	printf '%s\n' "$LEAVE_RAM_IN_ITS_FILE" 'migrate "exec:cat >state"' quit
+	printf '%s\n' "$LEAVE_RAM_IN_ITS_FILE" 'migrate "exec:cat >state"' 'info migrate' quit
 }
 
 # fill_machine FLAVOUR KERNEL FOLDER
@@ -52,7 +52,7 @@ fill_machine() {
 			-append "$KERNEL_OPTIONS") || rm -f state
 		touch ended
 	} || true
-	if [[ ! -s state ]]; then
+	if [[ ! -f state ]] || ! grep -q 'Migration status: completed' monitor; then
 		[[ ! -f console ]] || tail -n 60 console
 		echo "board: the boot failed"
 		return 1
@@ -65,6 +65,8 @@ fill_machine() {
 prepare_machine() {
 	local flavour=$1 kernel version machine
 
+	qemu-system-aarch64 --version | grep -F 'version 7.2.' >/dev/null ||
+		fail "the plugin is written for QEMU 7.2, which Debian 12 has; run the board there"
 	kernel=$(arm64_kernel)
 	version=$({
 		cat "$HERE"/{coresight.dtsi,lib/{machine,root}.sh,guest/*,plugin/*}
