@@ -48,8 +48,9 @@ static struct evidence gather(const struct cst_decoder *decoder, size_t source)
 }
 
 /* From the start of the capture; a fragment that cannot be read counts as empty. */
-static void find_ids(const struct cst_capture *capture, bool *has_bytes)
+static void find_ids(const struct evidence *evidence, bool *has_bytes)
 {
+	const struct cst_capture *capture = evidence->decoder->capture;
 	uint64_t budget = CENSUS_BYTES;
 	uint8_t bytes[4096];
 
@@ -57,7 +58,10 @@ static void find_ids(const struct cst_capture *capture, bool *has_bytes)
 		enum cst_framing framing = capture->buffers.items[fragment->buffer].framing;
 		struct frame_census census;
 
-		if (framing == CST_FRAMING_NONE)
+		if (framing == CST_FRAMING_NONE ||
+		    (evidence->source != CST_ALL_SOURCES &&
+		     !route_has_buffer(&evidence->decoder->lanes[evidence->source].route,
+				       fragment->buffer)))
 			continue;
 		frame_census_init(&census, framing);
 		for (uint64_t at = 0, size; at < fragment->size && budget; at += size, budget -= size) {
@@ -92,7 +96,7 @@ static int explain_wrong_ids(const struct evidence *evidence, struct cst_error *
 		if (is_asked(evidence, *lane))
 			wanted[cst_capture_source(capture, (*lane)->route.source)->trace_id %
 			       TRACE_ID_COUNT] = true;
-	find_ids(capture, found);
+	find_ids(evidence, found);
 	list_ids(wanted, wanted_text);
 	if (!*list_ids(found, found_text)) {
 		empty(error, "no bytes for trace ID %s, nor for any other", wanted_text);

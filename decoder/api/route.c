@@ -36,7 +36,7 @@ struct place route_from(const struct route *route, size_t fragment)
 		uint32_t buffer = route->capture->fragments.items[fragment].buffer;
 		struct place start = route->starts[buffer];
 
-		if (BIT(route->buffers[buffer / 8], buffer % 8) && fragment >= start.fragment)
+		if (route_has_buffer(route, buffer) && fragment >= start.fragment)
 			return fragment == start.fragment ? start : (struct place){ fragment, 0 };
 	}
 	return route_end(route);

@@ -34,6 +34,11 @@ static inline bool place_is_before(struct place a, struct place b)
 	return a.fragment != b.fragment ? a.fragment < b.fragment : a.offset < b.offset;
 }
 
+static inline bool route_has_buffer(const struct route *route, uint32_t buffer)
+{
+	return BIT(route->buffers[buffer / 8], buffer % 8);
+}
+
 static inline struct place route_end(const struct route *route)
 {
 	return (struct place){ route->capture->fragments.count, 0 };

@@ -60,6 +60,15 @@ void emit_event(struct walk *walk, enum cst_record_kind kind, const struct cst_e
 	emit(walk, (struct cst_record){ .kind = kind }, event);
 }
 
+void retract_range(struct walk *walk)
+{
+	struct batch *batch = walk->batch;
+
+	if (!walk->state->scene.is_hidden && !walk->error)
+		batch->totals.instructions -=
+			batch->records.items[--batch->records.count].instruction_count;
+}
+
 void walk_abandon_pc(struct walk *walk)
 {
 	const struct flow_state *state = walk->state;

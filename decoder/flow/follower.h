@@ -13,6 +13,7 @@ enum { MAX_WALK_INSTRUCTIONS = 1 << 20 };
 /* What is known of the address of the next instruction. */
 enum pc_status {
 	PC_UNKNOWN,
+	PC_INTERRUPTED, /* by an exception; flow resumes there unless an address comes first */
 	PC_AFTER_JUMP, /* an indirect branch was taken, and its target has yet to come */
 	PC_AFTER_CALL, /* the same, for a call */
 	PC_TRACED, /* the trace gave it */

@@ -67,7 +67,7 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 		uint64_t atoms = element->atoms >> done % MAX_ELEMENT_ATOMS;
 
 		if (UNLIKELY(element->kind != ELEMENT_FLOW)) {
-			if (element->kind != ELEMENT_CYCLES)
+			if (element->kind != ELEMENT_CYCLES || link == LINK_NONE)
 				break;
 			store(out++, HEAD(.kind = CST_RECORD_CYCLES) | source, element->value);
 			continue;

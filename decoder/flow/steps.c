@@ -78,6 +78,7 @@ void walk_leave_node(struct walk *walk, node_link from, bool atom)
 
 	walk->state->pc_status = PC_FOLLOWED;
 	if (!atom && node->end == END_SURE_BRANCH) {
+		retract_range(walk);
 		mismatch_at(walk, node, "an unconditional branch was not taken");
 		return;
 	}
@@ -145,6 +146,8 @@ static void take_return(struct walk *walk)
 static bool start_moving(struct walk *walk)
 {
 	take_return(walk);
+	if (walk->state->pc_status == PC_INTERRUPTED)
+		walk->state->pc_status = PC_TRACED;
 	if (walk_knows_pc(walk))
 		return true;
 	lose_path(walk, walk->state->pc_status == PC_UNKNOWN
@@ -209,6 +212,9 @@ static const struct node *run_to(struct walk *walk, uint64_t address, bool is_ex
 			if (part->size == distance || (is_exception && node->isa == CST_ISA_T32))
 				return node;
 			mismatch_at(walk, node, "the trace gives an address inside an instruction");
+		} else if (distance > INT64_MAX && walk->state->pc_status == PC_TRACED) {
+			/* The code has no part in this contradiction. */
+			lose_path(walk, "flow went backwards with no branch");
 		} else if (distance > INT64_MAX || node->end == END_SURE_BRANCH ||
 			   (is_exception && node->end != END_OPEN)) {
 			mismatch_at(walk, node, "the trace gives an address that the code cannot reach");
@@ -233,14 +239,17 @@ void walk_exception(struct walk *walk, const struct element *element)
 	if (has_address && element->flags & ELEMENT_AT_TARGET)
 		walk_address(walk, element);
 	take_return(walk);
-	if (has_address && state->pc_status != PC_UNKNOWN &&
+	if (has_address && state->pc_status > PC_INTERRUPTED &&
 	    !(walk->follower->rules.is_m_profile && (uint32_t)element->address == TAIL_CHAIN_ADDRESS) &&
 	    start_moving(walk) && (node = run_to(walk, element->address, true, &part)))
 		run_part(walk, node, &part);
 	event.exception.has_return_address = has_address || walk_knows_pc(walk);
 	event.exception.return_address =
 		(has_address ? element->address : state->pc) & address_mask(&state->core);
-	walk_set_pc(walk, PC_UNKNOWN, 0, 0);
+	if (has_address)
+		walk_set_pc(walk, PC_INTERRUPTED, element->address, element->isa);
+	else
+		walk_set_pc(walk, PC_UNKNOWN, 0, 0);
 	emit_event(walk, CST_RECORD_EXCEPTION, &event);
 }
 

@@ -44,6 +44,8 @@ static inline void walk_leave_gap(struct walk *walk)
 void emit_record(struct walk *walk, struct cst_record record);
 void emit_event(struct walk *walk, enum cst_record_kind kind, const struct cst_event *event);
 void emit_context(struct walk *walk);
+/* Takes back the range that has just been emitted. */
+void retract_range(struct walk *walk);
 /* Also loses the pc and the return stack. */
 void emit_gap(struct walk *walk, struct cst_gap gap);
 /* Forgets the pc. An address that the trace gave and no range has shown is reported. */
