@@ -10,7 +10,7 @@ size_t bytes_from_hex(const char *hex, uint8_t *bytes)
 {
 	size_t size = 0;
 
-	for (char *end; *hex; hex = end) {
+	for (char *end; hex[strspn(hex, " ")]; hex = end) {
 		bytes[size++] = strtoul(hex, &end, 16);
 		assert_ptr_not_equal(end, hex);
 	}

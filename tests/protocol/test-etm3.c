@@ -2,16 +2,6 @@
 /* The packets of ETMv3 and PTM. A row that expects NULL only sets the scene. */
 #include "tests/protocol/script.h"
 
-enum {
-	DATA_VALUES_AND_ADDRESSES = 3 << 2,
-	CYCLE_ACCURATE = 1 << 12,
-	FOUR_BYTE_CONTEXT_ID = 3 << 14,
-	BINARY_WIDE_TIMESTAMPS = 3 << 28,
-	CORTEX_M3_ETMIDR = 0x4114f253,
-};
-
-#define ETM3(etmcr) etm3_unit(CST_PROTOCOL_ETM3, etmcr)
-#define PTM(etmcr) etm3_unit(CST_PROTOCOL_PTM, etmcr)
 /* Both at 0x80001000, in Arm code. */
 #define ETM3_START A_SYNC_BYTES " 08 21 00 10 00 80"
 #define PTM_START A_SYNC_BYTES " 08 00 10 00 80 01"

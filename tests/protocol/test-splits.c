@@ -2,7 +2,7 @@
 /* However the input is split, and whether packets are read in bulk or not, the result is one. */
 #include "tests/protocol/script.h"
 
-enum { ROUNDS = 300, STREAM_SIZE = 1500, CYCLE_ACCURATE = 1 << 12 };
+enum { ROUNDS = 300, STREAM_SIZE = 1500 };
 
 /* Fragments of trace that keep a stream of noise in sync for much of its length. */
 struct phrases {
@@ -123,18 +123,18 @@ static void check_splits(struct cst_unit unit, const struct phrases *phrases)
 
 static void etm3_ignores_splits(UNUSED void **state)
 {
-	struct cst_unit with_data = etm3_unit(CST_PROTOCOL_ETM3, 0xc);
+	struct cst_unit with_data = ETM3(DATA_VALUES_AND_ADDRESSES);
 
-	check_splits(etm3_unit(CST_PROTOCOL_ETM3, 0), &etm3_phrases);
-	check_splits(etm3_unit(CST_PROTOCOL_ETM3, CYCLE_ACCURATE), &etm3_phrases);
-	with_data.registers[CST_ETMIDR] = 0x4114f253;
+	check_splits(ETM3(0), &etm3_phrases);
+	check_splits(ETM3(CYCLE_ACCURATE), &etm3_phrases);
+	with_data.registers[CST_ETMIDR] = CORTEX_M3_ETMIDR;
 	check_splits(with_data, &etm3_phrases);
 }
 
 static void ptm_ignores_splits(UNUSED void **state)
 {
-	check_splits(etm3_unit(CST_PROTOCOL_PTM, 0), &ptm_phrases);
-	check_splits(etm3_unit(CST_PROTOCOL_PTM, CYCLE_ACCURATE), &ptm_phrases);
+	check_splits(PTM(0), &ptm_phrases);
+	check_splits(PTM(CYCLE_ACCURATE), &ptm_phrases);
 }
 
 static void stm_ignores_splits(UNUSED void **state)
