@@ -44,7 +44,7 @@ static void print_packet(FILE *out, const struct packet *packet, element_list *e
 	struct field_list fields = { .count = 0 };
 
 	if (packet->label)
-		fields_add(&fields, packet->label, CST_FIELD_HEX, packet->value);
+		packet_fields_add(&fields, packet->label, CST_FIELD_HEX, packet->value);
 	array_for_each(element, elements)
 		fields_add_element(&fields, element);
 	fprintf(out, "%s%s", ftell(out) ? "; " : "", packet->name);
