@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 ELEMENT = re.compile(r"ID:(\w+); OCSD_GEN_TRC_ELEM_(\w+)\((.*)\)$", re.MULTILINE)
-PACKET = re.compile(r"Idx:\d+; ID:\w+; \[0x[^\t]*\t(?!\w*NOT_?SYNC)")
+PACKET = re.compile(r"Idx:\d+; ID:\w+; \[0x[^\t]*\t(?!\w*(?:NOT_?SYNC|INCOMPLETE))")
 STATES = {"S": "secure", "N": "non-secure", "Root": "root", "Realm": "realm"}
 
 

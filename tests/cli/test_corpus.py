@@ -2,7 +2,7 @@
 import json
 import subprocess
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import pytest
 
@@ -24,6 +24,9 @@ FIELDS = {
 }
 # OpenCSD prints instructions that never ran, so places in its flow mean nothing.
 FALSE_FLOW = {"juno_r1_1", "ete_ip"}
+DIFFERENCES = {
+    "tme_tcancel": {"context"},  # OpenCSD drops one that came inside the failed transaction
+}
 
 
 def decoded(cstrace, case):
@@ -39,25 +42,46 @@ def plain(value):
     return (int(value, 16) if str(value).startswith("0x") else value) or None
 
 
-def events(records, with_places):
-    """By kind: each record's fields, after the number of instructions that ran before it."""
-    found, cycles, context, place = defaultdict(list), Counter(), {}, 0
+def changed_contexts(records):
+    """An ID holds until the next one, and a context that changes nothing need not be given."""
+    context = {}
     for record in records:
-        kind = record["kind"]
-        if kind == "range":
-            place += record["instructions"] * with_places
-        elif kind in ("cycles", "timestamp") and record.get("cycles"):
-            cycles[place] += record["cycles"]
-        if kind == "context":
-            # An ID holds until the next one, and a context that changes nothing may be left out.
+        if record["kind"] == "context":
             record = context | {name: value for name, value in record.items() if value is not None}
-            if all(plain(record.get(name)) == plain(context.get(name)) for name in FIELDS[kind]):
+            if all(plain(record.get(name)) == plain(context.get(name)) for name in FIELDS["context"]):
                 continue
             context = record
+        yield record
+
+
+def events(records, with_places):
+    """By kind: each record's fields, after the number of instructions that ran before it."""
+    found, place = defaultdict(list), 0
+    for record in changed_contexts(records):
+        kind = record["kind"]
+        place += record.get("instructions", 0) * with_places
         if kind in FIELDS:
             found[kind].append((place, *(plain(record.get(name)) for name in FIELDS[kind])))
-    found["cycles"] = list(cycles.items())
     return found
+
+
+def cycle_totals(records):
+    """The cycles so far, by the number of instructions so far."""
+    totals, place, total = {}, 0, 0
+    for record in records:
+        place += record.get("instructions", 0)
+        if record.get("cycles"):
+            total += record["cycles"]
+            totals[place] = total
+    return totals
+
+
+def with_exception_returns(records):
+    """ETE has no packet for one, and OpenCSD makes it up from the instruction."""
+    for record in records:
+        yield record
+        if record.get("branch") == "exception-return" and record["taken"]:
+            yield {"kind": "exception-return"}
 
 
 def test_every_flow_is_right(corpus):
@@ -71,8 +95,14 @@ def test_events_are_those_of_opencsd(cstrace, corpus, name):
     case = corpus / "snapshots" / name
     ours, theirs = decoded(cstrace, case), opencsd_listing.records(case)
     assert ours and theirs
+    is_ete = "Protocol printer ETE" in opencsd_listing.text_of(case)
     for trace_id in sorted(ours.keys() | theirs.keys()):
-        got = events(ours[trace_id], name not in FALSE_FLOW)
+        records = list(with_exception_returns(ours[trace_id])) if is_ete else ours[trace_id]
+        got = events(records, name not in FALSE_FLOW)
         expected = events(theirs[trace_id], name not in FALSE_FLOW)
-        for kind in [*FIELDS, "cycles"]:
+        for kind in FIELDS.keys() - DIFFERENCES.get(name, set()):
             assert got[kind] == expected[kind], f"{kind} of ID {trace_id:#x}"
+        # OpenCSD shares an ETMv3 packet's cycles among its instructions, so it has more places.
+        got, expected = cycle_totals(records), cycle_totals(theirs[trace_id])
+        assert got == {place: expected.get(place) for place in got}
+        assert max(got.values(), default=0) == max(expected.values(), default=0)
