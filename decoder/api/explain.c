@@ -14,6 +14,7 @@ struct evidence {
 	size_t source;
 	struct cst_totals totals;
 	bool is_selected, has_buffer_bytes, has_hidden, has_data_trace, has_instruction_trace;
+	bool has_itm;
 };
 
 static bool is_asked(const struct evidence *evidence, const struct lane *lane)
@@ -43,6 +44,8 @@ static struct evidence gather(const struct cst_decoder *decoder, size_t source)
 		evidence.has_hidden |= (*lane)->has_hidden;
 		evidence.has_data_trace |= (*lane)->rules.has_data_trace;
 		evidence.has_instruction_trace |= (*lane)->rules.waypoints != 0;
+		evidence.has_itm |= cst_capture_source(decoder->capture, (*lane)->route.source)
+					    ->unit.protocol == CST_PROTOCOL_ITM;
 	}
 	return evidence;
 }
@@ -135,6 +138,9 @@ static int explain_bytes(const struct evidence *evidence, struct cst_error **err
 	}
 	if (!totals->syncs && (evidence->has_instruction_trace || totals->gaps[CST_GAP_WRAPPED])) {
 		empty(error, "no sync packet in %" PRIu64 " bytes of trace", totals->bytes);
+		if (evidence->has_itm && !evidence->has_instruction_trace)
+			return error_hint(error, "if the ITM was not set to send them, say so with "
+						 "--reg ITMTCR=0x1");
 		return error_hint(error, "check the protocol and the framing, or record with a "
 					 "larger buffer or a shorter sync period");
 	}

@@ -35,6 +35,13 @@ static bool is_about_flow(enum cst_record_kind kind)
 	       kind == CST_RECORD_EXCEPTION || kind == CST_RECORD_GAP;
 }
 
+/* A gap before the first context gets none, unless there is a thread to name. */
+static bool needs_context(const struct flow_state *state, enum cst_record_kind kind)
+{
+	return kind == CST_RECORD_RANGE ||
+	       (is_about_flow(kind) && (state->has_context || state->scene.tid != TID_UNKNOWN));
+}
+
 static bool emit(struct walk *walk, struct cst_record record, const struct cst_event *event)
 {
 	if (record.kind == CST_RECORD_RANGE || record.kind == CST_RECORD_SOFTWARE)
@@ -43,7 +50,7 @@ static bool emit(struct walk *walk, struct cst_record record, const struct cst_e
 		walk->batch->has_hidden |= is_about_flow(record.kind);
 		return false;
 	}
-	if (walk->state->is_context_due && is_about_flow(record.kind))
+	if (walk->state->is_context_due && needs_context(walk->state, record.kind))
 		emit_context(walk);
 	walk->batch->totals.instructions += record.instruction_count;
 	walk->batch->totals.messages += record.kind == CST_RECORD_SOFTWARE;
