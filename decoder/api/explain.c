@@ -148,6 +148,10 @@ static int explain_bytes(const struct evidence *evidence, struct cst_error **err
 		empty(error, "instructions ran, but the trace never says where");
 		return error_hint(error, "check the unit's registers, or record for longer");
 	}
+	if (totals->gaps[CST_GAP_WRAPPED]) {
+		empty(error, "no instruction after a sync packet; the trace before it cannot be read");
+		return error_hint(error, "record with a larger buffer or a shorter sync period");
+	}
 	empty(error, "only sync packets%s: the unit traced nothing",
 	      evidence->has_data_trace ? " and data trace, which is not decoded" : "");
 	return error_hint(error, "check the filters and exception levels that it was given; "

@@ -282,23 +282,23 @@ static void run_counted(struct walk *walk, const struct element *q)
 	uint64_t walked = 0;
 
 	while (walked < q->number && (node = code_at_pc(walk, walked))) {
-		uint64_t left = q->number - walked, end = node->range.address + node->size;
+		uint64_t left = q->number - walked;
+		struct cst_block part = cut_node(walk, node, MIN(left, UINT8_MAX), UINT16_MAX);
+		bool is_whole = part.size == node->size, is_end = part.instruction_count == left;
+		bool has_branch = is_whole && node->range.flags & CST_RANGE_BRANCH;
+		bool has_address = q->flags & ELEMENT_HAS_ADDRESS;
+		bool jumps = has_address && q->address != node->range.address + part.size;
 
-		walked += node->range.instruction_count;
-		if (left < node->range.instruction_count) {
-			struct cst_block part = cut_node(walk, node, left, UINT16_MAX);
-
-			run_part(walk, node, &part);
-		} else if (!(node->range.flags & CST_RANGE_BRANCH)) {
-			run_node(walk, node, false);
-		} else if (left == node->range.instruction_count) {
-			run_node(walk, node,
-				 node->end == END_SURE_BRANCH || !(q->flags & ELEMENT_HAS_ADDRESS) ||
-					 q->address != end);
-		} else {
+		if (is_end ? jumps && !has_branch : has_branch) {
 			lose_path(walk, "the trace counts instructions and leaves out their branches");
 			return;
 		}
+		walked += part.instruction_count;
+		if (is_whole)
+			run_node(walk, node,
+				 has_branch && (jumps || !has_address || node->end == END_SURE_BRANCH));
+		else
+			run_part(walk, node, &part);
 	}
 }
 
