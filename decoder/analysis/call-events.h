@@ -8,6 +8,8 @@
 #include "common/error.h"
 #include "decoder/analysis/functions.h"
 
+#define NO_BLOCK UINT32_MAX
+
 struct cost {
 	uint64_t instructions, cycles;
 	uint64_t time; /* spent running traced code, in the units of cst_capture_time() */
@@ -37,6 +39,7 @@ static inline struct cost cost_less(struct cost a, struct cost b)
 /* One thread running one program. Where the trace names no thread, all that one source ran. */
 struct call_thread {
 	uint32_t index; /* dense, in order of appearance, across captures */
+	uint32_t capture; /* counting from 0 */
 	int32_t pid, tid; /* -1 if unknown */
 	char *name; /* untrusted; the source's name where the thread is unknown; can be NULL */
 	struct cost cost; /* up to the end of the last batch delivered */
@@ -44,10 +47,10 @@ struct call_thread {
 };
 
 enum call_event_kind {
+	CALL_LEAVE,
 	CALL_ENTER, /* @function was called */
 	CALL_FOUND, /* @function turns out to be running; its call was not seen */
 	CALL_CALLER, /* @function turns out to have been beneath all since the stack was last new */
-	CALL_LEAVE,
 	CALL_ABANDON, /* @function leaves the stack unfinished: the trace ends or breaks here */
 	CALL_GAP, /* @function is the enum cst_gap_reason */
 	CALL_BLOCK, /* block @function starts to run; only if asked for */
@@ -59,8 +62,9 @@ struct call_event {
 	uint64_t instructions; /* use call_batch_cost() */
 	uint32_t function;
 	uint32_t running; /* the top of the stack before this event, or NO_FUNCTION */
-	uint32_t depth; /* frames beneath @function */
-	uint32_t kind; /* enum call_event_kind */
+	uint32_t site; /* of CALL_ENTER: the block that made the call, or NO_BLOCK */
+	uint32_t kind : 8; /* enum call_event_kind */
+	uint32_t depth : 24; /* frames beneath @function */
 };
 
 struct moment {
@@ -73,6 +77,7 @@ struct call_batch {
 	size_t count;
 	const struct moment *moments; /* one for each event, or NULL where nothing is timed */
 	struct cost offset; /* from the source's counts to the thread's */
+	size_t source;
 };
 
 /* Returns 0 or -1. */
@@ -80,7 +85,13 @@ typedef int call_listener(void *listener, const struct call_batch *batch, struct
 
 static inline bool call_event_enters(const struct call_event *event)
 {
-	return event->kind <= CALL_CALLER;
+	return event->kind >= CALL_ENTER && event->kind <= CALL_CALLER;
+}
+
+/* What came before on this thread has no known relation to what follows. */
+static inline bool call_event_starts_stack(const struct call_event *event)
+{
+	return event->depth == 0 && (event->kind == CALL_ENTER || event->kind == CALL_FOUND);
 }
 
 static inline bool call_event_leaves(const struct call_event *event)

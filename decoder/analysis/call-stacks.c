@@ -26,7 +26,6 @@ struct thread {
 /* A source. */
 struct lane {
 	struct clock clock;
-	uint16_t source;
 	struct thread *thread; /* running now; NULL before the first, or if it has moved on */
 	struct thread *named; /* the thread of the last context, or NULL */
 	bool is_broken; /* tracing has been off since the last range or exception */
@@ -36,8 +35,9 @@ struct call_stacks {
 	struct catalog own_catalog;
 	struct functions functions;
 	struct call_sink sink;
-	bool wants_blocks;
+	enum block_events blocks;
 	ARRAY(struct thread *) threads;
+	uint32_t capture_count;
 
 	/* The rest lasts for one capture. */
 	const struct cst_capture *capture;
@@ -60,7 +60,7 @@ struct call_stacks *call_stacks_new(const struct call_stacks_options *options,
 	stacks->functions.catalog = options->catalog ?: &stacks->own_catalog;
 	stacks->sink.listen = options->listen;
 	stacks->sink.listener = options->listener;
-	stacks->wants_blocks = options->wants_blocks;
+	stacks->blocks = options->blocks;
 	return stacks;
 }
 
@@ -98,6 +98,7 @@ void call_stacks_free(struct call_stacks *stacks)
 void call_stacks_start_capture(struct call_stacks *stacks, const struct cst_capture *capture,
 			       const struct cst_decoder *decoder)
 {
+	stacks->capture_count++;
 	stacks->capture = capture;
 	stacks->decoder = decoder;
 }
@@ -145,6 +146,7 @@ static struct thread *add_thread(struct call_stacks *stacks)
 		return NULL;
 	}
 	thread->public.index = stacks->threads.count - 1;
+	thread->public.capture = stacks->capture_count - 1;
 	thread->stack.functions = &stacks->functions;
 	return thread;
 }
@@ -172,7 +174,7 @@ static struct hash_entry *thread_slot(struct call_stacks *stacks, const struct l
 		return hash_map_put(&stacks->threads_by_id, context->tid, 0);
 	if (context->tid < 0 && core->has_context_id && core->context_id)
 		return hash_map_put(&stacks->threads_by_id, core->context_id, 1);
-	return hash_map_put(&stacks->threads_by_id, lane->source, context->tid ? 2 : 3);
+	return hash_map_put(&stacks->threads_by_id, lane->clock.source, context->tid ? 2 : 3);
 }
 
 static bool follow_context(struct call_stacks *stacks, struct lane *lane,
@@ -192,7 +194,7 @@ static bool follow_context(struct call_stacks *stacks, struct lane *lane,
 	}
 	thread = thread ?: add_thread(stacks);
 	if (!name && slot->subkey > 1)
-		name = cst_capture_source(stacks->capture, lane->source)->name;
+		name = cst_capture_source(stacks->capture, lane->clock.source)->name;
 	if (!thread || !describe_thread(thread, context, name))
 		return false;
 	if (slot->subkey == 1)
@@ -247,7 +249,7 @@ static bool follow_flow_event(struct call_stacks *stacks, struct lane *lane,
 		follow_gap(stacks, lane, stack, record->event->gap.reason);
 	else if (record->kind == CST_RECORD_EXCEPTION)
 		stack_take_exception(stack, &record->event->exception);
-	else if (stack->departure.kind != DEPART_NOWHERE)
+	else if (stack->departure.kind > DEPART_LOST)
 		stack->departure.kind = DEPART_EXCEPTION_RETURN;
 	return true;
 }
@@ -312,6 +314,16 @@ static void depart_from(struct stack *stack, const struct site *sites, const str
 	};
 }
 
+static bool wants_blocks(const struct call_stacks *stacks, const struct clock *clock)
+{
+	/* A first cycle count comes after the code that it covers. */
+	enum { UNDECIDED_INSTRUCTIONS = 1 << 16 };
+
+	return stacks->blocks == BLOCKS_ALL ||
+	       (stacks->blocks == BLOCKS_IF_TIMED &&
+		(clock_is_timed(clock) || clock->instructions < UNDECIDED_INSTRUCTIONS));
+}
+
 /* Takes any range, after whatever stack->departure says. */
 static NOINLINE bool follow_range(struct call_stacks *stacks, struct stack *stack,
 				  const struct cst_record *range)
@@ -322,7 +334,7 @@ static NOINLINE bool follow_range(struct call_stacks *stacks, struct stack *stac
 	if (!site)
 		return false;
 	stack_arrive(stack, &(struct arrival){ range->address, block->offset, site->region });
-	if (stacks->wants_blocks)
+	if (wants_blocks(stacks, stack->clock))
 		clock_add(stack->clock, CALL_BLOCK, range->block, stack_running(stack), stack->frames.count);
 	stack->clock->instructions += range->instruction_count;
 	return !stacks->sink.has_failed;
@@ -346,7 +358,7 @@ static ALWAYS_INLINE bool follow_plain_transfer(struct stack *stack, const struc
 					 .call_block = range[-1].block,
 					 .kind = FRAME_CALLED };
 		stack->frames.count = depth + 1;
-		clock_add(stack->clock, CALL_ENTER, to->region, top->function, depth);
+		clock_add_at(stack->clock, CALL_ENTER, to->region, top->function, depth, range[-1].block);
 		return true;
 	}
 	if (UNLIKELY((how & ~CST_RANGE_TAKEN) != CST_RANGE_RETURN || top->return_address != range->address ||
@@ -361,7 +373,7 @@ static ALWAYS_INLINE bool follow_plain_transfer(struct stack *stack, const struc
 /* Follows the ranges after @range, which is done, and returns the record after them, or NULL. */
 static ALWAYS_INLINE const struct cst_record *
 follow_ranges(struct call_stacks *stacks, struct stack *stack, const struct cst_record *range,
-	      const struct cst_record *end, bool wants_blocks)
+	      const struct cst_record *end, bool has_blocks)
 {
 	struct clock *clock = stack->clock;
 	const struct site *sites = stacks->sites.items;
@@ -386,7 +398,7 @@ follow_ranges(struct call_stacks *stacks, struct stack *stack, const struct cst_
 			}
 			region = sites[range->block].region;
 		}
-		if (wants_blocks) {
+		if (has_blocks) {
 			clock->instructions = instructions;
 			clock_add(clock, CALL_BLOCK, range->block, stack_running(stack), stack->frames.count);
 		}
@@ -405,7 +417,7 @@ static const struct cst_record *follow_run(struct call_stacks *stacks, struct la
 
 	if (!stack || !follow_range(stacks, stack, range))
 		return NULL;
-	if (stacks->wants_blocks)
+	if (wants_blocks(stacks, stack->clock))
 		return follow_ranges(stacks, stack, range, end, true);
 	return follow_ranges(stacks, stack, range, end, false);
 }
@@ -421,7 +433,7 @@ static struct lane *find_lane(struct call_stacks *stacks, uint16_t source)
 	lane = stacks->lanes.items[source] = calloc(1, sizeof(*lane));
 	if (!lane || !clock_init(&lane->clock, &stacks->sink))
 		return NULL;
-	lane->source = source;
+	lane->clock.source = source;
 	return lane;
 }
 
@@ -528,6 +540,12 @@ const struct functions *call_stacks_functions(const struct call_stacks *stacks)
 	return &stacks->functions;
 }
 
+uint32_t call_stacks_region(struct call_stacks *stacks, const struct cst_image *image,
+			    uint64_t offset)
+{
+	return functions_region(&stacks->functions, image, offset);
+}
+
 const struct cst_block *call_stacks_block(const struct call_stacks *stacks, uint32_t block)
 {
 	return cst_decoder_block(stacks->decoder, block);
@@ -541,4 +559,16 @@ bool call_stacks_have_time(const struct call_stacks *stacks)
 bool call_stacks_have_cycles(const struct call_stacks *stacks)
 {
 	return stacks->sink.has_cycles;
+}
+
+int call_stacks_check_cost(const struct call_stacks *stacks, enum cost_kind kind,
+			   struct cst_error **error)
+{
+	if (kind == COST_INSTRUCTIONS ||
+	    (kind == COST_TIME ? stacks->sink.has_time : stacks->sink.has_cycles))
+		return 0;
+	error_set(error, CST_ERROR_NOT_FOUND, "the trace has no %s",
+		  kind == COST_TIME ? "timestamps" : "cycle counts");
+	return error_hint(error, "record it with %s, or count instructions",
+			  kind == COST_TIME ? "--timestamps" : "--cycles");
 }

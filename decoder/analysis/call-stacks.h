@@ -16,11 +16,14 @@ enum { MAX_STACK_DEPTH = 1 << 16 };
 
 struct call_stacks;
 
+/* Which ranges get a CALL_BLOCK event. */
+enum block_events { BLOCKS_NONE, BLOCKS_IF_TIMED, BLOCKS_ALL };
+
 struct call_stacks_options {
 	struct catalog *catalog; /* to merge captures; with NULL, there can be only one */
 	call_listener *listen;
 	void *listener;
-	bool wants_blocks; /* CALL_BLOCK events */
+	enum block_events blocks;
 };
 
 struct call_frame {
@@ -52,7 +55,13 @@ bool call_stacks_frame(const struct call_stacks *stacks, size_t source, size_t l
 /* NULL past the end. */
 const struct call_thread *call_stacks_thread(const struct call_stacks *stacks, size_t index);
 const struct functions *call_stacks_functions(const struct call_stacks *stacks);
+/* As functions_region(). */
+uint32_t call_stacks_region(struct call_stacks *stacks, const struct cst_image *image,
+			    uint64_t offset);
 /* The block of a CALL_BLOCK event, while its capture is being read. */
 const struct cst_block *call_stacks_block(const struct call_stacks *stacks, uint32_t block);
 bool call_stacks_have_time(const struct call_stacks *stacks);
 bool call_stacks_have_cycles(const struct call_stacks *stacks);
+/* Fails if no capture traced this cost. */
+int call_stacks_check_cost(const struct call_stacks *stacks, enum cost_kind kind,
+			   struct cst_error **error);

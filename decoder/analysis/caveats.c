@@ -13,6 +13,7 @@ void caveats_add(struct caveats *caveats, const struct cst_capture *capture,
 	for (int reason = 0; reason < CST_GAP_REASON_COUNT; reason++)
 		caveats->gaps += totals.gaps[reason];
 	caveats->is_filtered |= cst_capture_is_filtered(capture);
+	caveats->has_ticks |= !cst_capture_has_clock(capture);
 	caveats->is_sampled |= cst_capture_is_sampled(capture);
 }
 

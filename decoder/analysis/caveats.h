@@ -10,6 +10,7 @@
 struct caveats {
 	uint64_t instructions, gaps;
 	bool is_filtered, is_sampled;
+	bool has_ticks; /* timestamps do not convert to nanoseconds */
 };
 
 /* Call it once @decoder has been read to its end. */

@@ -47,22 +47,17 @@ void clock_release(struct clock *clock)
 	array_free(&clock->handovers);
 }
 
-static bool is_timed(const struct clock *clock)
-{
-	return clock->time.is_traced || clock->cycles.is_traced;
-}
-
 static void deliver_batch(struct clock *clock, size_t first, size_t end)
 {
 	struct call_sink *sink = clock->sink;
 	struct call_thread *thread = clock->thread;
-	struct call_batch batch = { thread, clock->events + first, end - first, NULL, { 0 } };
+	struct call_batch batch = { thread, clock->events + first, end - first, NULL, { 0 }, clock->source };
 	struct cost reached;
 
 	if (first == end)
 		return;
 	batch.offset = cost_less(thread->cost, clock->delivered);
-	if (is_timed(clock))
+	if (clock_is_timed(clock))
 		batch.moments = clock->moments + first;
 	if (sink->listen && !sink->has_failed)
 		sink->has_failed = sink->listen(sink->listener, &batch, &sink->error) < 0;
@@ -98,7 +93,7 @@ static void hold_still(struct clock *clock, size_t end)
 {
 	uint64_t instructions = clock->events[end - 1].instructions;
 
-	if (is_timed(clock)) {
+	if (clock_is_timed(clock)) {
 		for (size_t i = clock->cycles.stamped; i < end; i++)
 			clock->moments[i].cycles = clock->cycles.value;
 		for (size_t i = clock->time.stamped; i < end; i++) {

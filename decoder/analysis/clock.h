@@ -30,6 +30,7 @@ struct handover {
 
 struct clock {
 	struct call_sink *sink;
+	uint16_t source;
 	uint64_t instructions; /* the user advances this */
 
 	struct call_event *next, *limit;
@@ -56,12 +57,23 @@ void clock_release(struct clock *clock);
 void clock_make_room(struct clock *clock);
 
 /* The event belongs to the thread of the last clock_hand_over(). */
-static ALWAYS_INLINE void clock_add(struct clock *clock, enum call_event_kind kind,
-				    uint32_t function, uint32_t running, uint32_t depth)
+static ALWAYS_INLINE void clock_add_at(struct clock *clock, enum call_event_kind kind,
+				    uint32_t function, uint32_t running, uint32_t depth, uint32_t site)
 {
 	if (UNLIKELY(clock->next == clock->limit))
 		clock_make_room(clock);
-	*clock->next++ = (struct call_event){ clock->instructions, function, running, depth, kind };
+	*clock->next++ = (struct call_event){ clock->instructions, function, running, site, kind, depth };
+}
+
+static ALWAYS_INLINE void clock_add(struct clock *clock, enum call_event_kind kind,
+				    uint32_t function, uint32_t running, uint32_t depth)
+{
+	clock_add_at(clock, kind, function, running, depth, NO_BLOCK);
+}
+
+static inline bool clock_is_timed(const struct clock *clock)
+{
+	return clock->time.is_traced || clock->cycles.is_traced;
 }
 
 /* The thread before must end with an event, which takes its last instructions. */

@@ -22,7 +22,14 @@ struct function {
 	uint8_t kind; /* enum function_kind */
 	bool is_stub; /* it only passes a call on, as in the PLT */
 	bool is_setjmp;
+	bool is_interrupt; /* or a fault: an exception that the code did not ask for */
 };
+
+/* A call through a stub is one call, and an exception is none. */
+static inline bool function_is_call_target(const struct function *function)
+{
+	return !function->is_stub && function->kind != FUNCTION_EVENT;
+}
 
 /* Zero it and set @catalog. Each lookup gives NO_FUNCTION when memory runs out. */
 struct functions {

@@ -59,7 +59,7 @@ static void push(struct stack *stack, enum call_event_kind event, struct frame f
 		call_sink_fail(stack->clock->sink);
 		return;
 	}
-	clock_add(stack->clock, event, frame.function, stack_running(stack), stack->frames.count);
+	clock_add_at(stack->clock, event, frame.function, stack_running(stack), stack->frames.count, frame.call_block);
 	stack->frames.items[stack->frames.count++] = frame;
 }
 
@@ -101,13 +101,18 @@ void stack_abandon(struct stack *stack)
 	while (stack->frames.count)
 		pop(stack, CALL_ABANDON);
 	stack->excess = 0;
-	stack->departure = (struct departure){ .kind = DEPART_NOWHERE };
+	stack->departure = (struct departure){ .kind = DEPART_LOST };
 }
 
 static void start_afresh(struct stack *stack, const struct arrival *arrival)
 {
+	bool is_lost = stack->departure.kind == DEPART_LOST;
+
 	stack_abandon(stack);
-	push_found(stack, CALL_FOUND, arrival);
+	if (is_lost) /* a loop can lead to a function's first instruction too */
+		push(stack, CALL_FOUND, frame_for(stack, FRAME_FOUND, arrival->region, NO_ADDRESS));
+	else
+		push_found(stack, CALL_FOUND, arrival);
 }
 
 /* The frame that the top one's tail calls began in. */
@@ -401,7 +406,7 @@ void stack_arrive(struct stack *stack, const struct arrival *arrival)
 	if (stack->frames.count && skips_code(stack, arrival))
 		stack_lose_sight(stack, "untraced");
 
-	if (!stack->frames.count || departure->kind == DEPART_NOWHERE)
+	if (!stack->frames.count || departure->kind <= DEPART_LOST)
 		start_afresh(stack, arrival);
 	else if (departure->kind == DEPART_RANGE)
 		follow_range(stack, arrival);
@@ -445,6 +450,8 @@ void stack_take_exception(struct stack *stack, const struct cst_exception *excep
 	if (has_left_exception(&stack->departure))
 		chain_exception(stack, address);
 	frame = frame_for(stack, FRAME_EXCEPTION, function, address);
+	if (function)
+		stack->functions->all.items[function].is_interrupt = !exception->is_call;
 	frame.is_system_call = exception->is_call;
 	frame.interrupted = stack->departure;
 	push(stack, CALL_ENTER, frame);

@@ -8,10 +8,10 @@
 #include "decoder/analysis/clock.h"
 
 #define NO_ADDRESS UINT64_MAX
-#define NO_BLOCK UINT32_MAX
 
 enum departure_kind {
 	DEPART_NOWHERE, /* nothing is known of what came before */
+	DEPART_LOST, /* the same, and it may have been in the very function that comes next */
 	DEPART_RANGE,
 	DEPART_EXCEPTION,
 	DEPART_EXCEPTION_RETURN,
@@ -78,5 +78,5 @@ void stack_arrive(struct stack *stack, const struct arrival *arrival);
 void stack_take_exception(struct stack *stack, const struct cst_exception *exception);
 /* Flow goes on through code that cannot be followed, and may come back. @name is a constant. */
 void stack_lose_sight(struct stack *stack, const char *name);
-/* Forgets everything. */
+/* Forgets everything, since trace is missing. */
 void stack_abandon(struct stack *stack);
