@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/analysis/call-stacks.h"
 
+#include "decoder/analysis/caveats.h"
 #include "decoder/analysis/stack.h"
 
 enum {
@@ -232,7 +233,7 @@ static void follow_gap(struct call_stacks *stacks, struct lane *lane, struct sta
 		stack_lose_sight(stack, cst_gap_reason_name(reason));
 	} else {
 		stack_abandon(stack);
-		if (reason != CST_GAP_IMAGE_MISMATCH && reason != CST_GAP_UNKNOWN_PATH)
+		if (gap_is_loss(reason))
 			lane->thread->losses = ++stacks->losses;
 	}
 	clock_break(&lane->clock);

@@ -17,15 +17,17 @@ char *function_label(const struct functions *functions, uint32_t number, enum na
 /* Such as "worker 1234". */
 char *thread_label(const struct call_thread *thread);
 
+struct label {
+	char *text;
+	size_t size;
+};
+
 /* Keeps function labels. Zero it and set the first three members. */
 struct labels {
 	const struct functions *functions;
 	enum name_form form;
 	bool is_escaped; /* as by writer_text() */
-	ARRAY(struct label {
-		char *text;
-		size_t size;
-	}) all;
+	ARRAY(struct label) all;
 };
 
 /* When memory runs out, the label is empty and @writer has failed. */

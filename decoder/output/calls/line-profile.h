@@ -6,13 +6,17 @@
 #include "decoder/analysis/tallies.h"
 #include "decoder/output/calls/line-table.h"
 
+struct piece_span {
+	uint32_t first, count;
+};
+
 /* For one capture, with BLOCKS_ALL. Zero it and set the pointers. */
 struct line_profile {
 	const struct call_stacks *stacks;
 	struct line_table *table;
 	struct tallies *tallies; /* its groups are lines; its calls are those that a line made */
 	ARRAY(struct line_piece) pieces;
-	ARRAY(struct piece_span { uint32_t first, count; }) blocks;
+	ARRAY(struct piece_span) blocks;
 	ARRAY(struct line_thread) threads;
 };
 

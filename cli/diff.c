@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include <inttypes.h>
+
+#include "cli/reading.h"
+#include "decoder/analysis/caveats.h"
+#include "decoder/output/calls/parting-text.h"
+
+enum diff_status { SAME, DIFFERENT, TROUBLE };
+enum { OPTION_INTERRUPTS = 0x100 };
+
+static const struct argp_option option_table[] = {
+	{ "interrupts", OPTION_INTERRUPTS, NULL, 0,
+	  "Also compare the code that ran within interrupts and faults", 0 },
+	{ 0 },
+};
+
+struct diff {
+	struct reading_options options;
+	struct terminal terminal;
+	struct reading readings[2];
+	struct caveats caveats[2];
+	struct catalog catalog;
+	struct parting parting;
+};
+
+static error_t parse_option(int key, UNUSED char *text, struct argp_state *state)
+{
+	struct diff *diff = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &diff->options;
+		return 0;
+	case OPTION_INTERRUPTS:
+		diff->parting.runs[0].has_interrupts = diff->parting.runs[1].has_interrupts = true;
+		return 0;
+	case ARGP_KEY_SUCCESS:
+		if (diff->options.paths.count != 2)
+			argp_error(state, "name two captures");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp diff_argp = {
+	.options = option_table,
+	.parser = parse_option,
+	.args_doc = "A B",
+	.doc = "Find the first place where two runs part, by symbol and offset.\v"
+	       "The exit status is 0 if they ran the same code, 1 if they part, and 2 if they cannot "
+	       "be compared.\n\n"
+	       "Examples:\n"
+	       "  cstrace diff good.out bad.out\n"
+	       "  cstrace diff --tid 812,930 monday.data tuesday.data",
+	.children = (const struct argp_child[]){ { .argp = &reading_argp }, { 0 } },
+};
+
+static int read_run(struct diff *diff, int side, enum course_reading what, struct cst_error **error)
+{
+	struct reading *reading = &diff->readings[side];
+	struct course *run = &diff->parting.runs[side];
+
+	if ((what != COURSE_DIGEST && reading_restart(reading, 0, error) < 0) ||
+	    course_start(run, what, reading->capture, reading->decoder, error) < 0 ||
+	    reading_pump(reading, course_feed, run, error) < 0)
+		return -1;
+	return course_end(run, error);
+}
+
+static int digest_run(struct diff *diff, int side, struct cst_error **error)
+{
+	struct reading *reading = &diff->readings[side];
+	struct course *run = &diff->parting.runs[side];
+	struct caveats *caveats = &diff->caveats[side];
+
+	run->catalog = &diff->catalog;
+	catalog_start_capture(&diff->catalog, reading->capture);
+	if (read_run(diff, side, COURSE_DIGEST, error) < 0)
+		return -1;
+	caveats_add(caveats, reading->capture, reading->decoder);
+	if (reading_finish(reading) != STATUS_OK || !caveats->instructions)
+		return error_set(error, CST_ERROR_BAD_INPUT, "cannot compare %s%s", reading->path,
+				 caveats->instructions ? "" : ", which gave no instruction");
+	if (!run->instructions) {
+		error_set(error, CST_ERROR_BAD_INPUT, "all of %s ran within interrupts", reading->path);
+		return error_hint(error, "compare that code too, with --interrupts");
+	}
+	if (run->instructions < caveats->instructions)
+		say("%s: %" PRIu64 " instructions within interrupts and faults are not compared",
+		    reading->path, caveats->instructions - run->instructions);
+	return 0;
+}
+
+static int compare(struct diff *diff, struct cst_error **error)
+{
+	for (int side = 0; side < 2; side++)
+		if (reading_open(&diff->readings[side], &diff->options, diff->options.paths.items[side],
+				 &diff->terminal, error) < 0)
+			return -1;
+	if (digest_run(diff, 0, error) < 0 || digest_run(diff, 1, error) < 0 ||
+	    parting_find_chunks(&diff->parting, error) < 0)
+		return -1;
+	array_for_each(entry, &diff->catalog.images)
+		if (entry->namesake)
+			say("the runs have different builds of %s", cst_image_name(entry->image));
+	if (!diff->parting.differing)
+		return 0;
+	if (read_run(diff, 0, COURSE_LIST, error) < 0 || read_run(diff, 1, COURSE_LIST, error) < 0)
+		return -1;
+	parting_find_position(&diff->parting);
+	return read_run(diff, 0, COURSE_SCENE, error) ?: read_run(diff, 1, COURSE_SCENE, error);
+}
+
+/* Trace that was lost while the thread was off its CPU leaves it no gap of its own. */
+static bool may_have_lost(const struct diff *diff, int side)
+{
+	const struct scene *scene = &diff->parting.runs[side].scene;
+	const struct caveats *caveats = &diff->caveats[side];
+
+	return scene->has_loss || ((scene->has_new_stack || !scene->has_next) &&
+				   (caveats->losses || caveats->is_sampled));
+}
+
+static enum diff_status write_result(struct diff *diff)
+{
+	const struct parting *parting = &diff->parting;
+	const char *const *names = diff->options.paths.items;
+	bool is_certain = !may_have_lost(diff, 0) && !may_have_lost(diff, 1) &&
+			  parting->runs[0].scene.has_no_image == parting->runs[1].scene.has_no_image;
+
+	if (parting->differing)
+		parting_write(parting, names, is_certain, &diff->terminal.out);
+	parting_write_unpaired(parting, names, &diff->terminal.out);
+	if (parting->differing)
+		return is_certain ? DIFFERENT : TROUBLE;
+	if (parting->threads[0].count != parting->threads[1].count)
+		return DIFFERENT;
+	if (caveats_describe(&diff->caveats[0]) || caveats_describe(&diff->caveats[1]))
+		say("the runs are the same as far as they were traced");
+	return SAME;
+}
+
+int command_diff(int argc, char **argv)
+{
+	cleanup_error struct cst_error *error = NULL;
+	struct diff diff = { .options.takes_many_captures = true };
+	enum diff_status status = TROUBLE;
+
+	if (argp_parse(&diff_argp, argc, argv, 0, NULL, &diff) == 0 &&
+	    terminal_open(&diff.terminal, &diff.options.terminal, &error) == 0 &&
+	    compare(&diff, &error) == 0)
+		status = write_result(&diff);
+	terminal_close(&diff.terminal, &error);
+	if (error && reading_fail(error) != STATUS_OK)
+		status = TROUBLE;
+	parting_release(&diff.parting);
+	catalog_release(&diff.catalog);
+	for (int side = 0; side < 2; side++)
+		reading_close(&diff.readings[side]);
+	reading_options_release(&diff.options);
+	return status;
+}

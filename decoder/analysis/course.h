@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * The course that each thread of a run took, in terms that do not depend on where code was
+ * loaded, or on how interrupts and other threads cut it up.
+ *
+ * Two runs are compared in three readings, so that neither is ever held in memory: one digests
+ * the jumps in chunks, one lists those of the first chunk that differs, and one finds the scene.
+ */
+#pragma once
+
+#include "decoder/analysis/scene.h"
+
+struct course_jump {
+	uint64_t position; /* the instructions before it */
+	uint64_t target; /* a hash of symbol and offset; 0 is the end of the thread */
+	uint64_t order; /* among the jumps of all threads */
+};
+
+struct course_thread {
+	int32_t tid;
+	uint32_t index;
+	uint64_t position, jump_count, digest;
+	ARRAY(uint64_t) digests;
+	const struct cst_image *image; /* with @offset, where running on would lead */
+	uint64_t offset;
+	uint32_t interrupt; /* one more than the depth of the outermost interrupt, or 0 */
+	uint64_t wanted_chunk; /* one more than the chunk to list, or 0 */
+	ARRAY(struct course_jump) jumps;
+};
+
+enum course_reading { COURSE_DIGEST, COURSE_LIST, COURSE_SCENE };
+
+/* Zero it and set the first two members. */
+struct course {
+	struct catalog *catalog; /* shared with the other run */
+	bool has_interrupts; /* what runs within interrupts and faults counts too */
+
+	enum course_reading reading;
+	struct call_stacks *stacks;
+	ARRAY(struct course_thread) threads;
+	ARRAY(uint64_t) targets; /* by block */
+	uint64_t jump_count, instructions;
+	size_t unfinished; /* what this reading has yet to find */
+	struct scene scene;
+};
+
+/* Each reading is a start, the records, and an end. */
+int course_start(struct course *course, enum course_reading reading,
+		 const struct cst_capture *capture, const struct cst_decoder *decoder,
+		 struct cst_error **error);
+/* Returns 1 once the reading needs no more. */
+int course_feed(void *course, const struct cst_record *records, size_t count,
+		struct cst_error **error);
+int course_end(struct course *course, struct cst_error **error);
+void course_release(struct course *course);

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What `cstrace diff` prints. @names are those of the two captures. */
+#pragma once
+
+#include "decoder/analysis/parting.h"
+#include "decoder/output/writer.h"
+
+/* The scenes of the two runs. @is_certain is false if a gap could be all the difference. */
+void parting_write(const struct parting *parting, const char *const names[2], bool is_certain,
+		   struct writer *out);
+/* The threads that have no partner in the other run. */
+void parting_write_unpaired(const struct parting *parting, const char *const names[2],
+			    struct writer *out);
