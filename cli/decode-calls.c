@@ -25,9 +25,12 @@ static int write_tree(struct reading *reading, struct call_tree *tree, struct ca
 int decode_calls(struct reading *reading, void *context, struct cst_error **error)
 {
 	const struct decode_options *options = context;
-	struct call_tree tree = { &reading->terminal->out, options->function, .last = options->last };
-	CLEANUP(call_stacks_free) struct call_stacks *stacks = call_stacks_new(
-		&(struct call_stacks_options){ .listen = call_tree_listen, .listener = &tree }, error);
+	struct call_tree tree = { &reading->terminal->out, options->function,
+				  .last = options->last };
+	CLEANUP(call_stacks_free)
+	struct call_stacks *stacks = call_stacks_new(
+		&(struct call_stacks_options){ .listen = call_tree_listen, .listener = &tree },
+		error);
 	int result = stacks ? write_tree(reading, &tree, stacks, error) : -1;
 
 	call_tree_release(&tree);

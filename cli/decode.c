@@ -128,6 +128,7 @@ int command_decode(int argc, char **argv)
 		[FORMAT_LISTING] = { decode_flow, &listing_format },
 		[FORMAT_RANGES] = { decode_flow, &ranges_format },
 		[FORMAT_BRANCHES] = { decode_flow, &branches_format },
+		[FORMAT_CALLS] = { decode_calls, NULL },
 		[FORMAT_PACKETS] = { decode_packets, NULL },
 		[FORMAT_JSONL] = { decode_flow, &jsonl_format },
 	};
@@ -135,10 +136,6 @@ int command_decode(int argc, char **argv)
 
 	if (argp_parse(&decode_argp, argc, argv, 0, NULL, &options) != 0)
 		return STATUS_USAGE;
-	if (!formats[options.format].job) {
-		say("this build cannot write --format=%s", format_names[options.format]);
-		return STATUS_USAGE;
-	}
 	options.text_format = formats[options.format].text_format;
 	options.reading.needs_no_decoder = options.format == FORMAT_PACKETS;
 	return reading_run(&options.reading, formats[options.format].job, &options);

@@ -18,6 +18,7 @@ struct decode_options {
 
 /* The listing, ranges, branches and jsonl. */
 reading_job decode_flow;
+reading_job decode_calls;
 
 /*
  * Readies @excerpt, and for --last gives @reading a new decoder that reads just enough of the end

@@ -48,7 +48,8 @@ static const struct argp diff_argp = {
 	.parser = parse_option,
 	.args_doc = "A B",
 	.doc = "Find the first place where two runs part, by symbol and offset.\v"
-	       "The exit status is 0 if they ran the same code, 1 if they part, and 2 if they cannot "
+	       "The exit status is 0 if they ran the same code, 1 if they part, and 2 if they "
+	       "cannot "
 	       "be compared.\n\n"
 	       "Examples:\n"
 	       "  cstrace diff good.out bad.out\n"
@@ -83,7 +84,8 @@ static int digest_run(struct diff *diff, int side, struct cst_error **error)
 		return error_set(error, CST_ERROR_BAD_INPUT, "cannot compare %s%s", reading->path,
 				 caveats->instructions ? "" : ", which gave no instruction");
 	if (!run->instructions) {
-		error_set(error, CST_ERROR_BAD_INPUT, "all of %s ran within interrupts", reading->path);
+		error_set(error, CST_ERROR_BAD_INPUT, "all of %s ran within interrupts",
+			  reading->path);
 		return error_hint(error, "compare that code too, with --interrupts");
 	}
 	if (run->instructions < caveats->instructions)
@@ -95,8 +97,8 @@ static int digest_run(struct diff *diff, int side, struct cst_error **error)
 static int compare(struct diff *diff, struct cst_error **error)
 {
 	for (int side = 0; side < 2; side++)
-		if (reading_open(&diff->readings[side], &diff->options, diff->options.paths.items[side],
-				 &diff->terminal, error) < 0)
+		if (reading_open(&diff->readings[side], &diff->options,
+				 diff->options.paths.items[side], &diff->terminal, error) < 0)
 			return -1;
 	if (digest_run(diff, 0, error) < 0 || digest_run(diff, 1, error) < 0 ||
 	    parting_find_chunks(&diff->parting, error) < 0)
@@ -126,16 +128,18 @@ static enum diff_status write_result(struct diff *diff)
 {
 	const struct parting *parting = &diff->parting;
 	const char *const *names = diff->options.paths.items;
-	bool is_certain = !may_have_lost(diff, 0) && !may_have_lost(diff, 1) &&
-			  parting->runs[0].scene.has_no_image == parting->runs[1].scene.has_no_image;
+	bool is_certain =
+		!may_have_lost(diff, 0) && !may_have_lost(diff, 1) &&
+		parting->runs[0].scene.has_no_image == parting->runs[1].scene.has_no_image;
 
-	if (parting->differing)
+	if (parting->differing) {
 		parting_write(parting, names, is_certain, &diff->terminal.out);
-	parting_write_unpaired(parting, names, &diff->terminal.out);
-	if (parting->differing)
 		return is_certain ? DIFFERENT : TROUBLE;
-	if (parting->threads[0].count != parting->threads[1].count)
+	}
+	if (parting->threads[0].count != parting->threads[1].count) {
+		parting_write_unpaired(parting, names, &diff->terminal.out);
 		return DIFFERENT;
+	}
 	if (caveats_describe(&diff->caveats[0]) || caveats_describe(&diff->caveats[1]))
 		say("the runs are the same as far as they were traced");
 	return SAME;

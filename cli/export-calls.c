@@ -28,7 +28,8 @@ static const char *title_of(const struct export_job *job, char *title, size_t si
 int export_trace_event(struct export_job *job, struct cst_error **error)
 {
 	struct timeline timeline = { .limit = job->options->max_calls };
-	CLEANUP(call_stacks_free) struct call_stacks *stacks = follow_calls(job, timeline_listen, &timeline, error);
+	CLEANUP(call_stacks_free)
+	struct call_stacks *stacks = follow_calls(job, timeline_listen, &timeline, error);
 	struct profile_source source = { stacks, &job->caveats };
 	cleanup_free char *folding = NULL;
 
@@ -48,14 +49,17 @@ int export_trace_event(struct export_job *job, struct cst_error **error)
 static int read_flames(struct export_job *job, struct stack_tree *tree, struct flames *flames,
 		       struct cst_error **error)
 {
-	CLEANUP(call_stacks_free) struct call_stacks *stacks = follow_calls(job, stack_tree_listen, tree, error);
+	CLEANUP(call_stacks_free)
+	struct call_stacks *stacks = follow_calls(job, stack_tree_listen, tree, error);
 
 	if (!stacks || call_stacks_check_cost(stacks, tree->weight, error) < 0 ||
 	    stack_tree_finish(tree, error) < 0 ||
-	    flames_build(flames, tree, &(struct profile_source){ stacks, &job->caveats }, error) < 0)
+	    flames_build(flames, tree, &(struct profile_source){ stacks, &job->caveats }, error) <
+		    0)
 		return -1;
 	if (!flames->total) {
-		error_set(error, CST_ERROR_EMPTY, "the trace is too short to show any %s", flames->unit);
+		error_set(error, CST_ERROR_EMPTY, "the trace is too short to show any %s",
+			  flames->unit);
 		return error_hint(error, "leave out --weight, to count instructions");
 	}
 	if (tree->has_omissions)
@@ -113,7 +117,8 @@ int export_callgrind(struct export_job *job, struct cst_error **error)
 		       call_graph_finish(&graph, error) == 0;
 
 	if (is_read)
-		callgrind_write(&graph, &job->caveats, title_of(job, title, sizeof(title)), job->out);
+		callgrind_write(&graph, &job->caveats, title_of(job, title, sizeof(title)),
+				job->out);
 	call_graph_release(&graph);
 	return is_read ? 0 : -1;
 }

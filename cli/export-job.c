@@ -9,7 +9,8 @@ static void say_other_builds(const struct export_job *job, const char *path)
 
 	array_for_each(entry, &catalog->images)
 		if (entry->namesake && catalog_ran_in(entry, catalog->capture_count - 1))
-			say("%s ran another build of %s (build ID %s, not %s); the two are not merged",
+			say("%s ran another build of %s (build ID %s, not %s); the two are not "
+			    "merged",
 			    path, cst_image_name(entry->image),
 			    cst_image_build_id(entry->image) ?: "unknown",
 			    cst_image_build_id(entry->namesake) ?: "unknown");
@@ -102,7 +103,8 @@ static int write_output(struct export_job *job, struct cst_error **error)
 	cleanup_output_file struct output_file file = { 0 };
 
 	if (terminal_open(&job->terminal, &options->reading.terminal, error) < 0 ||
-	    (options->binary && output_file_check_input(options->output, options->binary, error) < 0) ||
+	    (options->binary &&
+	     output_file_check_input(options->output, options->binary, error) < 0) ||
 	    output_file_open(&file, options->output, error) < 0)
 		return -1;
 	job->out = &file.writer;

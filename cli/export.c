@@ -19,7 +19,8 @@ static const struct argp_option option_table[] = {
 	{ "to", OPTION_TO, "FORMAT", 0, "One of the formats below", 0 },
 	{ "output", 'o', "FILE", 0, "Where to write (default: standard output)", 0 },
 	{ "binary", OPTION_BINARY, "FILE", 0,
-	  "Coverage and compiler profiles: the program or library (default: the traced program)", 0 },
+	  "Coverage and compiler profiles: the program or library (default: the traced program)",
+	  0 },
 	{ "weight", OPTION_WEIGHT, "COST", 0,
 	  "folded and flamegraph: instructions (the default), cycles or time", 0 },
 	{ "max-calls", OPTION_MAX_CALLS, "N", 0,
@@ -51,7 +52,8 @@ static void check_arguments(const struct argp_state *state, const struct argumen
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (BIT(arguments->given & ~format->takes, i))
 			argp_error(state, "%s does not apply to --to=%s", names[i], format->name);
-	if (format->is_binary && strcmp(arguments->options.output, "-") == 0 && isatty(STDOUT_FILENO))
+	if (format->is_binary && strcmp(arguments->options.output, "-") == 0 &&
+	    isatty(STDOUT_FILENO))
 		argp_error(state, "--to=%s is not text; name a file with -o", format->name);
 }
 
@@ -110,7 +112,8 @@ int command_export(int argc, char **argv)
 	static const struct argp argp = {
 		.options = option_table,
 		.parser = parse_option,
-		.doc = "Write captures in another tool's format. Several captures merge by build ID.\v"
+		.doc = "Write captures in another tool's format. Several captures merge by build "
+		       "ID.\v"
 		       "Examples:\n"
 		       "  cstrace export --to=flamegraph -o flame.svg\n"
 		       "  cstrace export --to=trace-event -o timeline.json perf.data\n"

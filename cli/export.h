@@ -36,7 +36,8 @@ struct export_format {
 	export_writer *write;
 	unsigned int takes;
 	bool is_binary; /* no use on a terminal */
-	/* In place of @write, for what is not one file of decoded trace. Returns the exit status. */
+	/* In place of @write, for what is not one file of decoded trace. Returns the exit status.
+	 */
 	int (*run)(struct export_options *options);
 };
 

@@ -9,7 +9,8 @@ enum { OPTION_BY = 0x100, OPTION_SORT, OPTION_TOP, OPTION_JSON };
 
 static const struct argp_option option_table[] = {
 	{ "by", OPTION_BY, "WHAT", 0, "function (the default), image, thread or line", 0 },
-	{ "sort", OPTION_SORT, "COLUMN", 0, "self (the default), total, calls, cycles, time or name", 0 },
+	{ "sort", OPTION_SORT, "COLUMN", 0,
+	  "self (the default), total, calls, cycles, time or name", 0 },
 	{ "top", OPTION_TOP, "N", 0, "Only the first N rows", 0 },
 	{ "json", OPTION_JSON, NULL, 0, "Write JSON", 0 },
 	{ 0 },
@@ -22,7 +23,8 @@ struct arguments {
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-	static const char *const sorts[] = { "self", "total", "calls", "cycles", "time", "name", NULL };
+	static const char *const sorts[] = { "self", "total", "calls", "cycles",
+					     "time", "name",  NULL };
 	struct arguments *arguments = state->input;
 
 	switch (key) {
@@ -70,10 +72,12 @@ struct profile {
 
 static int start_profile(struct profile *profile, enum report_by by, struct cst_error **error)
 {
-	struct call_stacks_options options = { .listen = tallies_listen, .listener = &profile->tallies };
+	struct call_stacks_options options = { .listen = tallies_listen,
+					       .listener = &profile->tallies };
 
 	if (by == BY_LINE) {
-		options = (struct call_stacks_options){ NULL, line_profile_listen, &profile->lines, BLOCKS_ALL };
+		options = (struct call_stacks_options){ NULL, line_profile_listen, &profile->lines,
+							BLOCKS_ALL };
 		profile->table.source = source_lines_new(error);
 		if (!profile->table.source)
 			return -1;
@@ -81,7 +85,8 @@ static int start_profile(struct profile *profile, enum report_by by, struct cst_
 	profile->stacks = call_stacks_new(&options, error);
 	if (!profile->stacks)
 		return -1;
-	profile->lines = (struct line_profile){ profile->stacks, &profile->table, .tallies = &profile->tallies };
+	profile->lines = (struct line_profile){ profile->stacks, &profile->table,
+						.tallies = &profile->tallies };
 	profile->report.source = (struct profile_source){ profile->stacks, &profile->caveats };
 	if (by == BY_IMAGE)
 		profile->tallies.by_image = call_stacks_functions(profile->stacks);
@@ -99,7 +104,8 @@ static int write_profile(struct profile *profile, struct reading *reading, struc
 		return check_instructions(reading, &profile->caveats, error);
 	if (options->sort == SORT_CYCLES || options->sort == SORT_TIME)
 		if (call_stacks_check_cost(profile->stacks,
-					   options->sort == SORT_TIME ? COST_TIME : COST_CYCLES, error) < 0)
+					   options->sort == SORT_TIME ? COST_TIME : COST_CYCLES,
+					   error) < 0)
 			return -1;
 	if (options->by == BY_LINE && !profile->table.has_files)
 		say("none of the code that ran has line information; build it with -g, or name its "

@@ -14,7 +14,7 @@ int read_stacks(struct reading *reading, struct call_stacks *stacks, struct cave
 }
 
 int check_instructions(const struct reading *reading, const struct caveats *caveats,
-			    struct cst_error **error)
+		       struct cst_error **error)
 {
 	if (cst_decoder_explain_empty(reading->decoder, CST_ALL_SOURCES, NULL) < 0)
 		return 0;

@@ -11,7 +11,4 @@ int read_stacks(struct reading *reading, struct call_stacks *stacks, struct cave
 		struct cst_error **error);
 /* Fails for a capture of software messages alone. reading_finish() explains an empty one. */
 int check_instructions(const struct reading *reading, const struct caveats *caveats,
-			    struct cst_error **error);
-
-/* `decode --format=calls`. It takes a struct decode_options as its context. */
-reading_job decode_calls;
+		       struct cst_error **error);

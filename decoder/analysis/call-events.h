@@ -33,7 +33,8 @@ static inline void cost_add(struct cost *sum, struct cost more)
 
 static inline struct cost cost_less(struct cost a, struct cost b)
 {
-	return (struct cost){ a.instructions - b.instructions, a.cycles - b.cycles, a.time - b.time };
+	return (struct cost){ a.instructions - b.instructions, a.cycles - b.cycles,
+			      a.time - b.time };
 }
 
 /* One thread running one program. Where the trace names no thread, all that one source ran. */

@@ -187,8 +187,9 @@ static bool follow_context(struct call_stacks *stacks, struct lane *lane,
 
 	if (!slot)
 		return false;
-	if (thread && (thread->execs != context->execs ||
-		       (thread->public.pid != context->pid && thread->public.pid > 0 && context->pid > 0))) {
+	if (thread &&
+	    (thread->execs != context->execs ||
+	     (thread->public.pid != context->pid && thread->public.pid > 0 && context->pid > 0))) {
 		run_thread(stacks, lane, thread);
 		stack_abandon(&thread->stack);
 		thread = NULL;
@@ -218,7 +219,8 @@ static struct stack *stack_on(struct call_stacks *stacks, struct lane *lane)
 	if (lane->is_broken) {
 		stack->departure.is_broken = true;
 		/* Between the windows of a sampled capture, anything can have run. */
-		if (cst_capture_is_sampled(stacks->capture) && stack->departure.kind != DEPART_EXCEPTION)
+		if (cst_capture_is_sampled(stacks->capture) &&
+		    stack->departure.kind != DEPART_EXCEPTION)
 			stack_abandon(stack);
 	}
 	lane->is_broken = false;
@@ -303,14 +305,17 @@ static const struct site *find_site(struct call_stacks *stacks, uint32_t number,
 	return site;
 }
 
-static void depart_from(struct stack *stack, const struct site *sites, const struct cst_record *range)
+static void depart_from(struct stack *stack, const struct site *sites,
+			const struct cst_record *range)
 {
 	enum { LEAVES_EXCEPTION = CST_RANGE_TAKEN | CST_RANGE_EXCEPTION_RETURN };
 
 	stack->departure = (struct departure){
 		.next = range->address + sites[range->block].size,
 		.block = range->block,
-		.kind = (range->flags & LEAVES_EXCEPTION) == LEAVES_EXCEPTION ? DEPART_EXCEPTION_RETURN : DEPART_RANGE,
+		.kind = (range->flags & LEAVES_EXCEPTION) == LEAVES_EXCEPTION
+				? DEPART_EXCEPTION_RETURN
+				: DEPART_RANGE,
 		.flags = range->flags,
 	};
 }
@@ -336,7 +341,8 @@ static NOINLINE bool follow_range(struct call_stacks *stacks, struct stack *stac
 		return false;
 	stack_arrive(stack, &(struct arrival){ range->address, block->offset, site->region });
 	if (wants_blocks(stacks, stack->clock))
-		clock_add(stack->clock, CALL_BLOCK, range->block, stack_running(stack), stack->frames.count);
+		clock_add(stack->clock, CALL_BLOCK, range->block, stack_running(stack),
+			  stack->frames.count);
 	stack->clock->instructions += range->instruction_count;
 	return !stacks->sink.has_failed;
 }
@@ -351,7 +357,8 @@ static ALWAYS_INLINE bool follow_plain_transfer(struct stack *stack, const struc
 	struct frame *top = &stack->frames.items[depth - 1];
 
 	if (how == (CST_RANGE_TAKEN | CST_RANGE_CALL)) {
-		if (UNLIKELY(!to->is_plain_entry || depth >= MIN(stack->frames.capacity, MAX_STACK_DEPTH)))
+		if (UNLIKELY(!to->is_plain_entry ||
+			     depth >= MIN(stack->frames.capacity, MAX_STACK_DEPTH)))
 			return false;
 		top[1] = (struct frame){ .return_address = range[-1].address + from->size,
 					 .function = to->region,
@@ -359,12 +366,14 @@ static ALWAYS_INLINE bool follow_plain_transfer(struct stack *stack, const struc
 					 .call_block = range[-1].block,
 					 .kind = FRAME_CALLED };
 		stack->frames.count = depth + 1;
-		clock_add_at(stack->clock, CALL_ENTER, to->region, top->function, depth, range[-1].block);
+		clock_add_at(stack->clock, CALL_ENTER, to->region, top->function, depth,
+			     range[-1].block);
 		return true;
 	}
-	if (UNLIKELY((how & ~CST_RANGE_TAKEN) != CST_RANGE_RETURN || top->return_address != range->address ||
-		     top->kind != FRAME_CALLED || depth < 2 || top[-1].region != to->region ||
-		     from->is_setjmp || stack->excess || !(how & CST_RANGE_TAKEN)))
+	if (UNLIKELY((how & ~CST_RANGE_TAKEN) != CST_RANGE_RETURN ||
+		     top->return_address != range->address || top->kind != FRAME_CALLED ||
+		     depth < 2 || top[-1].region != to->region || from->is_setjmp ||
+		     stack->excess || !(how & CST_RANGE_TAKEN)))
 		return false;
 	stack->frames.count = depth - 1;
 	clock_add(stack->clock, CALL_LEAVE, top->function, top->function, depth - 1);
@@ -385,7 +394,8 @@ follow_ranges(struct call_stacks *stacks, struct stack *stack, const struct cst_
 	while (++range < end && LIKELY(range->kind == CST_RECORD_RANGE)) {
 		bool is_known = LIKELY(range->block < known);
 
-		if (!is_known || sites[range->block].region != region || (range[-1].flags & TRANSFERS)) {
+		if (!is_known || sites[range->block].region != region ||
+		    (range[-1].flags & TRANSFERS)) {
 			clock->instructions = instructions;
 			if (!is_known || !follow_plain_transfer(stack, sites, range)) {
 				depart_from(stack, sites, range - 1);
@@ -401,7 +411,8 @@ follow_ranges(struct call_stacks *stacks, struct stack *stack, const struct cst_
 		}
 		if (has_blocks) {
 			clock->instructions = instructions;
-			clock_add(clock, CALL_BLOCK, range->block, stack_running(stack), stack->frames.count);
+			clock_add(clock, CALL_BLOCK, range->block, stack_running(stack),
+				  stack->frames.count);
 		}
 		instructions += range->instruction_count;
 	}

@@ -25,7 +25,8 @@ const char *caveats_describe(const struct caveats *caveats)
 		{ { NULL, BECAUSE "has gaps" },
 		  { BECAUSE "is sampled", BECAUSE "is sampled and has gaps" } },
 		{ { BECAUSE "is filtered", BECAUSE "is filtered and has gaps" },
-		  { BECAUSE "is filtered and sampled", BECAUSE "is filtered, sampled and has gaps" } },
+		  { BECAUSE "is filtered and sampled",
+		    BECAUSE "is filtered, sampled and has gaps" } },
 	};
 
 	return texts[caveats->is_filtered][caveats->is_sampled][caveats->gaps != 0];
@@ -35,6 +36,7 @@ int caveats_check_empty(const struct caveats *caveats, struct cst_error **error)
 {
 	if (caveats->instructions)
 		return 0;
-	error_set(error, CST_ERROR_EMPTY, "no instruction was decoded, so there is nothing to write");
+	error_set(error, CST_ERROR_EMPTY,
+		  "no instruction was decoded, so there is nothing to write");
 	return error_hint(error, "'cstrace info' shows what the capture holds");
 }

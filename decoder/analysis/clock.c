@@ -51,7 +51,8 @@ static void deliver_batch(struct clock *clock, size_t first, size_t end)
 {
 	struct call_sink *sink = clock->sink;
 	struct call_thread *thread = clock->thread;
-	struct call_batch batch = { thread, clock->events + first, end - first, NULL, { 0 }, clock->source };
+	struct call_batch batch = { thread, clock->events + first, end - first, NULL,
+				    { 0 },  clock->source };
 	struct cost reached;
 
 	if (first == end)
@@ -240,7 +241,8 @@ void clock_timestamp(struct clock *clock, uint64_t time)
 	double rate = instructions ? (double)used / (double)instructions : 0;
 
 	for (size_t i = axis->stamped; i < waiting(clock); i++) {
-		uint64_t part = share(rate, clock->events[i].instructions - axis->instructions, used);
+		uint64_t part =
+			share(rate, clock->events[i].instructions - axis->instructions, used);
 
 		clock->moments[i].time = axis->value + part;
 		clock->moments[i].wall = start + part + (i >= after_break ? elapsed - used : 0);

@@ -58,11 +58,13 @@ void clock_make_room(struct clock *clock);
 
 /* The event belongs to the thread of the last clock_hand_over(). */
 static ALWAYS_INLINE void clock_add_at(struct clock *clock, enum call_event_kind kind,
-				    uint32_t function, uint32_t running, uint32_t depth, uint32_t site)
+				       uint32_t function, uint32_t running, uint32_t depth,
+				       uint32_t site)
 {
 	if (UNLIKELY(clock->next == clock->limit))
 		clock_make_room(clock);
-	*clock->next++ = (struct call_event){ clock->instructions, function, running, site, kind, depth };
+	*clock->next++ =
+		(struct call_event){ clock->instructions, function, running, site, kind, depth };
 }
 
 static ALWAYS_INLINE void clock_add(struct clock *clock, enum call_event_kind kind,

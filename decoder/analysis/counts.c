@@ -227,8 +227,10 @@ static int add_edge(struct counts *counts, const struct cst_block *from,
 {
 	int from_index = catalog_add(counts->catalog, from->image, error);
 	int to_index = catalog_add(counts->catalog, to_image, error);
-	struct edge_count edge = { from_index, to_index, from->offset + from->size - from->last_size,
-				   to,	       count,	 from->flags };
+	struct edge_count edge = {
+		from_index, to_index, from->offset + from->size - from->last_size,
+		to,	    count,    from->flags
+	};
 
 	if (from_index < 0 || to_index < 0)
 		return -1;
@@ -256,7 +258,8 @@ static int add_block(struct counts *counts, const struct cst_block *block,
 		return -1;
 	if (!array_append(&counts->tables.ranges, range))
 		return error_no_memory(error);
-	if (!counts->wants_edges || !range.taken || (block->flags & CST_RANGE_INDIRECT) || target < 0)
+	if (!counts->wants_edges || !range.taken || (block->flags & CST_RANGE_INDIRECT) ||
+	    target < 0)
 		return 0;
 	return add_edge(counts, block, block->image, target, range.taken, error);
 }
@@ -313,7 +316,8 @@ int counts_end_capture(struct counts *counts, const struct cst_decoder *decoder,
 	array_for_each(number, &counts->order) {
 		const struct cst_block *block = cst_decoder_block(decoder, *number);
 
-		if (block->image && add_block(counts, block, &counts->runs.items[*number], error) < 0)
+		if (block->image &&
+		    add_block(counts, block, &counts->runs.items[*number], error) < 0)
 			return -1;
 	}
 	for (size_t i = 0; i < COUNT_OF(counts->jump_cache); i++)

@@ -72,7 +72,8 @@ static bool is_compared(const struct course *course, struct course_thread *threa
 			thread->interrupt = 0;
 		return event->kind == CALL_GAP && event->function != CST_GAP_NO_IMAGE;
 	}
-	if (call_event_enters(event) && !course->has_interrupts && functions[event->function].is_interrupt)
+	if (call_event_enters(event) && !course->has_interrupts &&
+	    functions[event->function].is_interrupt)
 		thread->interrupt = event->depth + 1;
 	return !thread->interrupt;
 }
@@ -94,7 +95,8 @@ static int listen_to_calls(void *listener, const struct call_batch *batch, struc
 
 		if (!is_compared(course, thread, event))
 			continue;
-		if ((is_watched && !scene_watch(&course->scene, course->stacks, event, thread->position)) ||
+		if ((is_watched &&
+		     !scene_watch(&course->scene, course->stacks, event, thread->position)) ||
 		    (event->kind == CALL_BLOCK && !run_block(course, thread, event->function)))
 			return error_no_memory(error);
 	}
@@ -107,7 +109,8 @@ int course_start(struct course *course, enum course_reading reading,
 		 const struct cst_capture *capture, const struct cst_decoder *decoder,
 		 struct cst_error **error)
 {
-	struct call_stacks_options options = { course->catalog, listen_to_calls, course, BLOCKS_ALL };
+	struct call_stacks_options options = { course->catalog, listen_to_calls, course,
+					       BLOCKS_ALL };
 
 	course->reading = reading;
 	course->unfinished = reading != COURSE_LIST;

@@ -38,7 +38,8 @@ uint32_t functions_region(struct functions *functions, const struct cst_image *i
 	function.image_index = index;
 	function.image = functions->catalog->images.items[index].image;
 	if (cst_image_symbol(function.image, offset, &symbol) ||
-	    unwind_index_find(&functions->catalog->images.items[index].unwind_index, offset, &symbol)) {
+	    unwind_index_find(&functions->catalog->images.items[index].unwind_index, offset,
+			      &symbol)) {
 		function.kind = FUNCTION_BOUNDED;
 		function.name = symbol.name;
 		function.offset = symbol.offset;
@@ -60,7 +61,9 @@ uint32_t functions_called(struct functions *functions, uint32_t region, uint64_t
 
 uint32_t functions_event(struct functions *functions, const char *name)
 {
-	struct function function = { .name = name, .image_index = NO_IMAGE, .kind = FUNCTION_EVENT };
+	struct function function = { .name = name,
+				     .image_index = NO_IMAGE,
+				     .kind = FUNCTION_EVENT };
 
 	return intern(functions, &function, hash_bytes(name, strlen(name)));
 }

@@ -24,7 +24,8 @@ int parting_find_chunks(struct parting *parting, struct cst_error **error)
 		array_sort(&parting->threads[run], compare_threads);
 	}
 	for (size_t i = 0; i < pair_count(parting); i++) {
-		struct course_thread *a = parting->threads[0].items[i], *b = parting->threads[1].items[i];
+		struct course_thread *a = parting->threads[0].items[i],
+				     *b = parting->threads[1].items[i];
 		size_t shared = MIN(a->digests.count, b->digests.count), chunk = 0;
 
 		while (chunk < shared && a->digests.items[chunk] == b->digests.items[chunk])
@@ -42,7 +43,8 @@ void parting_find_position(struct parting *parting)
 	uint64_t earliest = UINT64_MAX;
 
 	for (size_t i = 0; i < pair_count(parting); i++) {
-		const struct course_thread *a = parting->threads[0].items[i], *b = parting->threads[1].items[i];
+		const struct course_thread *a = parting->threads[0].items[i],
+					   *b = parting->threads[1].items[i];
 
 		for (size_t at = 0; at < MIN(a->jumps.count, b->jumps.count); at++) {
 			const struct course_jump *x = &a->jumps.items[at], *y = &b->jumps.items[at];
@@ -52,8 +54,10 @@ void parting_find_position(struct parting *parting)
 				continue;
 			if (x->order < earliest) {
 				earliest = x->order;
-				parting->runs[0].scene = (struct scene){ .thread = a->index, .position = position };
-				parting->runs[1].scene = (struct scene){ .thread = b->index, .position = position };
+				parting->runs[0].scene =
+					(struct scene){ .thread = a->index, .position = position };
+				parting->runs[1].scene =
+					(struct scene){ .thread = b->index, .position = position };
 			}
 			break;
 		}

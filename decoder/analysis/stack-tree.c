@@ -85,11 +85,13 @@ static bool merge_thread(struct stack_tree *tree, size_t index)
 	for (size_t i = thread->roots.count; i--;) {
 		uint32_t node = thread->roots.items[i];
 
-		places[node] = place_child(tree, top, places[nodes[node].parent], nodes[node].function);
+		places[node] =
+			place_child(tree, top, places[nodes[node].parent], nodes[node].function);
 	}
 	for (size_t i = 1; i < count; i++) {
 		if (!places[i])
-			places[i] = place_child(tree, top, places[nodes[i].parent], nodes[i].function);
+			places[i] =
+				place_child(tree, top, places[nodes[i].parent], nodes[i].function);
 		if (!places[i])
 			return false;
 		tree->whole.nodes.items[places[i]].self += nodes[i].self;

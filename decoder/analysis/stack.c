@@ -59,7 +59,8 @@ static void push(struct stack *stack, enum call_event_kind event, struct frame f
 		call_sink_fail(stack->clock->sink);
 		return;
 	}
-	clock_add_at(stack->clock, event, frame.function, stack_running(stack), stack->frames.count, frame.call_block);
+	clock_add_at(stack->clock, event, frame.function, stack_running(stack), stack->frames.count,
+		     frame.call_block);
 	stack->frames.items[stack->frames.count++] = frame;
 }
 
@@ -70,7 +71,8 @@ static struct frame frame_for(const struct stack *stack, enum frame_kind kind, u
 		.return_address = return_address,
 		.function = function,
 		.region = function,
-		.call_block = stack->departure.kind == DEPART_RANGE ? stack->departure.block : NO_BLOCK,
+		.call_block =
+			stack->departure.kind == DEPART_RANGE ? stack->departure.block : NO_BLOCK,
 		.kind = kind,
 		.is_stub = function && function_at(stack, function)->is_stub,
 	};
@@ -83,7 +85,8 @@ static struct frame callee_frame(struct stack *stack, enum frame_kind kind,
 	struct frame frame = frame_for(stack, kind, arrival->region, return_address);
 
 	if (!has_bounds(stack, arrival))
-		frame.function = functions_called(stack->functions, arrival->region, arrival->offset);
+		frame.function =
+			functions_called(stack->functions, arrival->region, arrival->offset);
 	return frame;
 }
 
@@ -194,9 +197,9 @@ static bool unwind(struct stack *stack, size_t depth, const struct arrival *arri
 static void follow_call(struct stack *stack, const struct arrival *arrival)
 {
 	/* Code finds its own address this way, and Thumb code jumps far within a function. */
-	if (is_inside(stack, arrival) ? holds(stack_top(stack), arrival) :
-					arrival->address == stack->departure.next &&
-						holds(stack_top(stack), arrival))
+	if (is_inside(stack, arrival)
+		    ? holds(stack_top(stack), arrival)
+		    : arrival->address == stack->departure.next && holds(stack_top(stack), arrival))
 		return;
 	push(stack, CALL_ENTER, callee_frame(stack, FRAME_CALLED, arrival, stack->departure.next));
 }
@@ -217,7 +220,8 @@ static void follow_return(struct stack *stack, const struct arrival *arrival)
 	if (stack->excess) {
 		stack->excess--;
 		pop(stack, CALL_LEAVE);
-		push(stack, CALL_FOUND, frame_for(stack, FRAME_CALLED, arrival->region, NO_ADDRESS));
+		push(stack, CALL_FOUND,
+		     frame_for(stack, FRAME_CALLED, arrival->region, NO_ADDRESS));
 	} else if (first->return_address == arrival->address) {
 		pop_to(stack, start);
 		if (is_setjmp && start && stack_top(stack)->kind != FRAME_EXCEPTION)
@@ -274,7 +278,8 @@ static void follow_jump(struct stack *stack, const struct arrival *arrival)
 	} else if (!is_indirect) {
 		for (size_t at = chain_start(stack); at < stack->frames.count; at++)
 			if (holds(&stack->frames.items[at], arrival))
-				return pop_to(stack, at + 1); /* back from a part set aside as cold */
+				return pop_to(stack,
+					      at + 1); /* back from a part set aside as cold */
 		follow_tail_call(stack, arrival);
 	} else if (top->return_address == arrival->address) {
 		follow_return(stack, arrival);
@@ -433,7 +438,8 @@ static void chain_exception(struct stack *stack, uint64_t address)
 	if (at == NOT_FOUND || at == 0) {
 		pop_to(stack, 0);
 		stack_abandon(stack);
-	} else if (address == NO_ADDRESS || has_left_exception(&stack->frames.items[at].interrupted)) {
+	} else if (address == NO_ADDRESS ||
+		   has_left_exception(&stack->frames.items[at].interrupted)) {
 		stack->departure = stack->frames.items[at].interrupted;
 		pop_to(stack, at);
 	} else {
@@ -444,7 +450,8 @@ static void chain_exception(struct stack *stack, uint64_t address)
 void stack_take_exception(struct stack *stack, const struct cst_exception *exception)
 {
 	uint64_t address = exception->has_return_address ? exception->return_address : NO_ADDRESS;
-	uint32_t function = functions_event(stack->functions, exception->name);
+	uint32_t function =
+		functions_event(stack->functions, exception->is_call ? "syscall" : exception->name);
 	struct frame frame;
 
 	if (has_left_exception(&stack->departure))

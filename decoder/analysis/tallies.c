@@ -90,7 +90,8 @@ int tallies_listen(void *listener, const struct call_batch *batch, struct cst_er
 	for (size_t i = 0; i < batch->count; i++) {
 		if (!is_timed && (i = take_plain_events(tallies, thread, batch, i)) == batch->count)
 			break;
-		if (!tallies_take_event(tallies, thread, &batch->events[i], call_batch_cost(batch, i), &before))
+		if (!tallies_take_event(tallies, thread, &batch->events[i],
+					call_batch_cost(batch, i), &before))
 			return error_no_memory(error);
 	}
 	return 0;

@@ -66,8 +66,10 @@ static inline void tally_leave(struct tally *tally, struct cost now)
  * Tallies functions, and gives that of the event, or else of what was running. For one that
  * enters, *@before is its total until then.
  */
-static ALWAYS_INLINE struct tally *tallies_take_event(struct tallies *tallies, struct tally_thread *thread,
-		       const struct call_event *event, struct cost now, struct cost *before)
+static ALWAYS_INLINE struct tally *tallies_take_event(struct tallies *tallies,
+						      struct tally_thread *thread,
+						      const struct call_event *event,
+						      struct cost now, struct cost *before)
 {
 	struct tally *tally = tallies_find(tallies, thread, event->running);
 

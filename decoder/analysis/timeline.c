@@ -31,7 +31,8 @@ static void fold(struct timeline *timeline)
 
 	if (timeline->slices.count - timeline->gaps <= timeline->limit)
 		return;
-	for (; high <= UINT64_MAX / 2 && count_at_least(timeline, high) > timeline->limit; high *= 2)
+	for (; high <= UINT64_MAX / 2 && count_at_least(timeline, high) > timeline->limit;
+	     high *= 2)
 		low = high;
 	while (high - low > 1) {
 		uint64_t middle = low + (high - low) / 2;
@@ -100,7 +101,8 @@ int timeline_listen(void *listener, const struct call_batch *batch, struct cst_e
 		return error_no_memory(error);
 	thread = &timeline->threads.items[batch->thread->index];
 	for (size_t i = 0; i < batch->count; i++) {
-		struct timeline_point now = { thread->events++, call_batch_cost(batch, i).instructions,
+		struct timeline_point now = { thread->events++,
+					      call_batch_cost(batch, i).instructions,
 					      call_batch_wall(batch, i) };
 
 		thread->first_wall = thread->first_wall ?: now.wall;

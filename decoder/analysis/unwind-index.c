@@ -79,6 +79,7 @@ bool unwind_index_find(const struct unwind_index *index, uint64_t offset, struct
 	/* If the entry's own start reads the same, it has the usual encoding too. */
 	if (!fde || relative(fde_address + FDE_START, fde + FDE_START) != start)
 		return false;
-	*bounds = (struct cst_symbol){ NULL, offset - (address - start), load_le32(fde + FDE_LENGTH) };
+	*bounds = (struct cst_symbol){ NULL, offset - (address - start),
+				       load_le32(fde + FDE_LENGTH) };
 	return address - start < MIN(bounds->size, offset + 1);
 }

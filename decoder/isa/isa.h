@@ -6,6 +6,8 @@
 
 #include <cstrace/record.h>
 
+#include "common/bytes.h"
+
 /* Bits, so that a set of them can say which instructions a trace unit gives an atom for. */
 enum instruction_class {
 	CLASS_PLAIN = 1 << 0,
@@ -37,4 +39,10 @@ struct instruction t32_classify(uint16_t first, uint16_t second, uint64_t addres
 static inline size_t t32_size(uint16_t first)
 {
 	return first >= 0xe800 ? 4 : 2;
+}
+
+/* The size of the instruction that starts @at bytes into @block. */
+static inline size_t block_instruction_size(const struct cst_block *block, size_t at)
+{
+	return block->isa == CST_ISA_T32 ? t32_size(load_le16(block->code + at)) : 4;
 }

@@ -48,14 +48,16 @@ static uint32_t arc_of(struct call_graph *graph, const struct call_event *event)
 
 	if (event->site != NO_BLOCK && array_extend_to(&graph->blocks, event->site + 1)) {
 		block = &graph->blocks.items[event->site];
-		if (LIKELY(block->last_callee == event->function && block->last_caller == event->running))
+		if (LIKELY(block->last_callee == event->function &&
+			   block->last_caller == event->running))
 			return block->last_arc;
 	}
-	entry = hash_map_put(&graph->arcs_by_block, (uint64_t)event->running << 32 | event->function,
-			     event->site);
+	entry = hash_map_put(&graph->arcs_by_block,
+			     (uint64_t)event->running << 32 | event->function, event->site);
 	if (!entry)
 		return 0;
-	entry->number = entry->number ?: find_arc(graph, event->running, event->function, event->site);
+	entry->number =
+		entry->number ?: find_arc(graph, event->running, event->function, event->site);
 	if (block) {
 		block->last_arc = entry->number;
 		block->last_caller = event->running;
@@ -219,7 +221,8 @@ int call_graph_end_capture(struct call_graph *graph, const struct cst_decoder *d
 		const struct graph_block *block = &graph->blocks.items[i];
 
 		if ((block->cost.cycles || block->cost.time) &&
-		    !charge_block(graph, block->function, cst_decoder_block(decoder, i), block->cost))
+		    !charge_block(graph, block->function, cst_decoder_block(decoder, i),
+				  block->cost))
 			return error_no_memory(error);
 	}
 	array_free(&graph->blocks);
@@ -233,8 +236,10 @@ static bool charge_range(struct call_graph *graph, const struct range_count *ran
 	const struct cst_image *image = catalog->images.items[range->image].image;
 	uint64_t size;
 	const uint8_t *bytes = image_bytes(image, &size);
-	struct cst_block block = { .offset = range->offset, .size = range->size,
-				   .instruction_count = range->instruction_count, .isa = range->isa };
+	struct cst_block block = { .offset = range->offset,
+				   .size = range->size,
+				   .instruction_count = range->instruction_count,
+				   .isa = range->isa };
 	uint32_t function;
 
 	if (!image_debug_file(image) || range->offset + range->size > size)
@@ -242,7 +247,8 @@ static bool charge_range(struct call_graph *graph, const struct range_count *ran
 	block.code = bytes + range->offset;
 	function = call_stacks_region(graph->stacks, image, range->offset);
 	return function && charge_block(graph, function, &block,
-					(struct cost){ .instructions = range->runs * range->instruction_count });
+					(struct cost){ .instructions = range->runs *
+								       range->instruction_count });
 }
 
 /* What no line has taken of a function's own cost goes to its start. */
@@ -264,7 +270,10 @@ static bool charge_remainders(struct call_graph *graph)
 							MIN(taken.time, rest->time) });
 	}
 	for (size_t i = NO_FUNCTION + 1; i < functions->all.count; i++)
-		if (!charge_line(graph, line_table_find(&graph->table, functions, i, functions->all.items[i].offset), left[i]))
+		if (!charge_line(graph,
+				 line_table_find(&graph->table, functions, i,
+						 functions->all.items[i].offset),
+				 left[i]))
 			return false;
 	return array_extend_to(&graph->self, graph->table.lines.count);
 }

@@ -35,7 +35,8 @@ static struct call_tree_thread *thread_of(struct call_tree *tree, const struct c
 	return array_extend_to(&tree->threads, index + 1) ? &tree->threads.items[index] : NULL;
 }
 
-static int preview(struct call_tree_thread *thread, const struct call_batch *batch, struct cst_error **error)
+static int preview(struct call_tree_thread *thread, const struct call_batch *batch,
+		   struct cst_error **error)
 {
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct call_event *event = &batch->events[i];
@@ -43,7 +44,8 @@ static int preview(struct call_tree_thread *thread, const struct call_batch *bat
 		thread->first_wall = thread->first_wall ?: call_batch_wall(batch, i);
 		thread->era += call_event_starts_stack(event);
 		if (event->kind == CALL_CALLER &&
-		    !array_append(&thread->callers, (struct late_caller){ thread->era, event->function }))
+		    !array_append(&thread->callers,
+				  (struct late_caller){ thread->era, event->function }))
 			return error_no_memory(error);
 	}
 	return 0;
@@ -63,7 +65,8 @@ void call_tree_start(struct call_tree *tree, const struct profile_source *first,
 		thread->era = 0;
 	while (call_stacks_thread(first->stacks, tree->first_thread))
 		tree->first_thread++;
-	tree->labels = (struct labels){ call_stacks_functions(first->stacks), NAME_SHORT, .is_escaped = true };
+	tree->labels = (struct labels){ call_stacks_functions(first->stacks), NAME_SHORT,
+					.is_escaped = true };
 	tree->has_cycles = call_stacks_have_cycles(first->stacks);
 	tree->has_time = call_stacks_have_time(first->stacks);
 	tree->has_ticks = first->caveats->has_ticks;
@@ -85,8 +88,11 @@ static NOINLINE void write_heading(struct call_tree *tree, const struct call_thr
 	if (!tree->shown_thread) {
 		if (tree->caveat)
 			writer_format(out, "# %s\n", tree->caveat);
-		writer_format(out, "# instructions%s%s  function\n", tree->has_cycles ? "      cycles" : "",
-			      !tree->has_time ? "" : tree->has_ticks ? "       ticks" : "        time");
+		writer_format(out, "# instructions%s%s  function\n",
+			      tree->has_cycles ? "      cycles" : "",
+			      !tree->has_time	? ""
+			      : tree->has_ticks ? "       ticks"
+						: "        time");
 	}
 	tree->shown_thread = thread;
 	writer_style(out, STYLE_HEADING);
@@ -186,7 +192,8 @@ static bool is_wanted(struct call_tree *tree, uint32_t number)
 		struct cst_symbol symbol = { function->name, function->offset, function->size };
 
 		tree->matches.items[number] =
-			1 + (strcmp(labels_get(&tree->labels, number, tree->out).text, tree->function) == 0 ||
+			1 + (strcmp(labels_get(&tree->labels, number, tree->out).text,
+				    tree->function) == 0 ||
 			     (function->name && function->image &&
 			      function_has_name(function->image, &symbol, tree->function)));
 	}
@@ -208,7 +215,8 @@ static void enter(struct call_tree *tree, struct call_tree_thread *thread,
 		  const struct call_batch *batch, size_t i)
 {
 	const struct call_event *event = &batch->events[i];
-	struct tree_frame frame = { .is_found = true, .start = call_batch_cost(batch, i),
+	struct tree_frame frame = { .is_found = true,
+				    .start = call_batch_cost(batch, i),
 				    .wall = call_batch_wall(batch, i) ?: thread->first_wall };
 
 	if (call_event_starts_stack(event)) {

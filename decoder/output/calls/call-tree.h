@@ -16,7 +16,8 @@ struct call_tree {
 	struct labels labels;
 	ARRAY(struct call_tree_thread) threads;
 	ARRAY(uint64_t) shown_from; /* by source */
-	ARRAY(uint8_t) matches; /* by function: 0 if not yet known, else 1 + whether it is @function */
+	ARRAY(uint8_t)
+		matches; /* by function: 0 if not yet known, else 1 + whether it is @function */
 	size_t first_thread; /* the index at which the second reading starts; 0 before it */
 	const struct call_thread *shown_thread;
 	const char *caveat;
@@ -27,5 +28,5 @@ struct call_tree {
 int call_tree_listen(void *tree, const struct call_batch *batch, struct cst_error **error);
 /* Ends the first, whose @decoder is at its end. The same call stacks must do the second. */
 void call_tree_start(struct call_tree *tree, const struct profile_source *first,
-		    const struct cst_decoder *decoder);
+		     const struct cst_decoder *decoder);
 void call_tree_release(struct call_tree *tree);

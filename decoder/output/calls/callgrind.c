@@ -44,7 +44,8 @@ static bool list_entries(struct callgrind *callgrind)
 			return false;
 	}
 	array_for_each(arc, &graph->arcs)
-		if (!array_append(&callgrind->entries, (struct entry){ lines[arc->line], arc, arc->cost }))
+		if (!array_append(&callgrind->entries,
+				  (struct entry){ lines[arc->line], arc, arc->cost }))
 			return false;
 	array_sort(&callgrind->entries, compare_entries);
 	return true;
@@ -108,8 +109,11 @@ static void write_header(const struct callgrind *callgrind, const struct caveats
 	writer_text(out, title);
 	if (caveats_describe(caveats))
 		writer_format(out, "\ndesc: Note: %s", caveats_describe(caveats));
-	writer_format(out, "\npositions: line\nevents: Ir%s%s\nsummary:", has_cycles ? " Cycles" : "",
-		      !has_time ? "" : caveats->has_ticks ? " Ticks" : " Nanoseconds");
+	writer_format(out,
+		      "\npositions: line\nevents: Ir%s%s\nsummary:", has_cycles ? " Cycles" : "",
+		      !has_time		   ? ""
+		      : caveats->has_ticks ? " Ticks"
+					   : " Nanoseconds");
 	array_for_each(cost, &callgrind->graph->self)
 		cost_add(&sum, *cost);
 	write_cost(callgrind, sum);
@@ -133,15 +137,19 @@ static void write_entry(struct callgrind *callgrind, const struct entry *entry)
 void callgrind_write(struct call_graph *graph, const struct caveats *caveats, const char *title,
 		     struct writer *out)
 {
-	struct callgrind callgrind = { .graph = graph, .out = out,
-				       .labels = { call_stacks_functions(graph->stacks), NAME_FULL } };
+	struct callgrind callgrind = { .graph = graph,
+				       .out = out,
+				       .labels = { call_stacks_functions(graph->stacks),
+						   NAME_FULL } };
 
 	if (!list_entries(&callgrind))
 		writer_fail(out, ENOMEM);
 	write_header(&callgrind, caveats, title);
 	array_for_each(entry, &callgrind.entries) {
-		if (entry == callgrind.entries.items || entry->line.function != entry[-1].line.function)
-			callgrind.file = write_function(&callgrind, entry->line.function, false).file;
+		if (entry == callgrind.entries.items ||
+		    entry->line.function != entry[-1].line.function)
+			callgrind.file =
+				write_function(&callgrind, entry->line.function, false).file;
 		write_entry(&callgrind, entry);
 	}
 	labels_release(&callgrind.labels);

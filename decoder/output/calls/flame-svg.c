@@ -40,7 +40,8 @@ static const char script[] =
 	"  for (const f of frames)\n"
 	"    if (f.g.classList.toggle('match', !!text && f.name.includes(text)) && f.x >= end)\n"
 	"      sum += f.w, end = f.x + f.w;\n"
-	"  button.textContent = text ? `${text}: ${(100 * sum / frames[0].w).toFixed(2)}%` : 'Search';\n"
+	"  button.textContent = text ? `${text}: ${(100 * sum / frames[0].w).toFixed(2)}%` : "
+	"'Search';\n"
 	"}\n"
 	"const button = document.getElementById('search');\n"
 	"button.onclick = () => search(prompt('Highlight names that contain:'));\n"
@@ -115,8 +116,9 @@ static void write_frame(const struct picture *picture, const struct flame_name *
 	writer_xml(out, name->text);
 	writer_format(out, " (%" PRIu64 " %s, %.2f%%)</title>", cost, picture->flames->unit,
 		      100 * (double)cost / total);
-	writer_format(out, "<rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" rx=\"2\" fill=\"",
-		      x, y, width, ROW - 1);
+	writer_format(out,
+		      "<rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" rx=\"2\" fill=\"", x,
+		      y, width, ROW - 1);
 	write_colour(out, name);
 	writer_format(out, "\"/><text x=\"%.1f\" y=\"%u\">", x + PADDING, y + ROW - 5);
 	write_label(out, name->text, width);
@@ -129,12 +131,13 @@ static void write_header(const struct picture *picture, const char *title)
 	unsigned int height = HEADER + picture->rows * ROW + FOOTER;
 	struct writer *out = picture->out;
 
-	writer_format(out,
-		      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
-		      "viewBox=\"0 0 %d %u\">\n%s<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
-		      "<text class=\"title\" x=\"%d\" y=\"26\">",
-		      WIDTH, height, WIDTH, height, style, MARGIN);
+	writer_format(
+		out,
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
+		"viewBox=\"0 0 %d %u\">\n%s<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
+		"<text class=\"title\" x=\"%d\" y=\"26\">",
+		WIDTH, height, WIDTH, height, style, MARGIN);
 	writer_xml(out, title);
 	writer_format(out, "</text>\n<text class=\"note\" x=\"%d\" y=\"46\">", MARGIN);
 	writer_grouped(out, flames->total, 0);
@@ -146,8 +149,8 @@ static void write_header(const struct picture *picture, const char *title)
 		      "Callers are below, and colour shows the image. Click a frame to zoom.",
 		      WIDTH - MARGIN, MARGIN, height - MARGIN);
 	if (picture->hidden)
-		writer_format(out, " %zu frames under %" PRIu64 " %s are not drawn.", picture->hidden,
-			      picture->least, flames->unit);
+		writer_format(out, " %zu frames under %" PRIu64 " %s are not drawn.",
+			      picture->hidden, picture->least, flames->unit);
 	writer_string(out, "</text>\n");
 }
 
@@ -165,8 +168,8 @@ void flames_write_svg(const struct flames *flames, const char *title, struct wri
 		starts[flame->depth] += flame->total;
 		starts[flame->depth + 1] = start;
 		if (flame->total >= picture.least)
-			write_frame(&picture, &flames->names.items[flame->name], flame->depth + 1, start,
-				    flame->total);
+			write_frame(&picture, &flames->names.items[flame->name], flame->depth + 1,
+				    start, flame->total);
 	}
 	writer_string(out, script);
 	writer_string(out, "</svg>\n");

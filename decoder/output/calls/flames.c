@@ -18,9 +18,11 @@ static struct flame_name describe(const struct builder *builder, const struct st
 	const struct functions *functions = call_stacks_functions(builder->stacks);
 
 	if (!node->parent) {
-		const struct call_thread *thread = call_stacks_thread(builder->stacks, node->function);
+		const struct call_thread *thread =
+			call_stacks_thread(builder->stacks, node->function);
 
-		return (struct flame_name){ thread->name ? strdup(thread->name) : thread_label(thread),
+		return (struct flame_name){ thread->name ? strdup(thread->name)
+							 : thread_label(thread),
 					    NO_IMAGE };
 	}
 	if (node->function == OMITTED_FRAMES)
@@ -32,7 +34,8 @@ static struct flame_name describe(const struct builder *builder, const struct st
 /* One more than the index of @node's name, or 0 when memory runs out. */
 static uint32_t find_name(struct builder *builder, const struct stack_node *node)
 {
-	struct hash_entry *known = hash_map_put(&builder->names_by_function, node->function, !node->parent);
+	struct hash_entry *known =
+		hash_map_put(&builder->names_by_function, node->function, !node->parent);
 	struct hash_entry *entry = NULL;
 	struct flame_name name;
 
@@ -40,8 +43,8 @@ static uint32_t find_name(struct builder *builder, const struct stack_node *node
 		return known ? known->number : 0;
 	name = describe(builder, node);
 	if (name.text)
-		entry = hash_map_put(&builder->names_by_text, hash_bytes(name.text, strlen(name.text)),
-				     strlen(name.text));
+		entry = hash_map_put(&builder->names_by_text,
+				     hash_bytes(name.text, strlen(name.text)), strlen(name.text));
 	if (entry && !entry->number && array_append(&builder->flames->names, name))
 		entry->number = builder->flames->names.count;
 	else
@@ -57,7 +60,8 @@ static bool merge_by_name(struct builder *builder, const struct node_set *whole)
 		const struct stack_node *node = &whole->nodes.items[i];
 		uint32_t name = find_name(builder, node);
 
-		places[i] = name ? node_set_child(&builder->named, places[node->parent], name - 1) : 0;
+		places[i] =
+			name ? node_set_child(&builder->named, places[node->parent], name - 1) : 0;
 		if (!places[i])
 			return false;
 		builder->named.nodes.items[places[i]].self += node->self;
@@ -73,7 +77,8 @@ static int compare_nodes(const void *left, const void *right, void *context)
 	const struct stack_node *a = &builder->named.nodes.items[*(const uint32_t *)left];
 	const struct stack_node *b = &builder->named.nodes.items[*(const uint32_t *)right];
 
-	return COMPARE(a->parent, b->parent) ?: strcmp(names[a->function].text, names[b->function].text);
+	return COMPARE(a->parent, b->parent)
+		       ?: strcmp(names[a->function].text, names[b->function].text);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_TREE_DEPTH bounds it */
@@ -88,9 +93,9 @@ static void list_children(const struct builder *builder, uint32_t parent, uint32
 
 		if (!builder->totals[node])
 			continue;
-		flames->all.items[flames->all.count++] = (struct flame){
-			nodes[node].function, depth, nodes[node].self, builder->totals[node]
-		};
+		flames->all.items[flames->all.count++] =
+			(struct flame){ nodes[node].function, depth, nodes[node].self,
+					builder->totals[node] };
 		list_children(builder, node, depth + 1);
 	}
 }

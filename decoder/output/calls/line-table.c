@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/output/calls/line-table.h"
 
-#include "common/bytes.h"
 #include "decoder/isa/isa.h"
 #include "decoder/output/source-lines.h"
 
@@ -10,7 +9,9 @@ int line_table_init(struct line_table *table, struct cst_error **error)
 	cleanup_error struct cst_error *cause = NULL;
 
 	*table = (struct line_table){ .source = source_lines_new(&cause) };
-	return table->source || cst_error_code(cause) == CST_ERROR_UNSUPPORTED ? 0 : error_move(error, &cause);
+	return table->source || cst_error_code(cause) == CST_ERROR_UNSUPPORTED
+		       ? 0
+		       : error_move(error, &cause);
 }
 
 void line_table_release(struct line_table *table)
@@ -28,12 +29,12 @@ ssize_t line_table_find(struct line_table *table, const struct functions *functi
 	struct hash_entry *entry;
 	uint64_t owner;
 
-	if (!image || !table->source || !source_lines_find(table->source, image, offset, &frame) || !frame.file)
+	if (!image || !table->source || !source_lines_find(table->source, image, offset, &frame) ||
+	    !frame.file)
 		frame = (struct source_frame){ 0 };
 	table->has_files |= frame.file != NULL;
 	owner = table->is_by_function || !frame.file ? function : 0;
-	entry = hash_map_put(&table->indexes, (uintptr_t)frame.file,
-			     owner << 32 | frame.line);
+	entry = hash_map_put(&table->indexes, (uintptr_t)frame.file, owner << 32 | frame.line);
 	if (entry && !entry->number &&
 	    array_append(&table->lines, (struct code_line){ frame.file, frame.line, function }))
 		entry->number = table->lines.count;
@@ -53,10 +54,7 @@ int line_table_split(struct line_table *table, const struct functions *functions
 		if (!count || pieces[count - 1].line != line)
 			pieces[count++] = (struct line_piece){ line, 0 };
 		pieces[count - 1].instruction_count++;
-		if (block->isa != CST_ISA_T32)
-			at += 4;
-		else if (at + 2 <= block->size)
-			at += t32_size(load_le16(block->code + at));
+		at += block_instruction_size(block, at);
 	}
 	return count;
 }
@@ -69,7 +67,8 @@ static uint64_t share_of(uint64_t amount, uint64_t part, uint64_t whole)
 struct cost cost_take_share(struct cost *cost, uint64_t part, uint64_t whole)
 {
 	struct cost share = { share_of(cost->instructions, part, whole),
-			      share_of(cost->cycles, part, whole), share_of(cost->time, part, whole) };
+			      share_of(cost->cycles, part, whole),
+			      share_of(cost->time, part, whole) };
 
 	*cost = cost_less(*cost, share);
 	return share;

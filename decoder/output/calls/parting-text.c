@@ -29,7 +29,9 @@ static void write_owned_text(struct writer *out, char *text)
 static void write_source(const struct page *page, const struct source_frame *frame)
 {
 	size_t size;
-	const char *text = page->files ? source_files_line(page->files, frame->file, frame->line, &size) : NULL;
+	const char *text = page->files
+				   ? source_files_line(page->files, frame->file, frame->line, &size)
+				   : NULL;
 
 	if (!text)
 		return;
@@ -51,7 +53,8 @@ static void write_frame(const struct page *page, const struct course *run,
 	if (frame->image)
 		writer_location(out, frame->image, frame->offset);
 	else
-		write_owned_text(out, function_label(call_stacks_functions(run->stacks), frame->function, NAME_SHORT));
+		write_owned_text(out, function_label(call_stacks_functions(run->stacks),
+						     frame->function, NAME_SHORT));
 	writer_style(out, STYLE_PLAIN);
 	if (page->lines && frame->image)
 		count = source_lines_frames(page->lines, frame->image, frame->offset, &lines);
@@ -70,10 +73,12 @@ static void write_stack(const struct page *page, const struct course *run)
 
 	for (size_t level = 0; level < MIN(scene->before.count, SHOWN_FRAMES); level++) {
 		writer_format(page->out, "  #%-2zu ", level);
-		write_frame(page, run, &scene->before.items[scene->before.count - 1 - level], level == 0);
+		write_frame(page, run, &scene->before.items[scene->before.count - 1 - level],
+			    level == 0);
 	}
 	if (scene->before.count > SHOWN_FRAMES)
-		writer_format(page->out, "  and %zu more frames\n", scene->before.count - SHOWN_FRAMES);
+		writer_format(page->out, "  and %zu more frames\n",
+			      scene->before.count - SHOWN_FRAMES);
 }
 
 static void start_side(struct writer *out, int side, const char *name)
@@ -90,7 +95,8 @@ static void write_thread(struct writer *out, const struct course *run, uint32_t 
 	write_owned_text(out, thread_label(call_stacks_thread(run->stacks, index)));
 }
 
-static void write_side(const struct page *page, const struct course *run, int side, const char *name)
+static void write_side(const struct page *page, const struct course *run, int side,
+		       const char *name)
 {
 	const struct scene *scene = &run->scene;
 
@@ -119,7 +125,8 @@ void parting_write(const struct parting *parting, const char *const names[2], bo
 	for (int side = 0; side < 2; side++)
 		write_side(&page, &parting->runs[side], side, names[side]);
 	if (parting->differing > 1)
-		writer_format(out, "Other pairs of threads that part later: %zu\n", parting->differing - 1);
+		writer_format(out, "Other pairs of threads that part later: %zu\n",
+			      parting->differing - 1);
 	source_lines_free(page.lines);
 	source_files_free(page.files);
 }
@@ -128,10 +135,12 @@ void parting_write_unpaired(const struct parting *parting, const char *const nam
 			    struct writer *out)
 {
 	for (int side = 0; side < 2; side++) {
-		for (size_t i = parting->threads[!side].count; i < parting->threads[side].count; i++) {
+		for (size_t i = parting->threads[!side].count; i < parting->threads[side].count;
+		     i++) {
 			start_side(out, side, names[side]);
 			writer_string(out, " alone has ");
-			write_thread(out, &parting->runs[side], parting->threads[side].items[i]->index);
+			write_thread(out, &parting->runs[side],
+				     parting->threads[side].items[i]->index);
 			writer_char(out, '\n');
 		}
 	}

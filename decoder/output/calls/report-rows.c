@@ -59,9 +59,12 @@ static bool name_row(const struct report *report, struct report_row *row,
 static uint64_t rank_of(const struct report_row *row, enum report_sort sort)
 {
 	const uint64_t ranks[] = {
-		[SORT_SELF] = row->self.instructions, [SORT_TOTAL] = row->total.instructions,
-		[SORT_CALLS] = row->calls,	      [SORT_CYCLES] = row->self.cycles,
-		[SORT_TIME] = row->self.time,	      [SORT_NAME] = 0,
+		[SORT_SELF] = row->self.instructions,
+		[SORT_TOTAL] = row->total.instructions,
+		[SORT_CALLS] = row->calls,
+		[SORT_CYCLES] = row->self.cycles,
+		[SORT_TIME] = row->self.time,
+		[SORT_NAME] = 0,
 	};
 
 	return ranks[sort];

@@ -73,8 +73,8 @@ static void write_json(const struct report *report, struct writer *out)
 	if (has_column(report, SELF_CYCLES))
 		writer_format(out, ", \"cycles\": %" PRIu64, report->sum.cycles);
 	if (has_column(report, SELF_TIME))
-		writer_format(out, ", \"time\": %" PRIu64 ", \"time_unit\": \"%s\"", report->sum.time,
-			      cost_unit(COST_TIME, caveats));
+		writer_format(out, ", \"time\": %" PRIu64 ", \"time_unit\": \"%s\"",
+			      report->sum.time, cost_unit(COST_TIME, caveats));
 	writer_string(out, ", \"rows\": [");
 	for (size_t i = 0; i < shown_rows(report); i++) {
 		writer_string(out, i ? ",\n" : "\n");
@@ -124,8 +124,13 @@ static void write_headings(const struct report *report, struct writer *out, int 
 {
 	bool has_ticks = report->source.caveats->has_ticks;
 	const char *const headings[COLUMN_COUNT] = {
-		"calls", "self", "total", "self-cycles", "total-cycles",
-		has_ticks ? "self-ticks" : "self-time", has_ticks ? "total-ticks" : "total-time",
+		"calls",
+		"self",
+		"total",
+		"self-cycles",
+		"total-cycles",
+		has_ticks ? "self-ticks" : "self-time",
+		has_ticks ? "total-ticks" : "total-time",
 	};
 	char text[2 * DIGITS_ROOM];
 
@@ -158,8 +163,9 @@ static void write_row(const struct report *report, const struct report_row *row,
 	for (int column = 0; column < COLUMN_COUNT; column++) {
 		if (!widths[column])
 			continue;
-		writer_spaces(out, 2 + widths[column] -
-					   format_cell(report, out, column, value_of(row, column), text));
+		writer_spaces(
+			out, 2 + widths[column] -
+				     format_cell(report, out, column, value_of(row, column), text));
 		writer_string(out, text);
 	}
 	writer_string(out, "  ");

@@ -31,11 +31,12 @@ char *trace_event_describe_folding(const struct timeline *timeline,
 
 	if (!timeline->folded_calls && !timeline->dropped_gaps)
 		return NULL;
-	return text_format("%" PRIu64 " calls of under %" PRIu64 " instructions%s%s are folded into "
-			   "their callers%s", timeline->folded_calls, timeline->threshold,
-			   has_time ? " and as many " : "",
-			   has_time ? cost_unit(COST_TIME, source->caveats) : "",
-			   timeline->dropped_gaps ? ", and the later gaps are not marked" : "");
+	return text_format(
+		"%" PRIu64 " calls of under %" PRIu64 " instructions%s%s are folded into "
+		"their callers%s",
+		timeline->folded_calls, timeline->threshold, has_time ? " and as many " : "",
+		has_time ? cost_unit(COST_TIME, source->caveats) : "",
+		timeline->dropped_gaps ? ", and the later gaps are not marked" : "");
 }
 
 const char *trace_event_describe_clock(const struct timeline *timeline)
@@ -43,11 +44,15 @@ const char *trace_event_describe_clock(const struct timeline *timeline)
 	size_t timed = 0, untimed = 0;
 
 	for (size_t i = 0; i < timeline->slices.count; i++)
-		++*(timeline->threads.items[timeline->slices.items[i].thread].first_wall ? &timed : &untimed);
+		++*(timeline->threads.items[timeline->slices.items[i].thread].first_wall
+			    ? &timed
+			    : &untimed);
 	if (!untimed)
 		return NULL;
-	return timed ? "some threads have no timestamps, so instructions are their clock: each shows as 1 ns"
-		     : "the trace has no timestamps, so instructions are the clock: each shows as 1 ns";
+	return timed ? "some threads have no timestamps, so instructions are their clock: each "
+		       "shows as 1 ns"
+		     : "the trace has no timestamps, so instructions are the clock: each shows as "
+		       "1 ns";
 }
 
 static void write_name(const struct track *track, const char *what, const char *name)
@@ -60,10 +65,11 @@ static void write_name(const struct track *track, const char *what, const char *
 
 static void name_track(struct track *track, const struct call_thread *thread, bool is_new_process)
 {
-	cleanup_free char *name = text_format("%s%s", thread->name ?: "thread",
-					      !track->is_timed			 ? " (clock: instructions)"
-					      : track->source->caveats->has_ticks ? " (clock: ticks)"
-										  : "");
+	cleanup_free char *name =
+		text_format("%s%s", thread->name ?: "thread",
+			    !track->is_timed			? " (clock: instructions)"
+			    : track->source->caveats->has_ticks ? " (clock: ticks)"
+								: "");
 
 	if (!name)
 		writer_fail(track->out, ENOMEM);
@@ -84,7 +90,8 @@ static void start_track(struct track *track, uint32_t index)
 		tid = FIRST_MADE_UP_ID + 1 + (int64_t)index;
 	if (!hash_map_put(&track->ids, pid, 0) || !hash_map_put(&track->ids, tid, 1))
 		writer_fail(track->out, ENOMEM);
-	snprintf(track->ids_text, sizeof(track->ids_text), ",\"pid\":%" PRId64 ",\"tid\":%" PRId64, pid, tid);
+	snprintf(track->ids_text, sizeof(track->ids_text), ",\"pid\":%" PRId64 ",\"tid\":%" PRId64,
+		 pid, tid);
 	track->is_timed = track->timeline->threads.items[index].first_wall && origin;
 	track->origin = track->is_timed ? origin->number : 0;
 	track->reached = track->is_timed ? track->timeline->threads.items[index].first_wall : 0;
@@ -154,7 +161,8 @@ static void find_origins(struct track *track)
 
 		if (!wall)
 			continue;
-		origin = hash_map_put(&track->origins, call_stacks_thread(track->source->stacks, i)->capture, 0);
+		origin = hash_map_put(&track->origins,
+				      call_stacks_thread(track->source->stacks, i)->capture, 0);
 		if (!origin)
 			return writer_fail(track->out, ENOMEM);
 		origin->number = MIN(origin->number ?: wall, wall);
@@ -170,29 +178,39 @@ static void write_notes(const struct track *track)
 	struct writer *out = track->out;
 	const char *separator = "";
 
-	writer_format(out, "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"clock\":\"%s\",\"origin\":%" PRIu64
-		      ",\"folded_calls\":%" PRIu64 ",\"notes\":[",
-		      cost_unit(track->origins.count ? COST_TIME : COST_INSTRUCTIONS, track->source->caveats),
-		      origin ? origin->number : 0, track->timeline->folded_calls);
+	writer_format(
+		out,
+		"{\"displayTimeUnit\":\"ns\",\"otherData\":{\"clock\":\"%s\",\"origin\":%" PRIu64
+		",\"folded_calls\":%" PRIu64 ",\"notes\":[",
+		cost_unit(track->origins.count ? COST_TIME : COST_INSTRUCTIONS,
+			  track->source->caveats),
+		origin ? origin->number : 0, track->timeline->folded_calls);
 	for (size_t i = 0; i < COUNT_OF(notes); i++) {
 		if (!notes[i])
 			continue;
 		writer_format(out, "%s\"%s\"", separator, notes[i]);
 		separator = ",";
 	}
-	writer_format(out, "]},\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,"
-		      "\"tid\":%d,\"args\":{\"name\":\"cstrace\"}}", FIRST_MADE_UP_ID, FIRST_MADE_UP_ID);
+	writer_format(out,
+		      "]},\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,"
+		      "\"tid\":%d,\"args\":{\"name\":\"cstrace\"}}",
+		      FIRST_MADE_UP_ID, FIRST_MADE_UP_ID);
 	/* Viewers hide otherData, and show these. */
 	for (size_t i = 0; i < COUNT_OF(notes); i++)
 		if (notes[i])
-			writer_format(out, ",\n{\"ph\":\"i\",\"s\":\"p\",\"name\":\"%s\",\"cat\":\"note\","
-				      "\"pid\":%d,\"tid\":%d,\"ts\":0}", notes[i], FIRST_MADE_UP_ID, FIRST_MADE_UP_ID);
+			writer_format(
+				out,
+				",\n{\"ph\":\"i\",\"s\":\"p\",\"name\":\"%s\",\"cat\":\"note\","
+				"\"pid\":%d,\"tid\":%d,\"ts\":0}",
+				notes[i], FIRST_MADE_UP_ID, FIRST_MADE_UP_ID);
 }
 
 void trace_event_write(const struct timeline *timeline, const struct profile_source *source,
 		       struct writer *out)
 {
-	struct track track = { .timeline = timeline, .source = source, .out = out,
+	struct track track = { .timeline = timeline,
+			       .source = source,
+			       .out = out,
 			       .labels.functions = call_stacks_functions(source->stacks) };
 
 	find_origins(&track);

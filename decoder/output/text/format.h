@@ -2,6 +2,7 @@
 /* What a text format provides, and what the printer provides to it. */
 #pragma once
 
+#include "decoder/isa/isa.h"
 #include "decoder/output/text/block-texts.h"
 #include "decoder/output/text/printer.h"
 
@@ -108,8 +109,6 @@ static inline uint64_t block_target(const struct cst_block *block, uint64_t addr
 	return block->isa == CST_ISA_A64 ? address : (uint32_t)address;
 }
 
-/* Of the instruction that lies @at bytes into @block. */
-size_t block_instruction_size(const struct cst_block *block, size_t at);
 /* Whether the target of a direct branch has a symbol in the block's own image. */
 bool block_target_is_in_image(const struct cst_block *block);
 /* Where @record shows flow to have come, or NO_ADDRESS. */

@@ -1,6 +1,4 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "common/bytes.h"
-#include "decoder/isa/isa.h"
 #include "decoder/output/text/disassembler.h"
 #include "decoder/output/text/format.h"
 #include "decoder/output/text/source-files.h"
@@ -54,11 +52,6 @@ void printer_free(struct printer *printer)
 	source_files_free(printer->files);
 	free(printer->lanes);
 	free(printer);
-}
-
-size_t block_instruction_size(const struct cst_block *block, size_t at)
-{
-	return block->isa == CST_ISA_T32 ? t32_size(load_le16(block->code + at)) : 4;
 }
 
 bool block_target_is_in_image(const struct cst_block *block)
