@@ -36,8 +36,17 @@ static void enter_fragment(struct cursor *cursor)
 	pipeline_start(&cursor->pipeline, &source->public.unit,
 		       capture->buffers.items[fragment->buffer].framing, source->public.trace_id,
 		       cursor->place.offset);
-	follower->around = (struct surroundings){ source->processes, &capture->selection,
-						  &capture->clock, fragment->window, fragment->tid };
+	follower->around = (struct surroundings){
+		.processes = source->processes,
+		.selection = &capture->selection,
+		.clock = &capture->clock,
+		.window = fragment->window,
+		.tid = fragment->tid,
+		.stream = exec_marks_stream(cursor->place.fragment, route->source),
+	};
+	/* The marks count from the fragment's first byte. */
+	if (!cursor->place.offset && exec_marks_cover(&capture->exec_marks, follower->around.stream))
+		follower->around.exec_marks = &capture->exec_marks;
 	follower->source = route->source;
 	follower->marks_time = route->order == MERGE_BY_TIME;
 	cursor->is_in_fragment = true;

@@ -24,25 +24,19 @@ void walk_choose_view(struct walk *walk)
 
 static int32_t thread_of(const struct follower *follower, const struct cst_core_state *core)
 {
-	enum thread_id_source from = follower->rules.thread_id;
-	int32_t traced = TID_UNKNOWN;
-
-	if (from == THREAD_ID_VMID && core->has_vmid)
-		traced = core->vmid & INT32_MAX;
-	else if (from == THREAD_ID_CONTEXT && core->has_context_id)
-		traced = core->context_id & INT32_MAX;
-	else if (from == THREAD_ID_CONTEXT_ABOVE_ASID && core->has_context_id)
-		traced = core->context_id >> 8;
-	/* A kernel that does not keep thread IDs in the register leaves it zero. */
-	return traced <= 0 && follower->around.tid != TID_UNKNOWN ? follower->around.tid : traced;
+	return core_state_thread(core, &follower->rules, follower->around.tid);
 }
 
 void walk_update_scene(struct walk *walk)
 {
 	struct flow_state *state = walk->state;
 	struct scene old = state->scene, *scene = &state->scene;
+	struct surroundings around = walk->follower->around;
+	int32_t tid = thread_of(walk->follower, &state->core);
 
-	if (scene_find(&walk->follower->around, thread_of(walk->follower, &state->core), state->time,
+	if (around.exec_marks)
+		exec_marks_narrow(around.exec_marks, around.stream, tid, state->starts, &around.window);
+	if (scene_find(&around, tid, state->time,
 		       state->time_quality, scene, &walk->error) < 0)
 		return;
 	if (scene->tid != old.tid || scene->pid != old.pid || scene->execs != old.execs ||
@@ -117,6 +111,12 @@ static bool date_start(struct walk *walk, const struct element *start, const str
 	return true;
 }
 
+/* True if the thread may come back in another program. */
+static bool count_start(struct walk *walk)
+{
+	return walk->follower->around.exec_marks && ++walk->state->starts;
+}
+
 static bool is_scene_stale(const struct walk *walk)
 {
 	const struct flow_state *state = walk->state;
@@ -137,26 +137,11 @@ bool walk_trace_on(struct walk *walk, const struct element *element, const struc
 	walk_abandon_pc(walk);
 	if (is_timed(walk) && !date_start(walk, element, end, is_last))
 		return false;
-	if (is_scene_stale(walk))
+	if (count_start(walk) || is_scene_stale(walk))
 		walk_update_scene(walk);
 	if (!was_hidden)
 		emit_record(walk, (struct cst_record){ .kind = CST_RECORD_TRACE_ON });
 	return true;
-}
-
-static void merge_core(struct cst_core_state *core, const struct cst_core_state *news)
-{
-	core->is_64bit = news->is_64bit;
-	core->level = news->level;
-	core->security = news->security;
-	if (news->has_context_id) {
-		core->has_context_id = true;
-		core->context_id = news->context_id;
-	}
-	if (news->has_vmid) {
-		core->has_vmid = true;
-		core->vmid = news->vmid;
-	}
 }
 
 bool walk_context(struct walk *walk, const struct element *element, const struct element *end,
@@ -166,13 +151,13 @@ bool walk_context(struct walk *walk, const struct element *element, const struct
 	struct cst_core_state core = state->core;
 	bool is_new_thread;
 
-	merge_core(&core, &element->core);
+	core_state_merge(&core, &element->core);
 	is_new_thread = !state->has_context || thread_of(walk->follower, &core) != state->scene.tid;
 	if (is_new_thread && is_timed(walk) && !date_start(walk, element, end, is_last))
 		return false;
-	merge_core(&state->core, &element->core);
+	core_state_merge(&state->core, &element->core);
 	state->has_context = true;
-	if (is_new_thread)
+	if (count_start(walk) || is_new_thread)
 		walk_update_scene(walk);
 	else
 		walk_choose_view(walk);

@@ -24,6 +24,7 @@ enum pc_status {
 struct flow_state {
 	uint64_t pc;
 	uint64_t time; /* in the units of scene_time() */
+	uint64_t starts; /* counted only where there are exec marks */
 	struct scene scene;
 	struct cst_core_state core;
 	const struct cst_image *gap_image;

@@ -2,6 +2,7 @@
 /* Who runs on a core at a moment, in which address space, and whether the user asked to see it. */
 #pragma once
 
+#include "decoder/image/exec-marks.h"
 #include "decoder/image/process-table.h"
 
 struct selection {
@@ -17,6 +18,8 @@ struct surroundings {
 	const struct trace_clock *clock;
 	struct window window;
 	int32_t tid; /* where the trace does not say */
+	const struct exec_marks *exec_marks; /* NULL unless they cover @stream */
+	uint64_t stream;
 };
 
 enum time_quality {

@@ -14,6 +14,7 @@ static int read_segments(struct elf_file *file, struct cst_error **error)
 		struct segment segment = { header.p_vaddr, header.p_offset, 0,
 					   header.p_flags & PF_X };
 
+		file->has_interpreter |= header.p_type == PT_INTERP;
 		if (header.p_type != PT_LOAD || header.p_offset >= file->size)
 			continue;
 		segment.size = MIN(header.p_filesz, file->size - header.p_offset);

@@ -14,9 +14,10 @@ struct elf_file {
 	Elf *elf; /* NULL if it is not ELF; for one thread at a time */
 	GElf_Ehdr header;
 	struct build_id build_id;
+	bool has_interpreter;
 	ARRAY(struct segment) segments;
 	ARRAY(struct segment)
-		sections; /* of a loaded module, by index; those without code are empty */
+	sections; /* of a loaded module, by index; those without code are empty */
 };
 
 struct elf_file *elf_file_open(const char *path, struct cst_error **error);

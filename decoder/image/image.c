@@ -102,6 +102,19 @@ bool image_is_fixed(const struct cst_image *image)
 	return image_is_elf(image) && image_file(image)->header.e_type == ET_EXEC;
 }
 
+bool image_has_interpreter(const struct cst_image *image)
+{
+	return image_is_elf(image) && image_file(image)->has_interpreter;
+}
+
+bool image_entry(const struct cst_image *image, uint64_t *offset)
+{
+	const uint64_t thumb_bit = 1;
+
+	return image_is_elf(image) && image_file(image)->header.e_entry &&
+	       image_offset_of(image, image_file(image)->header.e_entry & ~thumb_bit, offset);
+}
+
 enum image_origin image_origin(const struct cst_image *image)
 {
 	return found(image)->origin;

@@ -58,6 +58,10 @@ const uint8_t *image_bytes(const struct cst_image *image, uint64_t *size);
 bool image_is_elf(const struct cst_image *image);
 /* An ELF file that always runs at its link addresses. */
 bool image_is_fixed(const struct cst_image *image);
+/* A program that starts in a dynamic linker. */
+bool image_has_interpreter(const struct cst_image *image);
+/* The offset of an ELF file's entry point. False if it has none. */
+bool image_entry(const struct cst_image *image, uint64_t *offset);
 enum image_origin image_origin(const struct cst_image *image);
 /* The file has the build ID that the capture recorded. */
 bool image_is_verified(const struct cst_image *image);

@@ -126,6 +126,11 @@ static struct era view_thread(const struct thread_states *thread, struct window 
 	/* Two processes had this ID within the window, and nothing says which of them ran. */
 	if (first->process != last->process)
 		return (struct era){ 0 };
+	/* It saw nothing of what its process did before its birth or after its end. */
+	if (first->is_born && first->moment <= window.end)
+		window.begin = MAX(window.begin, first->moment);
+	if (last->has_exited && last->moment > window.begin)
+		window.end = MIN(window.end, last->moment);
 	era = era_of(last->process, window, &view->valid_until);
 	view->name = last->name;
 	view->pid = last->process->pid;
@@ -164,6 +169,14 @@ static void find_in_era(const struct era *era, struct finding *finding)
 			    i == era->last_layout ? era->last_position : layouts[i]->changes.count,
 			    finding);
 	layout_find_next(layouts[era->last_layout], era->last_position, finding);
+}
+
+bool address_space_is_ambiguous(const struct address_space *space, uint64_t address)
+{
+	struct finding own = { .address = address, .end = UINT64_MAX };
+
+	find_in_era(&space->own, &own);
+	return own.is_ambiguous;
 }
 
 static const struct cst_image *image_of(const struct address_space *space,

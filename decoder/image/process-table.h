@@ -45,3 +45,5 @@ int process_table_view(struct process_table *table, int32_t tid, struct window w
  */
 bool address_space_find(const struct address_space *space, uint64_t address, uint8_t spaces,
 			struct mapping *mapping);
+/* Whether the process itself had different code at @address. It looks for no file. */
+bool address_space_is_ambiguous(const struct address_space *space, uint64_t address);

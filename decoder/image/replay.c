@@ -90,7 +90,10 @@ static bool intern_name(struct replay *replay, int32_t tid, const char *text, co
 static bool note_thread(struct replay *replay, int32_t tid, const struct process *process,
 			const struct history_event *event)
 {
-	struct thread_state state = { event->moment, process, NULL, event->kind == HISTORY_EXIT };
+	struct thread_state state = { .moment = event->moment,
+				      .process = process,
+				      .is_born = event->kind == HISTORY_FORK,
+				      .has_exited = event->kind == HISTORY_EXIT };
 	const struct thread_state *last = last_state(replay, tid);
 	const char *name = event->name;
 
@@ -126,7 +129,7 @@ static struct process *process_of(struct replay *replay, const struct history_ev
 		inherit(last_layout(process), last_layout(parent));
 	if (event->tid != event->pid &&
 	    !set_state(replay, event->pid,
-		       (struct thread_state){ event->moment, process, NULL, 0 }))
+		       (struct thread_state){ .moment = event->moment, .process = process }))
 		return NULL;
 	return process;
 }

@@ -14,7 +14,7 @@ struct thread_state {
 	uint64_t moment;
 	const struct process *process;
 	const char *name;
-	bool has_exited;
+	bool is_born, has_exited;
 };
 
 /* Every thread that had one ID. */

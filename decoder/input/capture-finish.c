@@ -2,6 +2,7 @@
 /* What follows every reader: the selection, the filters' reach and the process tables. */
 #include "common/hash-map.h"
 #include "decoder/input/capture.h"
+#include "decoder/input/execs/execs.h"
 #include "decoder/protocol/parser.h"
 
 static int select_cpus(struct cst_capture *capture, const struct cst_capture_options *options,
@@ -160,5 +161,5 @@ int capture_finish(struct cst_capture *capture, const struct cst_capture_options
 	    find_filtered_code(capture, error) < 0)
 		return -1;
 	warn_of_data_trace(capture);
-	return make_process_tables(capture, error);
+	return make_process_tables(capture, error) < 0 ? -1 : capture_mark_execs(capture, error);
 }

@@ -45,6 +45,7 @@ void capture_free(struct cst_capture *capture)
 	free_sources_and_buffers(capture);
 	array_free(&capture->fragments);
 	array_free(&capture->extents);
+	exec_marks_free(&capture->exec_marks);
 	process_table_free(capture->processes);
 	image_set_free(capture->images);
 	array_for_each(fd, &capture->descriptors)

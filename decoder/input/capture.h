@@ -55,6 +55,7 @@ struct cst_capture {
 	struct process_table *processes; /* made once the reader has finished */
 	history_log shared_history; /* less the sources' own mappings, if there are any */
 	struct trace_clock clock;
+	struct exec_marks exec_marks;
 	int32_t main_pid; /* the traced command, or 0 */
 
 	struct selection selection;

@@ -127,3 +127,40 @@ struct flow_rules {
 	bool has_data_trace; /* which is not decoded */
 	bool needs_context; /* the instruction set is unknown until a context comes */
 };
+
+static inline bool element_is_start(const struct element *element)
+{
+	return element->kind == ELEMENT_TRACE_ON || element->kind == ELEMENT_CONTEXT;
+}
+
+/* Applies a context element. */
+static inline void core_state_merge(struct cst_core_state *core, const struct cst_core_state *news)
+{
+	core->is_64bit = news->is_64bit;
+	core->level = news->level;
+	core->security = news->security;
+	if (news->has_context_id) {
+		core->has_context_id = true;
+		core->context_id = news->context_id;
+	}
+	if (news->has_vmid) {
+		core->has_vmid = true;
+		core->vmid = news->vmid;
+	}
+}
+
+/* The thread that runs in @core, or else @otherwise. Either is -1 if unknown. */
+static inline int32_t core_state_thread(const struct cst_core_state *core,
+					const struct flow_rules *rules, int32_t otherwise)
+{
+	int32_t traced = -1;
+
+	if (rules->thread_id == THREAD_ID_VMID && core->has_vmid)
+		traced = core->vmid & INT32_MAX;
+	else if (rules->thread_id == THREAD_ID_CONTEXT && core->has_context_id)
+		traced = core->context_id & INT32_MAX;
+	else if (rules->thread_id == THREAD_ID_CONTEXT_ABOVE_ASID && core->has_context_id)
+		traced = core->context_id >> 8;
+	/* A kernel that does not keep thread IDs in the register leaves it zero. */
+	return traced <= 0 && otherwise >= 0 ? otherwise : traced;
+}
