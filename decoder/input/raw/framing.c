@@ -5,8 +5,6 @@
  */
 #include "decoder/input/raw/framing.h"
 
-#include "decoder/input/raw/trial.h"
-
 enum {
 	SAMPLE_SIZE = 128 << 10, /* a whole number of frames and of DSTREAM blocks */
 	MAX_SAMPLES = 16, /* with something in them, in search of a first sync packet */
@@ -188,14 +186,14 @@ static void drop_start(struct cst_capture *capture, uint64_t count)
 	}
 }
 
-int framing_find(struct cst_capture *capture, unsigned int allowed, const struct cst_unit *unit,
-		 struct cst_error **error)
+int framing_rate(const struct cst_capture *capture, unsigned int allowed,
+		 const struct cst_unit *unit, struct trial *best, struct cst_error **error)
 {
-	struct buffer *buffer = &capture->buffers.items[last_fragment(capture)->buffer];
+	const struct buffer *buffer = &capture->buffers.items[last_fragment(capture)->buffer];
 	cleanup_free uint8_t *bytes = malloc(SAMPLE_SIZE);
 	struct sample sample = { .bytes = bytes };
-	struct trial best = { 0 };
 
+	*best = (struct trial){ 0 };
 	if (!bytes)
 		return error_no_memory(error);
 	for (size_t id = 0; id < TRACE_ID_COUNT; id++)
@@ -205,24 +203,43 @@ int framing_find(struct cst_capture *capture, unsigned int allowed, const struct
 
 		sample.units[0] = sample.units[source->trace_id] = &source->unit;
 	}
-	if (!sample.units[0])
+	if (search(capture, allowed, &sample, bytes, best, error) < 0)
+		return -1;
+	if (best->framing == CST_FRAMING_TPIU)
+		return find_first_port_frame(capture, bytes, &best->start, error);
+	best->start %= FRAME_SIZE;
+	return 0;
+}
+
+void framing_apply(struct cst_capture *capture, const struct trial *best)
+{
+	struct buffer *buffer = &capture->buffers.items[last_fragment(capture)->buffer];
+
+	if (best->syncs && clean_periods(best) <= 0)
+		capture_warn(capture,
+			     "%s does not read cleanly in the framing '%s'; check the protocol, "
+			     "the registers and --framing",
+			     buffer->name, manifest_framing_names[best->framing]);
+	buffer->framing = best->framing;
+	drop_start(capture, best->start);
+}
+
+int framing_find(struct cst_capture *capture, unsigned int allowed, struct cst_error **error)
+{
+	const struct buffer *buffer = &capture->buffers.items[last_fragment(capture)->buffer];
+	struct trial best;
+
+	if (buffer->sources.count == 0)
 		return 0;
-	if (buffer->sources.count > 1 && !(allowed &= ~FRAMING_BIT(CST_FRAMING_NONE)))
+	if (buffer->sources.count > 1)
+		allowed &= ~FRAMING_BIT(CST_FRAMING_NONE);
+	if (!allowed)
 		return error_set(error, CST_ERROR_BAD_ARGUMENT,
 				 "the buffer %s has several sources, so it cannot be unformatted",
 				 buffer->name);
-	if (search(capture, allowed, &sample, bytes, &best, error) < 0 ||
-	    (best.framing == CST_FRAMING_TPIU &&
-	     find_first_port_frame(capture, bytes, &best.start, error) < 0))
+	if (framing_rate(capture, allowed, NULL, &best, error) < 0)
 		return -1;
-	if (best.syncs && clean_periods(&best) <= 0 && allowed & (allowed - 1))
-		capture_warn(capture,
-			     "%s reads cleanly in no framing, and '%s' fits best; check the "
-			     "protocol and registers, or state --framing",
-			     buffer->name, manifest_framing_names[best.framing]);
-	buffer->framing = best.framing;
-	drop_start(capture,
-		   best.framing == CST_FRAMING_TPIU ? best.start : best.start % FRAME_SIZE);
+	framing_apply(capture, &best);
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "decoder/input/capture.h"
+#include "decoder/input/raw/trial.h"
 
 /* Sets of enum cst_framing. */
 #define FRAMING_BIT(framing) (1U << (framing))
@@ -14,12 +15,15 @@ static inline unsigned int framing_stated_or(enum cst_framing stated, unsigned i
 }
 
 /*
- * Gives the buffer of the last fragment the best of the @allowed framings, and makes the fragment
- * start with a whole frame. Every trace ID is taken for @unit, or if that is NULL for the source
- * that the buffer has.
+ * Finds the best of the @allowed framings for the last fragment, and its first whole frame. A trace
+ * ID for which the buffer has no source is taken for @unit, unless that is NULL.
  */
-int framing_find(struct cst_capture *capture, unsigned int allowed, const struct cst_unit *unit,
-		 struct cst_error **error);
+int framing_rate(const struct cst_capture *capture, unsigned int allowed,
+		 const struct cst_unit *unit, struct trial *best, struct cst_error **error);
+/* Gives that framing to the fragment's buffer, and makes the fragment start at that frame. */
+void framing_apply(struct cst_capture *capture, const struct trial *best);
+/* Both, for a buffer whose sources are known. */
+int framing_find(struct cst_capture *capture, unsigned int allowed, struct cst_error **error);
 
 /* Whether the last fragment starts as a trace port's bytes do, and as no buffer in memory can. */
 bool framing_has_port_syncs(const struct cst_capture *capture);

@@ -5,7 +5,7 @@
 
 #include "common/text.h"
 #include "decoder/input/raw/framing.h"
-#include "decoder/input/raw/trial.h"
+#include "decoder/input/raw/other-units.h"
 
 static int add_source(struct cst_capture *capture, struct cst_unit unit, uint8_t trace_id,
 		      struct cst_error **error)
@@ -92,18 +92,21 @@ int raw_read(struct cst_capture *capture, struct extent bytes, const char *name,
 	     const struct cst_capture_options *options, struct cst_error **error)
 {
 	struct fragment fragment = { .window = WINDOW_ALWAYS, .tid = TID_UNKNOWN };
-	const struct cst_unit *unit = options->unit;
+	unsigned int allowed = framing_stated_or(options->framing, ANY_FRAMING);
+	struct cst_unit unit = *options->unit;
+	struct trial best;
 
 	if (capture_add_buffer(capture, name, CST_FRAMING_MEMORY, error) < 0 ||
 	    capture_add_fragment(capture, &fragment, error) < 0 ||
 	    capture_add_extent(capture, bytes, error) < 0 ||
-	    framing_find(capture, framing_stated_or(options->framing, ANY_FRAMING), unit, error) <
-		    0 ||
-	    note_framing(capture, error) < 0)
+	    framing_rate(capture, allowed, &unit, &best, error) < 0 ||
+	    other_units_try(capture, allowed, &unit, &best, error) < 0)
 		return -1;
-	if (capture->buffers.items[0].framing != CST_FRAMING_NONE && !options->has_trace_id &&
-	    add_every_source(capture, unit, error) < 0)
+	framing_apply(capture, &best);
+	if (note_framing(capture, error) < 0 ||
+	    (best.framing != CST_FRAMING_NONE && !options->has_trace_id &&
+	     add_every_source(capture, &unit, error) < 0))
 		return -1;
 	return capture->sources.count ? 0
-				      : add_source(capture, *unit, cst_unit_trace_id(unit), error);
+				      : add_source(capture, unit, cst_unit_trace_id(&unit), error);
 }

@@ -59,7 +59,7 @@ static int add_whole(struct snapshot_reader *reader, uint32_t buffer, struct cst
 	    !(framing == CST_FRAMING_MEMORY && framing_has_port_syncs(reader->capture)))
 		return 0;
 	return framing_find(reader->capture,
-			    framing_stated_or(stated, ~FRAMING_BIT(CST_FRAMING_NONE)), NULL, error);
+			    framing_stated_or(stated, ~FRAMING_BIT(CST_FRAMING_NONE)), error);
 }
 
 static int find_port_buffer(const struct cst_capture *capture)
@@ -106,7 +106,7 @@ static int add_probe_file(struct snapshot_reader *reader, const struct manifest 
 	    capture_add_fragment(capture, &fragment, error) < 0 ||
 	    capture_add_extent(capture, whole, error) < 0)
 		return -1;
-	return framing_find(capture, framing_stated_or(reader->options->framing, ANY_FRAMING), NULL,
+	return framing_find(capture, framing_stated_or(reader->options->framing, ANY_FRAMING),
 			    error);
 }
 
