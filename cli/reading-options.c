@@ -22,6 +22,7 @@ enum {
 	OPTION_REG,
 	OPTION_FRAMING,
 	OPTION_TRACE_ID,
+	OPTION_TRACE,
 	OPTION_JOBS,
 	OPTION_STRICT,
 	OPTION_COLOUR,
@@ -50,6 +51,8 @@ static const struct argp_option option_table[] = {
 	{ "framing", OPTION_FRAMING, "KIND", 0, "auto (the default), none, memory, tpiu or dstream",
 	  0 },
 	{ "trace-id", OPTION_TRACE_ID, "ID", 0, "Only this trace ID, not all that are found", 0 },
+	{ "trace", OPTION_TRACE, "FILE", 0, "What a probe collected, for a recording to the TPIU",
+	  0 },
 	{ NULL, 0, NULL, 0, "General:", 13 },
 	{ "jobs", OPTION_JOBS, "N", 0, "Decode on N threads (default: the available CPUs)", 0 },
 	{ "strict", OPTION_STRICT, NULL, 0, "Exit with status 1 if the trace has any gap", 0 },
@@ -234,6 +237,9 @@ static error_t parse_raw_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case OPTION_FRAMING:
 		options->capture.framing = option_choice(state, "--framing", text, framings);
+		return 0;
+	case OPTION_TRACE:
+		set_once(state, "--trace", &options->capture.trace_file, text);
 		return 0;
 	case OPTION_TRACE_ID:
 		options->trace_id = bounded_number(state, "--trace-id", text, 1, LAST_TRACE_ID);

@@ -84,7 +84,8 @@ int reading_check_output(const struct reading *reading, const char *output,
 	if (access(output, F_OK) < 0)
 		return 0;
 	if (check_file(output, options->capture.maps, error) < 0 ||
-	    check_file(output, options->capture.vmlinux, error) < 0)
+	    check_file(output, options->capture.vmlinux, error) < 0 ||
+	    check_file(output, options->capture.trace_file, error) < 0)
 		return -1;
 	for (size_t i = 0; i < options->paths.count; i++)
 		if (check_file(output, options->paths.items[i], error) < 0)
