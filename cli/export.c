@@ -11,6 +11,8 @@ static const struct export_format formats[] = {
 	{ "flamegraph", "One self-contained SVG picture", .write = export_flamegraph,
 	  .takes = TAKES_WEIGHT },
 	{ "callgrind", "For KCachegrind and callgrind_annotate", .write = export_callgrind },
+	{ "snapshot", "A self-contained capture directory, which trc_pkt_lister reads too",
+	  .run = export_snapshot },
 };
 
 enum { OPTION_TO = 0x100, OPTION_BINARY, OPTION_WEIGHT, OPTION_MAX_CALLS };
