@@ -19,21 +19,6 @@ static void release_flow(struct flow *flow)
 	excerpt_release(&flow->excerpt);
 }
 
-static void show(void *printer, const struct cst_record *records, size_t count)
-{
-	printer_show(printer, records, count);
-}
-
-static void hide(void *printer, const struct cst_record *records, size_t count)
-{
-	printer_hide(printer, records, count);
-}
-
-static void show_end(void *printer, const struct cst_record *range, unsigned int count)
-{
-	printer_show_end(printer, range, count);
-}
-
 static int start_printer(struct flow *flow, struct reading *reading,
 			 const struct decode_options *options, struct cst_error **error)
 {
@@ -47,7 +32,6 @@ static int start_printer(struct flow *flow, struct reading *reading,
 	};
 
 	flow->printer = printer_new(&printing, error);
-	flow->excerpt.sink = (struct excerpt_sink){ show, hide, show_end, flow->printer };
 	return flow->printer ? 0 : -1;
 }
 
@@ -56,7 +40,7 @@ static int take_batch(void *context, const struct cst_record *records, size_t co
 {
 	struct flow *flow = context;
 
-	excerpt_feed(&flow->excerpt, records, count);
+	excerpt_print(&flow->excerpt, flow->printer, records, count);
 	return flow->stacks ? call_stacks_feed(flow->stacks, records, count, error) : 0;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/reading.h"
-#include "decoder/output/excerpt.h"
+#include "decoder/output/text/excerpt.h"
 
 struct decode_options {
 	struct reading_options reading;

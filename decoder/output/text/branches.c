@@ -107,18 +107,19 @@ static void settle(struct printer *printer, struct lane *lane, uint64_t target)
 	const struct cst_record last = lane->last;
 	struct writer *out = printer->out;
 	const struct cst_block *block;
+	uint64_t offset;
 
 	lane->last.flags = 0;
 	if (!is_taken_branch(&last) || !lane->is_last_shown)
 		return;
 	block = printer_block(printer, &last);
 	write_from(printer, lane, &last);
-	if (block_has_target(block) && block_target_is_in_image(block))
-		write_end(printer, out, block->image, block->offset + block->displacement,
-			  block_target(block, last.address));
-	else if (block_has_target(block) || target != NO_ADDRESS)
-		writer_format(out, "\t%#" PRIx64 "\t?",
-			      block_has_target(block) ? block_target(block, last.address) : target);
+	if (block_has_target(block))
+		target = block_target(block, last.address);
+	if (target != NO_ADDRESS && block_locate(block, last.address, target, &offset))
+		write_end(printer, out, block->image, offset, target);
+	else if (target != NO_ADDRESS)
+		writer_format(out, "\t0x%" PRIx64 "\t?", target);
 	else
 		writer_string(out, "\t?\t?");
 	writer_char(out, '\n');

@@ -5,6 +5,9 @@
 #include "decoder/output/names.h"
 #include "decoder/output/text/fields.h"
 
+/* Of a runaway recursion, only the two ends tell anything. */
+#define STACK_END_FRAMES 100
+
 static char *put_id(char *at, const struct lane *lane)
 {
 	return put_hex(at, lane->source->trace_id);
@@ -107,7 +110,7 @@ static void write_frame(struct printer *printer, size_t level, const struct prin
 	if (frame->image)
 		writer_location(out, frame->image, frame->offset);
 	else
-		writer_text(out, frame->name);
+		writer_format(out, "[%s]", frame->name);
 	if (count) {
 		writer_string(out, " at ");
 		write_frame_line(out, &sites[count - 1]);
@@ -121,8 +124,15 @@ void comment_stack(struct printer *printer, struct lane *lane, const struct prin
 	begin(printer->out, lane, "stack", STYLE_HEADING);
 	write_source(printer->out, lane->source);
 	end(printer->out);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		if (i == STACK_END_FRAMES && count > 3 * STACK_END_FRAMES) {
+			i = count - STACK_END_FRAMES;
+			writer_format(printer->out,
+				      "#       (%zu more; --format=jsonl lists them)\n",
+				      i - STACK_END_FRAMES);
+		}
 		write_frame(printer, i, &frames[i]);
+	}
 	if (is_partial)
 		writer_string(printer->out, "#       (callers from earlier in the trace are left "
 					    "out; --full-stack reads all of it)\n");

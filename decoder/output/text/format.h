@@ -29,11 +29,12 @@ struct lane {
 	char prefix[2 * WRITER_PADDING]; /* starts each line */
 	size_t prefix_size;
 
+	struct cst_record last; /* the last range; with no instructions once flow has left it */
+
 	/* listing */
 	uint64_t next_address; /* a range that starts here needs no heading */
 
 	/* branches */
-	struct cst_record last; /* the last range; with no instructions once it is dealt with */
 	bool is_last_shown, is_in_exception;
 
 	/* jsonl: an exception, and what came between it and its target */
@@ -109,7 +110,8 @@ static inline uint64_t block_target(const struct cst_block *block, uint64_t addr
 	return block->isa == CST_ISA_A64 ? address : (uint32_t)address;
 }
 
-/* Whether the target of a direct branch has a symbol in the block's own image. */
-bool block_target_is_in_image(const struct cst_block *block);
+/* Finds the offset of @target, if it is code of the image of @block, which ran at @address. */
+bool block_locate(const struct cst_block *block, uint64_t address, uint64_t target,
+		  uint64_t *offset);
 /* Where @record shows flow to have come, or NO_ADDRESS. */
 uint64_t record_arrival(const struct cst_record *record);

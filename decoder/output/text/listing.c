@@ -103,6 +103,7 @@ static void write_instruction(struct printer *printer, const struct cst_block *b
 {
 	struct writer *out = &printer->texts.pool;
 	size_t size = block_instruction_size(block, at);
+	uint64_t target;
 	char *text;
 
 	writer_style(out, STYLE_FAINT);
@@ -112,9 +113,9 @@ static void write_instruction(struct printer *printer, const struct cst_block *b
 	writer_style(out, STYLE_PLAIN);
 	disassemble(printer->disassembler, out, block, at, address);
 	if (at + size == block->size && block_has_target(block) &&
-	    block_target_is_in_image(block)) {
+	    block_locate(block, address - at, block_target(block, address - at), &target)) {
 		writer_string(out, " <");
-		writer_place(out, block->image, block->offset + block->displacement);
+		writer_place(out, block->image, target);
 		writer_char(out, '>');
 	}
 	writer_char(out, '\n');
@@ -159,6 +160,7 @@ static const struct cst_record *write_ranges(struct printer *printer, struct lan
 		next = range->address + text->code_size;
 	} while (++range < end && range->kind == CST_RECORD_RANGE);
 	lane->next_address = next;
+	lane->last = range[-1];
 	return range;
 }
 
@@ -166,13 +168,41 @@ static void hide(UNUSED struct printer *printer, struct lane *lane,
 		 UNUSED const struct cst_record *record)
 {
 	lane->next_address = NO_ADDRESS;
+	lane->last.instruction_count = 0;
+}
+
+/* An instruction that faults never completes, so no range holds it. It is the one to see. */
+static void write_interrupted(struct printer *printer, const struct lane *lane, uint64_t address)
+{
+	struct cst_block code = *printer_block(printer, &lane->last);
+	struct writer *out = printer->out;
+	uint64_t offset, size;
+
+	if (!block_locate(&code, lane->last.address, address, &offset))
+		return;
+	writer_string(out, "#   interrupted at ");
+	writer_location(out, code.image, offset);
+	write_file_and_line(printer, out, " ", code.image, offset);
+	code.code = image_bytes(code.image, &size) + offset;
+	/* An AArch32 branch may have changed the instruction set. */
+	if (size - offset >= 4 && (code.isa == CST_ISA_A64 || !(code.flags & CST_RANGE_BRANCH))) {
+		writer_string(out, ":  ");
+		disassemble(printer->disassembler, out, &code, 0, address);
+	}
+	writer_char(out, '\n');
 }
 
 static void write_event(struct printer *printer, struct lane *lane, const struct cst_record *record)
 {
-	if (record->kind != CST_RECORD_TIMESTAMP && record->kind != CST_RECORD_CYCLES)
-		lane->next_address = NO_ADDRESS;
 	comment_event(printer, lane, record);
+	if (record->kind == CST_RECORD_EXCEPTION && lane->last.instruction_count) {
+		const struct cst_exception *exception = &record->event->exception;
+
+		if (exception->has_return_address && !exception->is_call)
+			write_interrupted(printer, lane, exception->return_address);
+	}
+	if (record->kind != CST_RECORD_TIMESTAMP && record->kind != CST_RECORD_CYCLES)
+		hide(printer, lane, record);
 }
 
 static void change_source(struct printer *printer, struct lane *lane)

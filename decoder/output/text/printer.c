@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/image/image.h"
 #include "decoder/output/text/disassembler.h"
 #include "decoder/output/text/format.h"
 #include "decoder/output/text/source-files.h"
@@ -54,15 +55,26 @@ void printer_free(struct printer *printer)
 	free(printer);
 }
 
-bool block_target_is_in_image(const struct cst_block *block)
+bool block_locate(const struct cst_block *block, uint64_t address, uint64_t target,
+		  uint64_t *offset)
 {
-	uint64_t target = block->offset + block->displacement;
-	struct cst_symbol symbol;
+	const struct segment *segments;
+	uint64_t start = 0, size;
+	size_t count;
 
-	/* Another segment of the file need not be as far away in memory as it is in the file. */
-	return block->image && cst_image_symbol(block->image, target, &symbol) &&
-	       cst_image_link_address(block->image, target) ==
-		       cst_image_link_address(block->image, block->offset) + block->displacement;
+	if (!block->image)
+		return false;
+	/* Only within a segment are distances in memory those in the file. */
+	image_bytes(block->image, &size);
+	segments = image_segments(block->image, &count);
+	for (size_t i = 0; i < count; i++) {
+		if (block->offset - segments[i].offset < segments[i].size) {
+			start = segments[i].offset;
+			size = segments[i].size;
+		}
+	}
+	*offset = block->offset + (target - address);
+	return *offset - start < size;
 }
 
 uint64_t record_arrival(const struct cst_record *record)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "decoder/output/excerpt.h"
+#include "decoder/output/text/excerpt.h"
 
 int excerpt_start(struct excerpt *excerpt, const struct cst_capture *capture,
 		  const struct cst_decoder *decoder, struct cst_error **error)
@@ -58,7 +58,7 @@ void excerpt_keep_last(struct excerpt *excerpt, const struct cst_decoder *decode
 }
 
 /* Hides what comes before the end that is to be kept. Gives the count of records dealt with. */
-static size_t approach_end(const struct excerpt_sink *sink, struct excerpt_source *source,
+static size_t approach_end(struct printer *printer, struct excerpt_source *source,
 			   const struct cst_record *records, size_t count)
 {
 	uint64_t left = source->to_hide;
@@ -71,24 +71,26 @@ static size_t approach_end(const struct excerpt_sink *sink, struct excerpt_sourc
 			break;
 		left -= size;
 	}
-	sink->hide(sink->sink, records, done);
+	printer_hide(printer, records, done);
 	source->to_hide = done < count ? 0 : left;
 	if (done == count || !left)
 		return done;
-	sink->show_end(sink->sink, &records[done], records[done].instruction_count - left);
+	printer_show_end(printer, &records[done], records[done].instruction_count - left);
 	return done + 1;
 }
 
-static void pass_on(const struct excerpt_sink *sink, struct excerpt_source *source, bool is_shown,
+static void pass_on(struct printer *printer, struct excerpt_source *source, bool is_shown,
 		    const struct cst_record *records, size_t count)
 {
-	size_t done = is_shown && source->to_hide ? approach_end(sink, source, records, count) : 0;
+	size_t done =
+		is_shown && source->to_hide ? approach_end(printer, source, records, count) : 0;
 
 	if (done < count)
-		(is_shown ? sink->show : sink->hide)(sink->sink, records + done, count - done);
+		(is_shown ? printer_show : printer_hide)(printer, records + done, count - done);
 }
 
-void excerpt_feed(struct excerpt *excerpt, const struct cst_record *records, size_t count)
+void excerpt_print(struct excerpt *excerpt, struct printer *printer,
+		   const struct cst_record *records, size_t count)
 {
 	struct excerpt_source *source = &excerpt->sources.items[records->source];
 	bool is_shown = true;
@@ -97,9 +99,9 @@ void excerpt_feed(struct excerpt *excerpt, const struct cst_record *records, siz
 	for (size_t i = 0; excerpt->filter.name && i < count; i++) {
 		if (is_wanted(excerpt, source, &records[i]) == is_shown)
 			continue;
-		pass_on(&excerpt->sink, source, is_shown, records + start, i - start);
+		pass_on(printer, source, is_shown, records + start, i - start);
 		is_shown = !is_shown;
 		start = i;
 	}
-	pass_on(&excerpt->sink, source, is_shown, records + start, count - start);
+	pass_on(printer, source, is_shown, records + start, count - start);
 }

@@ -3,15 +3,7 @@
 #pragma once
 
 #include "decoder/output/function-filter.h"
-
-/* Each function takes part of a batch. */
-struct excerpt_sink {
-	void (*show)(void *sink, const struct cst_record *records, size_t count);
-	void (*hide)(void *sink, const struct cst_record *records, size_t count);
-	/* Shows only the last @count instructions of @range. */
-	void (*show_end)(void *sink, const struct cst_record *range, unsigned int count);
-	void *sink;
-};
+#include "decoder/output/text/printer.h"
 
 struct excerpt_source {
 	bool is_in_function;
@@ -24,7 +16,6 @@ struct excerpt_source {
 struct excerpt {
 	struct function_filter filter;
 	ARRAY(struct excerpt_source) sources;
-	struct excerpt_sink sink;
 };
 
 /* Starts afresh, for the records of a new decoder. */
@@ -36,5 +27,6 @@ void excerpt_release(struct excerpt *excerpt);
 void excerpt_count(struct excerpt *excerpt, const struct cst_record *records, size_t count);
 /* After counting: when @decoder gives the same records again, show only each source's last. */
 void excerpt_keep_last(struct excerpt *excerpt, const struct cst_decoder *decoder, uint64_t steps);
-/* Passes every record to the sink. */
-void excerpt_feed(struct excerpt *excerpt, const struct cst_record *records, size_t count);
+/* Passes every record to @printer. */
+void excerpt_print(struct excerpt *excerpt, struct printer *printer,
+		   const struct cst_record *records, size_t count);
