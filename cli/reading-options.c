@@ -43,7 +43,7 @@ static const struct argp_option option_table[] = {
 	{ "tid", OPTION_TID, "LIST", 0, "Only these threads", 0 },
 	{ "cpu", OPTION_CPU, "LIST", 0, "Only these CPUs, such as 0,2-3", 0 },
 	{ "time", OPTION_TIME, "[FROM],[TO]", 0,
-	  "Only this span, in the seconds or ticks that the listing shows", 0 },
+	  "Only this span, in the seconds (with a point) or ticks that the listing shows", 0 },
 	{ NULL, 0, NULL, 0, "Raw buffers:", 12 },
 	{ "protocol", OPTION_PROTOCOL, "NAME", 0, "etm4, ete, etm3, ptm, stm or itm", 0 },
 	{ "reg", OPTION_REG, "NAME=VALUE", 0,
@@ -113,27 +113,31 @@ static void add_numbers(const struct argp_state *state, const char *option, char
 	}
 }
 
-/* A whole number counts the capture's own units; a point or a unit makes it a clock time. */
-static uint64_t parse_time(const struct argp_state *state, const char *text)
+/* A whole number counts ticks; a point or a unit makes it a clock time. */
+static uint64_t parse_time(const struct argp_state *state, struct reading_options *options,
+			   const char *text)
 {
 	uint64_t time = 0;
 
-	if (*text && !text_to_number(text, &time))
-		time = option_duration(state, "--time", text);
-	return time;
+	if (!*text || text_to_number(text, &time)) {
+		options->has_time_in_ticks |= time != 0;
+		return time;
+	}
+	options->has_time_in_seconds = true;
+	return option_duration(state, "--time", text);
 }
 
-static void set_time(const struct argp_state *state, struct cst_capture_options *capture,
-		     char *text)
+static void set_time(const struct argp_state *state, struct reading_options *options, char *text)
 {
+	struct cst_capture_options *capture = &options->capture;
 	char *end = split(text, ',');
 
 	if (!end) {
 		argp_error(state, "--time takes FROM,TO, such as 12.5,12.75; one may be left out");
 		return;
 	}
-	capture->time_begin = parse_time(state, text);
-	capture->time_end = parse_time(state, end);
+	capture->time_begin = parse_time(state, options, text);
+	capture->time_end = parse_time(state, options, end);
 	if (*end && capture->time_end <= capture->time_begin)
 		argp_error(state, "--time must end after it starts");
 }
@@ -281,7 +285,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		add_numbers(state, "--cpu", text, &options->cpus);
 		return 0;
 	case OPTION_TIME:
-		set_time(state, &options->capture, text);
+		set_time(state, options, text);
 		return 0;
 	case OPTION_JOBS:
 		options->decoder.jobs = bounded_number(state, "--jobs", text, 0, JOB_LIMIT);

@@ -17,6 +17,22 @@ static void say_warnings(const struct reading *reading)
 		say("warning: %s", warning);
 }
 
+static int check_time_unit(const struct reading *reading, struct cst_error **error)
+{
+	bool has_clock = cst_capture_has_clock(reading->capture);
+
+	if (has_clock && reading->options->has_time_in_ticks)
+		return error_set(error, CST_ERROR_BAD_ARGUMENT,
+				 "--time: %s is timed in seconds; write them as 12.0 or 12s",
+				 reading->path);
+	if (!has_clock && reading->options->has_time_in_seconds)
+		return error_set(error, CST_ERROR_BAD_ARGUMENT,
+				 "--time: %s has no clock in seconds; give whole ticks, as "
+				 "'cstrace decode' shows them",
+				 reading->path);
+	return 0;
+}
+
 int reading_open(struct reading *reading, const struct reading_options *options, const char *path,
 		 struct terminal *terminal, struct cst_error **error)
 {
@@ -27,7 +43,7 @@ int reading_open(struct reading *reading, const struct reading_options *options,
 					 "'cstrace record -- COMMAND'");
 	}
 	reading->capture = cst_capture_open(path, &options->capture, error);
-	if (!reading->capture)
+	if (!reading->capture || check_time_unit(reading, error) < 0)
 		return -1;
 	say_warnings(reading);
 	return options->needs_no_decoder ? 0 : reading_restart(reading, 0, error);

@@ -27,6 +27,7 @@ struct reading_options {
 	struct cst_decoder_options decoder;
 	struct terminal_options terminal;
 	bool is_strict;
+	bool has_time_in_ticks, has_time_in_seconds; /* how --time was written */
 
 	/* What @capture points into. */
 	ARRAY(struct cst_image_option) images;
