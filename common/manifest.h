@@ -82,7 +82,7 @@ struct manifest {
 	ARRAY(struct manifest_property) properties;
 	history_log history;
 	struct trace_clock clock;
-	int32_t main_pid; /* whose last address space becomes the ini dumps; 0 for none */
+	int32_t main_pid; /* whose last address space becomes the ini dumps; 0: the first */
 	bool only_known_threads; /* trace of threads that the history lacks is not shown */
 	bool sampled; /* traced in short windows */
 };

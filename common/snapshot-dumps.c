@@ -61,10 +61,18 @@ static void fit_to_file(struct history_event *dump, const char *file, int direct
 	dump->size -= dump->size % 2;
 }
 
+static int32_t first_process(const struct manifest *manifest)
+{
+	array_for_each(event, &manifest->history)
+		if (event->kind == HISTORY_MAP && event->pid > 0)
+			return event->pid;
+	return PID_EVERY;
+}
+
 bool snapshot_dumps_find(const struct manifest *manifest, size_t source, int directory,
 			 history_log *dumps)
 {
-	int32_t pid = manifest->main_pid ?: PID_EVERY;
+	int32_t pid = manifest->main_pid ?: first_process(manifest);
 	size_t kept = 0;
 
 	for (size_t i = manifest->history.count; i--;) {

@@ -50,3 +50,18 @@ def dstream_blocks(data):
     data = FULL_SYNC + data
     return b"".join((data[at:at + 504] + HALF_SYNC * 252)[:504] + b"\x91\x35\x07\x00\x53\x01\xc4\x2b"
                     for at in range(0, len(data), 504))
+
+
+def source_bytes(frames):
+    """The data of memory frames that carry one source, without the padding."""
+    data, current = bytearray(), 0
+    for start in range(0, len(frames), 16):
+        each = frames[start:start + 16]
+        for at in range(0, 15, 2):
+            flag, pair = each[15] >> at // 2 & 1, each[at + 1:min(at + 2, 15)]
+            if each[at] & 1:
+                data += pair if (current if flag else each[at] >> 1) else b""
+                current = each[at] >> 1
+            elif current:
+                data += bytes([each[at] | flag]) + pair
+    return bytes(data)

@@ -77,9 +77,6 @@ static int read_buffer(struct snapshot_reader *reader, const struct ini_file *fi
 
 	if (!files || framing < 0)
 		return -1;
-	if (reader->buffers.count >= MAX_BUFFERS)
-		return error_set(error, CST_ERROR_LIMIT, "%s: more than the limit of %d buffers",
-				 file->path, MAX_BUFFERS);
 	index = capture_add_buffer(reader->capture, name, framing, error);
 	if (index < 0)
 		return -1;
@@ -88,14 +85,15 @@ static int read_buffer(struct snapshot_reader *reader, const struct ini_file *fi
 	return open_trace_files(reader, file, files, missing, error);
 }
 
-static int read_buffer_list(struct snapshot_reader *reader, const struct ini_file *file,
-			    struct cst_error **error)
+/* Sets @is_listed for each section that [trace_buffers] names. */
+static int mark_buffer_sections(const struct ini_file *file, bool *is_listed,
+				struct cst_error **error)
 {
 	const struct ini_entry *names =
 		ini_find(ini_find_section(file, "trace_buffers"), "buffers");
 	cleanup_free char *copy = strdup(names ? names->value : "");
-	cleanup_error struct cst_error *missing = NULL;
 	char *list = copy, *name;
+	size_t count = 0;
 
 	if (!copy)
 		return error_no_memory(error);
@@ -105,12 +103,32 @@ static int read_buffer_list(struct snapshot_reader *reader, const struct ini_fil
 		if (!section)
 			return ini_error(error, file, names->line, "there is no section [%s]",
 					 name);
-		if (read_buffer(reader, file, section, &missing, error) < 0)
-			return -1;
+		if (++count > MAX_BUFFERS)
+			return error_set(error, CST_ERROR_LIMIT,
+					 "%s:%u: more than the limit of %d buffers", file->path,
+					 names->line, MAX_BUFFERS);
+		is_listed[section - file->sections.items] = true;
 	}
-	if (reader->buffers.count == 0)
-		return ini_error(error, file, names ? names->line : 1,
+	return count ? 0
+		     : ini_error(error, file, names ? names->line : 1,
 				 "[trace_buffers] lists no buffers");
+}
+
+/* In the order of their sections, which is the order in which OpenCSD decodes them. */
+static int read_buffer_list(struct snapshot_reader *reader, const struct ini_file *file,
+			    struct cst_error **error)
+{
+	cleanup_free bool *is_listed = calloc(file->sections.count + 1, sizeof(*is_listed));
+	cleanup_error struct cst_error *missing = NULL;
+
+	if (!is_listed)
+		return error_no_memory(error);
+	if (mark_buffer_sections(file, is_listed, error) < 0)
+		return -1;
+	for (size_t i = 0; i < file->sections.count; i++)
+		if (is_listed[i] &&
+		    read_buffer(reader, file, &file->sections.items[i], &missing, error) < 0)
+			return -1;
 	return missing && reader->capture->descriptors.count == 0 ? error_move(error, &missing) : 0;
 }
 
