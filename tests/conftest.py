@@ -36,3 +36,11 @@ def corpus():
     if not (SHARED / "corpus").is_dir():
         pytest.skip("no corpus in ../shared")
     return SHARED / "corpus"
+
+
+def pytest_unconfigure(config):
+    """The last line of a run has one form, whatever happened."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        passed, *failed = (len(reporter.stats.get(kind, ())) for kind in ("passed", "failed", "error"))
+        print(f"{passed} passed, {sum(failed)} failed")

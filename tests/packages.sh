@@ -8,6 +8,17 @@ CSTRACE_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/cstrace
 # shellcheck disable=SC2034
 CSTRACE_LIBRARY_PACKAGES=(libelf-dev libdw-dev libyaml-dev libinih-dev libjson-c-dev libfdt-dev
 	libcapstone-dev libzstd-dev libiberty-dev libsystemd-dev)
+# shellcheck disable=SC2034
+CSTRACE_BUILD_PACKAGES=(gcc libc6-dev make autoconf automake libtool pkgconf libcmocka-dev)
+# shellcheck disable=SC2034
+CSTRACE_BOARD_PACKAGES=(qemu-system-arm device-tree-compiler cpio xz-utils binutils
+	gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+# shellcheck disable=SC2034
+CSTRACE_TEST_PACKAGES=(
+	python3-pytest python3-pytest-xdist python3-yaml ccache git
+	qemu-user g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
+	libopencsd-bin linux-perf
+)
 
 # install_packages PACKAGE...: installs those that are missing, as root or through sudo.
 install_packages() {
