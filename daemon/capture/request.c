@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/capture/request.h"
 
+#include <stddef.h>
 #include <strings.h>
 
 #include "common/text.h"

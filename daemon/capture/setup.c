@@ -15,22 +15,44 @@ static bool is_free_for(const struct etm_state *state, const struct setup *setup
 		comparator_can_become(setup->found->comparators[index].kind, kind));
 }
 
-/*
- * Takes pairs from the top. Boot and perf use the lowest, and before 5.5 they leave level
- * conditions there that no attribute shows or clears.
- */
-static bool add_range(struct etm_state *state, const struct setup *setup, struct comparator range,
-		      uint64_t last)
+static bool is_pair_free(const struct etm_state *state, const struct setup *setup, int index)
 {
-	for (int i = (int)setup->etm->comparator_count - 2; i >= 0; i -= 2) {
-		if (!is_free_for(state, setup, i, range.kind) ||
-		    !is_free_for(state, setup, i + 1, range.kind))
-			continue;
-		state->comparators[i] = state->comparators[i + 1] = range;
-		state->comparators[i + 1].address = last;
-		return true;
-	}
-	return false;
+	return is_free_for(state, setup, index, COMPARATOR_INCLUDE) &&
+	       is_free_for(state, setup, index + 1, COMPARATOR_INCLUDE);
+}
+
+/*
+ * The highest free pair below @limit, or -1. Boot and perf use the lowest, and before 5.5 they
+ * leave level conditions there that no attribute shows or clears.
+ */
+static int find_pair(const struct etm_state *state, const struct setup *setup, int limit)
+{
+	for (int index = limit - 2; index >= 0; index -= 2)
+		if (is_pair_free(state, setup, index))
+			return index;
+	return -1;
+}
+
+/* Without a reset a pair stays a range for good, so the last fresh one is kept for start/stop. */
+static int find_spare_pair(const struct etm_state *state, const struct setup *setup)
+{
+	int highest = find_pair(state, setup, setup->etm->comparator_count);
+
+	if (setup->is_reset)
+		return highest;
+	for (int index = highest; index >= 0; index = find_pair(state, setup, index))
+		if (comparator_is_range(setup->found->comparators[index].kind))
+			return index;
+	return find_pair(state, setup, highest) >= 0 ? highest : -1;
+}
+
+static bool add_range(struct etm_state *state, int index, struct comparator range, uint64_t last)
+{
+	if (index < 0)
+		return false;
+	state->comparators[index] = state->comparators[index + 1] = range;
+	state->comparators[index + 1].address = last;
+	return true;
 }
 
 /* Until its file is loaded a filter lies at address 0, where it matches nothing. */
@@ -84,7 +106,8 @@ static bool add_filters(struct etm_state *state, const struct setup *setup)
 {
 	array_for_each(filter, setup->plan->filters)
 		if (filter_is_range(filter) &&
-		    !add_range(state, setup, comparator_for(filter),
+		    !add_range(state, find_pair(state, setup, setup->etm->comparator_count),
+			       comparator_for(filter),
 			       filter->is_placed ? filter->address + filter->size - 1 : 0))
 			return false;
 	return add_points(state, setup);
@@ -98,7 +121,7 @@ static void hide_thread(struct etm_state *state, const struct setup *setup)
 
 	if (!setup->hidden_thread || !setup->plan->has_thread_ids ||
 	    setup->etm->context_comparator_count == 0 ||
-	    !add_range(state, setup, everything, UINT64_MAX))
+	    !add_range(state, find_spare_pair(state, setup), everything, UINT64_MAX))
 		return;
 	etm_state_set(state, "ctxid_idx", "0x0");
 	etm_state_set(state, "ctxid_masks", "0x0 0x0");

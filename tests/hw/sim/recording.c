@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tests/hw/sim/recording.h"
+
+#include "common/text.h"
+
+void recording_try(struct recording *recording, const struct sim *sim, const char *options)
+{
+	const struct tracer_options where = { .root = sim->root,
+					      .program = "/proc/self/exe",
+					      .hidden_thread = SIM_WATCHER_TID };
+	cleanup_free char *copy = strdup(options);
+
+	*recording = (struct recording){ 0 };
+	for (char *rest = copy, *value; (value = strsep(&rest, ";"));) {
+		const char *name = strsep(&value, "=");
+
+		if (*name && request_set(&recording->request, name, value, &recording->error) < 0)
+			return;
+	}
+	recording->tracer = tracer_open(&recording->request, &where, &recording->error);
+}
+
+const struct plan *recording_start(struct recording *recording, const struct sim *sim,
+				   const char *options)
+{
+	recording_try(recording, sim, options);
+	if (recording->tracer && tracer_plan(recording->tracer)->backend == BACKEND_SYSFS)
+		tracer_start(recording->tracer, &recording->error);
+	if (recording->error)
+		fail_msg("%s: %s", options, cst_error_message(recording->error));
+	return tracer_plan(recording->tracer);
+}
+
+void recording_end(struct recording *recording)
+{
+	error_clear(&recording->error);
+	if (tracer_close(recording->tracer, &recording->error) < 0)
+		fail_msg("%s", cst_error_message(recording->error));
+	request_free(&recording->request);
+}
+
+void assert_error_says(const struct cst_error *error, const char *words)
+{
+	cleanup_free char *text =
+		error ? text_format("%s; %s", cst_error_message(error), cst_error_hint(error) ?: "")
+		      : strdup("no error");
+
+	if (!strstr(text, words))
+		fail_msg("'%s' does not say '%s'", text, words);
+}
+
+void assert_refused(const struct sim *sim, const char *options, const char *words)
+{
+	struct recording recording;
+
+	recording_try(&recording, sim, options);
+	assert_error_says(recording.error, words);
+	assert_null(recording.tracer);
+	recording_end(&recording);
+}
+
+bool plan_notes_say(const struct plan *plan, const char *words)
+{
+	array_for_each(note, &plan->notes)
+		if (strstr(*note, words))
+			return true;
+	return false;
+}
