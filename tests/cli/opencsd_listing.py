@@ -61,7 +61,7 @@ def records_of(name, text):
         yield itm_record(text)
     if "TS=" in text:
         yield {"kind": "timestamp", "ticks": number(r"TS=(\w+)", text)}
-    if cycles := number(r"CC=(\d+)", text):
+    if (cycles := number(r"CC=(\d+)", text)) is not None:
         yield {"kind": "cycles", "cycles": cycles}
 
 

@@ -25,6 +25,7 @@ FIELDS = {
 # OpenCSD prints instructions that never ran, so places in its flow mean nothing.
 FALSE_FLOW = {"juno_r1_1", "ete_ip"}
 DIFFERENCES = {
+    "texit-poe2": {"exception-return"},  # OpenCSD takes TEXIT for one
     "tme_tcancel": {"context"},  # OpenCSD drops one that came inside the failed transaction
 }
 
@@ -70,7 +71,7 @@ def cycle_totals(records):
     totals, place, total = {}, 0, 0
     for record in records:
         place += record.get("instructions", 0)
-        if record.get("cycles"):
+        if "cycles" in record:
             total += record["cycles"]
             totals[place] = total
     return totals
