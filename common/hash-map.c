@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "common/bytes.h"
+
 static size_t home_of(const struct hash_map *map, uint64_t key, uint64_t subkey)
 {
 	return hash_pair(key, subkey) & (map->capacity - 1);
@@ -92,8 +94,13 @@ struct hash_entry *hash_map_next(const struct hash_map *map, struct hash_entry *
 uint64_t hash_bytes(const void *bytes, size_t size)
 {
 	uint64_t hash = 0xcbf29ce484222325ULL;
+	const uint8_t *at = bytes;
 
-	for (size_t i = 0; i < size; i++)
-		hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3ULL;
+	for (; size >= sizeof(hash); size -= sizeof(hash), at += sizeof(hash)) {
+		hash = (hash ^ load_le64(at)) * 0x9e3779b97f4a7c15ULL;
+		hash ^= hash >> 32;
+	}
+	while (size--)
+		hash = (hash ^ *at++) * 0x100000001b3ULL;
 	return hash;
 }

@@ -5,7 +5,7 @@
 #include "decoder/protocol/itm/itm.h"
 
 void packet_fields_add(struct field_list *fields, const char *name, enum cst_field_type type,
-		uint64_t value)
+		       uint64_t value)
 {
 	fields->items[fields->count++] =
 		(struct cst_field){ .name = name, .type = type, .value = value };
@@ -68,7 +68,7 @@ static void add_dwt(struct field_list *fields, const struct cst_software *messag
 	} else {
 		if (message->channel >= DWT_FIRST_ADDRESS && message->channel < DWT_END)
 			packet_fields_add(fields, "comparator", CST_FIELD_DECIMAL,
-				   BITS(message->channel, 2, 1));
+					  BITS(message->channel, 2, 1));
 		packet_fields_add(fields, "value", CST_FIELD_HEX, message->value);
 	}
 }
@@ -123,7 +123,8 @@ void fields_add_element(struct field_list *fields, const struct element *element
 		break;
 	case ELEMENT_SYNC:
 		if (element->number)
-			packet_fields_add(fields, "speculative", CST_FIELD_DECIMAL, element->number);
+			packet_fields_add(fields, "speculative", CST_FIELD_DECIMAL,
+					  element->number);
 		break;
 	case ELEMENT_TRACE_ON:
 		add_flag(fields, "trace-on");

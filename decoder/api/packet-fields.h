@@ -14,5 +14,5 @@ struct field_list {
 };
 
 void packet_fields_add(struct field_list *fields, const char *name, enum cst_field_type type,
-		uint64_t value);
+		       uint64_t value);
 void fields_add_element(struct field_list *fields, const struct element *element);

@@ -38,17 +38,6 @@ void cst_packet_reader_free(struct cst_packet_reader *reader)
 	free(reader);
 }
 
-/* ETMv3 has no such packet field: its parser makes commits up for the follower. */
-static void drop_commits(element_list *elements)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < elements->count; i++)
-		if (elements->items[i].kind != ELEMENT_COMMIT)
-			elements->items[kept++] = elements->items[i];
-	elements->count = kept;
-}
-
 /* False once the bytes at hand are used up. */
 static bool parse_packet(struct cst_packet_reader *reader)
 {
@@ -61,8 +50,6 @@ static bool parse_packet(struct cst_packet_reader *reader)
 	if (!parser_next_packet(&reader->parser, &reader->unparsed, &reader->unparsed_size, &packet,
 				reader->packet_bytes, &elements))
 		return false;
-	if (reader->parser.protocol == &etm3_protocol)
-		drop_commits(&elements);
 	packet_queue_add(&reader->queue, &packet, offset, reader->packet_bytes, &elements);
 	reader->has_packets |= !packet.is_skipped;
 	return true;
@@ -71,9 +58,8 @@ static bool parse_packet(struct cst_packet_reader *reader)
 static void start_parser(struct cst_packet_reader *reader)
 {
 	const struct source *source = &reader->capture->sources.items[reader->queue.source];
-	struct flow_rules rules;
 
-	parser_init(&reader->parser, &source->public.unit, &rules);
+	parser_init_listing(&reader->parser, &source->public.unit);
 	reader->queue.has_synced = false;
 }
 

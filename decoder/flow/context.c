@@ -93,6 +93,9 @@ static bool date_start(struct walk *walk, const struct element *start, const str
 	bool has_had_context = start->kind == ELEMENT_CONTEXT;
 
 	for (; element < end && element - start < MAX_LOOK_AHEAD; element++) {
+		if ((element->kind == ELEMENT_FLOW || element->kind == ELEMENT_CYCLES) &&
+		    has_had_context)
+			continue;
 		if (element->kind == ELEMENT_TIMESTAMP) {
 			set_time(walk, element->value);
 			return true;

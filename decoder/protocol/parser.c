@@ -9,6 +9,15 @@ void parser_init(struct parser *parser, const struct cst_unit *unit, struct flow
 	parser->protocol->init(&parser->state, unit, rules);
 }
 
+void parser_init_listing(struct parser *parser, const struct cst_unit *unit)
+{
+	struct flow_rules rules;
+
+	parser_init(parser, unit, &rules);
+	if (parser->protocol->prepare_listing)
+		parser->protocol->prepare_listing(&parser->state);
+}
+
 static void set_held(struct parser *parser, const uint8_t *bytes, size_t size)
 {
 	memset(parser->held, 0, sizeof(parser->held));

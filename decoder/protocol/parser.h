@@ -23,6 +23,7 @@ static inline bool holds_trace(const uint8_t *bytes, size_t size)
 
 /* @unit must have a known protocol. */
 void parser_init(struct parser *parser, const struct cst_unit *unit, struct flow_rules *rules);
+void parser_init_listing(struct parser *parser, const struct cst_unit *unit);
 
 /* Appends to @elements. False when memory runs out. */
 bool parser_feed(struct parser *parser, const uint8_t *bytes, size_t size, element_list *elements);
@@ -31,7 +32,7 @@ bool parser_feed(struct parser *parser, const uint8_t *bytes, size_t size, eleme
 bool parser_finish(struct parser *parser, element_list *elements);
 
 /*
- * For listing packets: parses one from *@bytes and steps over it, with its own elements in
+ * After parser_init_listing(): parses one packet from *@bytes and steps over it, with its own elements in
  * @elements, which needs room for MAX_PACKET_ELEMENTS. Its first MAX_PACKET_SIZE bytes go to
  * @copy. False once the input is used up.
  */

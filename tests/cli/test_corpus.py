@@ -67,13 +67,13 @@ def events(records, with_places):
 
 
 def cycle_totals(records):
-    """The cycles so far, by the number of instructions so far."""
-    totals, place, total = {}, 0, 0
+    """At each cycle count: the instructions so far and the cycles so far."""
+    totals, place, total = [(0, 0)], 0, 0
     for record in records:
         place += record.get("instructions", 0)
         if "cycles" in record:
             total += record["cycles"]
-            totals[place] = total
+            totals.append((place, total))
     return totals
 
 
@@ -103,7 +103,7 @@ def test_events_are_those_of_opencsd(cstrace, corpus, name):
         expected = events(theirs[trace_id], name not in FALSE_FLOW)
         for kind in FIELDS.keys() - DIFFERENCES.get(name, set()):
             assert got[kind] == expected[kind], f"{kind} of ID {trace_id:#x}"
-        # OpenCSD shares an ETMv3 packet's cycles among its instructions, so it has more places.
+        # OpenCSD gives ETMv3's cycles in smaller parts.
         got, expected = cycle_totals(records), cycle_totals(theirs[trace_id])
-        assert got == {place: expected.get(place) for place in got}
-        assert max(got.values(), default=0) == max(expected.values(), default=0)
+        assert not set(got) - set(expected), f"cycles of ID {trace_id:#x}"
+        assert got[-1][1] == expected[-1][1], f"all cycles of ID {trace_id:#x}"

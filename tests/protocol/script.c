@@ -71,10 +71,9 @@ static void print_packets(FILE *out, struct parser *parser, const char *hex)
 
 void check_script(struct cst_unit unit, const struct script_row *rows)
 {
-	struct flow_rules rules;
 	struct parser parser;
 
-	parser_init(&parser, &unit, &rules);
+	parser_init_listing(&parser, &unit);
 	for (; rows->hex; rows++) {
 		char text[512] = "";
 		FILE *out = fmemopen(text, sizeof(text), "w");

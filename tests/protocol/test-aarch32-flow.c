@@ -97,7 +97,8 @@ static void drain(struct story *story, struct cst_stream *stream)
 /* First a byte at a time with nothing cached, then whole with the cache warm. */
 static void assert_flow(struct cst_unit unit, const char *hex, const char *expected)
 {
-	struct cst_stream_options options = { sizeof(options), &unit, CST_FRAMING_NONE, read_code, NULL };
+	struct cst_stream_options options = { sizeof(options), &unit, CST_FRAMING_NONE, read_code,
+					      NULL };
 	struct cst_stream *stream = cst_stream_new(&options, NULL);
 	uint8_t bytes[256];
 	size_t size = bytes_from_hex(hex, bytes);
@@ -144,7 +145,14 @@ static void a_cycle_count_can_come_first(UNUSED void **state)
 {
 	assert_flow(ETM3(CYCLE_ACCURATE), A_SYNC_BYTES " 04 07 08 01 00 10 00 00 88 a4",
 		    "+7 1000-1008 +2 +2");
-	assert_flow(PTM(CYCLE_ACCURATE), A_SYNC_BYTES " 08 00 10 00 00 21 1c 94", "+7 1000-1008 +5");
+	assert_flow(PTM(CYCLE_ACCURATE), A_SYNC_BYTES " 08 00 10 00 00 21 1c 94",
+		    "+7 1000-1008 +5");
+}
+
+static void idle_cycles_go_to_the_instruction_that_ends_them(UNUSED void **state)
+{
+	assert_flow(ETM3(CYCLE_ACCURATE), ETM3_AT("00") "bc bc 84 a4 92 92 a0 42 01 a0",
+		    "1000-1004 +17 1004-1008 +2 1010-1014 +1 +1");
 }
 
 static void a_branch_in_an_it_block_may_fail(UNUSED void **state)
@@ -156,8 +164,8 @@ static void a_branch_in_an_it_block_may_fail(UNUSED void **state)
 
 static void an_unconditional_branch_that_fails_is_a_wrong_image(UNUSED void **state)
 {
-	assert_flow(ETM3(0), ETM3_AT("00") "c4 84", "1000-1008 image-mismatch");
-	assert_flow(PTM(0), PTM_AT("00") "86 84", "1000-1008 image-mismatch");
+	assert_flow(ETM3(0), ETM3_AT("00") "c4 84", "1000-1004 image-mismatch");
+	assert_flow(PTM(0), PTM_AT("00") "86 84", "image-mismatch");
 }
 
 static void ptm_barriers_are_waypoints_only_if_the_unit_says_so(UNUSED void **state)
@@ -195,7 +203,8 @@ static void a_periodic_sync_empties_the_return_stack(UNUSED void **state)
 
 static void a_waypoint_update_runs_up_to_an_exception(UNUSED void **state)
 {
-	assert_flow(PTM(0), PTM_AT("29") "72 29 8d 90 80 80 48 1c 84", "1028-102c irq@102c 1018-101c");
+	assert_flow(PTM(0), PTM_AT("29") "72 29 8d 90 80 80 48 1c 84",
+		    "1028-102c irq@102c 1018-101c");
 }
 
 static void an_m_profile_handler_returns_with_an_ordinary_branch(UNUSED void **state)
@@ -216,7 +225,8 @@ static void a_loop_end_branches_until_it_falls_through(UNUSED void **state)
 
 static void lost_trace_shows_and_decoding_goes_on(UNUSED void **state)
 {
-	assert_flow(ETM3(0), "84 " ETM3_AT("00") "84 08 41 10 10 00 00 84 2e 84 " ETM3_AT("08") "84 81",
+	assert_flow(ETM3(0),
+		    "84 " ETM3_AT("00") "84 08 41 10 10 00 00 84 2e 84 " ETM3_AT("08") "84 81",
 		    "wrapped 1000-1004 overflow 1010-1014 bad-packet 1008-100c truncated");
 }
 
@@ -226,6 +236,7 @@ int main(void)
 		cmocka_unit_test(etm3_steps_one_instruction_for_each_atom),
 		cmocka_unit_test(etm3_drops_the_instruction_that_an_exception_cancels),
 		cmocka_unit_test(a_cycle_count_can_come_first),
+		cmocka_unit_test(idle_cycles_go_to_the_instruction_that_ends_them),
 		cmocka_unit_test(a_branch_in_an_it_block_may_fail),
 		cmocka_unit_test(an_unconditional_branch_that_fails_is_a_wrong_image),
 		cmocka_unit_test(ptm_barriers_are_waypoints_only_if_the_unit_says_so),

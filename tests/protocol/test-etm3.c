@@ -59,7 +59,7 @@ static void etm3_exceptions_can_cancel_the_last_instruction(UNUSED void **state)
 				       "security=non-secure address=0x18" },
 		{ "84", NULL },
 		{ "85 80 80 80 48 14",
-		  "branch-exception commit=1 exception=svc number=10 security=secure address=0x8" },
+		  "branch-exception exception=svc number=10 security=secure address=0x8" },
 		{ "84", NULL },
 		{ "8f 80 80 80 e8", "branch-exception cancel=1 exception=fiq number=15 "
 				    "security=secure address=0x1c" },

@@ -43,64 +43,66 @@ static void etm3_init(void *opaque, const struct cst_unit *unit, struct flow_rul
 }
 
 struct p_header {
-	struct atoms atoms;
-	unsigned int cycles;
+	uint32_t atoms;
+	uint8_t count, cycles;
 	bool is_valid;
 };
 
-/* Some executed instructions, then maybe one that failed its condition. */
-static ALWAYS_INLINE struct atoms atom_run(unsigned int executed, unsigned int failed)
-{
-	return (struct atoms){ (1U << executed) - 1, executed + failed };
-}
+/* clang-format off */
+#define EIGHT(row, ...) row(0, __VA_ARGS__), row(1, __VA_ARGS__), row(2, __VA_ARGS__), \
+	row(3, __VA_ARGS__), row(4, __VA_ARGS__), row(5, __VA_ARGS__), row(6, __VA_ARGS__), \
+	row(7, __VA_ARGS__)
+/* @n instructions and @more ran, and then @failed, which is 0 or 1, failed its condition. */
+#define RUN(n, more, failed) \
+	[0x80 | (failed) << 6 | ((n) + (more)) << 2] = \
+		{ (1 << ((n) + (more))) - 1, (n) + (more) + (failed), 0, true }
+/* The same with a cycle for each. With none, it is ETMv3.0's way to send one idle cycle. */
+#define TIMED_RUN(n, failed) \
+	[0x80 | (failed) << 6 | (n) << 2] = \
+		{ (1 << (n)) - 1, (n) + (failed), MAX((n) + (failed), 1), true }
+#define WAIT(n, ran) [0xa0 | (ran) << 6 | (n) << 2] = { ran, ran, (n) + 1, true }
+#define PAIRS(cycles) [0x82] = { 3, 2, cycles, true }, [0x86] = { 1, 2, cycles, true }, \
+	[0x8a] = { 2, 2, cycles, true }, [0x8e] = { 0, 2, cycles, true }
 
-static ALWAYS_INLINE struct atoms atom_pair(uint8_t header)
-{
-	return (struct atoms){ (BIT(header, 3) | BIT(header, 2) << 1) ^ 3, 2 };
-}
+static const struct p_header plain_p_headers[256] = {
+	EIGHT(RUN, 0, 0), EIGHT(RUN, 8, 0), EIGHT(RUN, 0, 1), EIGHT(RUN, 8, 1), PAIRS(0),
+};
 
-static ALWAYS_INLINE struct p_header plain_p_header(uint8_t header)
-{
-	if (header & 0x02)
-		return (struct p_header){ atom_pair(header), 0, !(header & 0x70) };
-	return (struct p_header){ atom_run(BITS(header, 5, 2), BIT(header, 6)), 0, true };
-}
+static const struct p_header timed_p_headers[256] = {
+	EIGHT(TIMED_RUN, 0), EIGHT(TIMED_RUN, 1), EIGHT(WAIT, 0), EIGHT(WAIT, 1), PAIRS(1),
+	[0x92] = { 1, 1, 0, true }, [0x96] = { 0, 1, 0, true },
+};
+/* clang-format on */
 
-static ALWAYS_INLINE struct p_header timed_p_header(uint8_t header)
+/*
+ * Idle cycles wait for the instruction that ends them, so that it has one count. Whether this
+ * header is such a one is unpredictable, so both elements are written, and then kept or not.
+ */
+static ALWAYS_INLINE void add_timed_p_header(struct etm3 *state, struct p_header header,
+					     element_list *elements)
 {
-	unsigned int count = BITS(header, 4, 2);
-	unsigned int last = BIT(header, 6);
+	size_t first = elements->count;
+	uint64_t has_atoms = header.count != 0;
 
-	if (header & 0x02) {
-		if ((header & 0xfb) == 0x92)
-			return (struct p_header){ { !BIT(header, 2), 1 }, 0, true };
-		return (struct p_header){ atom_pair(header), 1, !(header & 0x70) };
-	}
-	if (header & 0x20)
-		return (struct p_header){ { last, last }, count + 1, true };
-	/* 0x80 is ETMv3.0's way to send one idle cycle. */
-	return (struct p_header){ atom_run(count, last), MAX(count + last, 1), true };
-}
-
-static ALWAYS_INLINE void add_p_header(struct etm3 *state, struct p_header header,
-				       element_list *elements)
-{
-	if (header.atoms.count) {
-		add_atoms(elements, header.atoms);
-		state->can_cancel = true;
-	}
-	if (header.cycles)
-		add_cycles(elements, header.cycles);
+	state->idle_cycles += header.cycles;
+	add_atoms(elements, (struct atoms){ header.atoms, header.count });
+	add_cycles(elements, state->idle_cycles);
+	elements->count = first + has_atoms + (has_atoms & (state->idle_cycles != 0));
+	state->idle_cycles &= has_atoms - 1;
 }
 
 static const char *parse_p_header(struct etm3_parse *parse, uint8_t byte)
 {
-	struct p_header header = parse->state->config.is_cycle_accurate ? timed_p_header(byte)
-									: plain_p_header(byte);
+	struct etm3 *state = parse->state;
+	struct p_header header =
+		(state->config.is_cycle_accurate ? timed_p_headers : plain_p_headers)[byte];
 
 	if (!header.is_valid)
 		return NULL;
-	add_p_header(parse->state, header, parse->elements);
+	add_timed_p_header(state, header, parse->elements);
+	state->can_cancel |= header.count != 0;
+	if (state->config.is_listing)
+		etm3_end_idling(state, parse->elements);
 	return "p-header";
 }
 
@@ -205,6 +207,7 @@ static const char *parse_body(struct etm3_parse *parse, uint8_t header)
 		return parse_branch(parse, header);
 	if (is_atom_header(header))
 		return parse_p_header(parse, header);
+	etm3_end_idling(parse->state, parse->elements);
 	if (header == HEADER_I_SYNC || header == HEADER_I_SYNC_WITH_CYCLES)
 		return parse_i_sync(parse, header == HEADER_I_SYNC_WITH_CYCLES);
 	if (header == HEADER_EXCEPTION_RETURN && config->is_m_profile)
@@ -227,18 +230,15 @@ static bool etm3_parse(void *state, const uint8_t *bytes, size_t size, struct pa
 
 static ALWAYS_INLINE bool step(struct etm3_run *run, uint8_t byte, bool is_timed)
 {
-	struct p_header header = is_timed ? timed_p_header(byte) : plain_p_header(byte);
+	struct p_header header = (is_timed ? timed_p_headers : plain_p_headers)[byte];
 
-	if (!is_atom_header(byte))
-		return is_branch_header(byte) && run_branch(run, byte, (struct atoms){ 0 });
 	if (!header.is_valid)
-		return false;
-	if (is_timed) {
-		add_p_header(&run->state, header, &run->elements);
-	} else {
-		run_add_atoms(run, header.atoms);
-		run->state.can_cancel |= header.atoms.count != 0;
-	}
+		return is_branch_header(byte) && run_branch(run, byte, (struct atoms){ 0 });
+	if (is_timed)
+		add_timed_p_header(&run->state, header, &run->elements);
+	else
+		run_add_atoms(run, (struct atoms){ header.atoms, header.count });
+	run->state.can_cancel |= header.count != 0;
 	return true;
 }
 
@@ -256,9 +256,15 @@ static void etm3_flush(void *state, element_list *elements)
 	etm3_commit(state, elements);
 }
 
+static void prepare_listing(void *state)
+{
+	((struct etm3 *)state)->config.is_listing = true;
+}
+
 const struct protocol etm3_protocol = {
 	.init = etm3_init,
 	.parse = etm3_parse,
 	.parse_run = parse_run,
 	.flush = etm3_flush,
+	.prepare_listing = prepare_listing,
 };

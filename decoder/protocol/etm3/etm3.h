@@ -17,10 +17,12 @@ struct etm3_config {
 	bool has_hyp;
 	bool splits_thumb; /* it gives a 32-bit Thumb instruction two atoms */
 	bool has_data_packets, has_data_addresses, is_data_only;
+	bool is_listing;
 };
 
 struct etm3 {
 	uint64_t timestamp; /* as it is sent, which can be in Gray code */
+	uint64_t idle_cycles; /* of ETMv3, since the last instruction */
 	uint32_t address; /* the last one sent */
 	struct etm3_config config;
 	uint8_t instruction_set;

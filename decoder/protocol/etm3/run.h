@@ -65,6 +65,7 @@ static ALWAYS_INLINE size_t etm3_parse_run(struct etm3 *state, const uint8_t *by
 		run_take_atoms(&run);
 	state->address = run.state.address;
 	state->instruction_set = run.state.instruction_set;
+	state->idle_cycles = run.state.idle_cycles;
 	state->can_cancel = run.state.can_cancel;
 	elements->count = run.elements.count;
 	return used;

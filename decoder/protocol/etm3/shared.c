@@ -28,7 +28,8 @@ void etm3_init_shared(struct etm3 *state, const struct cst_unit *unit, struct fl
 
 void etm3_commit(struct etm3 *state, element_list *elements)
 {
-	if (state->can_cancel)
+	etm3_end_idling(state, elements);
+	if (state->can_cancel && !state->config.is_listing)
 		element_add(elements, ELEMENT_COMMIT)->number = 1;
 	state->can_cancel = false;
 }

@@ -132,6 +132,13 @@ static ALWAYS_INLINE void add_cycles(element_list *elements, uint64_t cycles)
 	element_add(elements, ELEMENT_CYCLES)->value = cycles;
 }
 
+static inline void etm3_end_idling(struct etm3 *state, element_list *elements)
+{
+	if (state->idle_cycles)
+		add_cycles(elements, state->idle_cycles);
+	state->idle_cycles = 0;
+}
+
 void etm3_init_shared(struct etm3 *state, const struct cst_unit *unit, struct flow_rules *rules);
 
 /* Sees to sync and incomplete packets. @parse_body gives a packet's name, or NULL for a bad one. */
@@ -158,7 +165,7 @@ static inline enum sync_reason i_sync_reason(const struct i_sync *sync)
 /* Adds all of its elements but the address. */
 void etm3_apply_i_sync(struct etm3_parse *parse, const struct i_sync *sync);
 void etm3_add_address(struct etm3_parse *parse);
-/* Makes the last instruction certain. */
+/* Makes the last instruction certain, and gives the cycles since. */
 void etm3_commit(struct etm3 *state, element_list *elements);
 
 /* Reads what @branch says of an exception, and takes the core's new state from it. */

@@ -187,4 +187,9 @@ static void flush(void *state, element_list *elements)
 		element_add_gap(elements, CST_GAP_TRUNCATED, "the trace ends inside an exception");
 }
 
-const struct protocol etm4_protocol = { init, parse, parse_run, flush };
+const struct protocol etm4_protocol = {
+	.init = init,
+	.parse = parse,
+	.parse_run = parse_run,
+	.flush = flush,
+};
