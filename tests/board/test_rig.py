@@ -1,4 +1,4 @@
-"""Checks the board without cstrace: its trace against OpenCSD, its log against qemu-user."""
+"""Checks the board itself: its trace against OpenCSD, its log against qemu-user."""
 import os
 import re
 import shutil
@@ -51,6 +51,7 @@ SCRIPTS = {
             read pointer <$0/rwp; read status <$0/sts; echo $pointer $status
         done' $devices/tmc_etr0/mgmt""",
 }
+CAPTURES = [name for name in SCRIPTS if name != "pointers"]
 PROGRAMS = {"a32": "work-a32", "t32": "work-t32", "interworking": "work-mixed"}
 
 
@@ -99,7 +100,7 @@ def in_program(job):
     return [item for item in flow.read_log(job.log) if BASE <= item.start < 2 * BASE]
 
 
-@pytest.mark.parametrize("name", [name for name in SCRIPTS if name != "pointers"])
+@pytest.mark.parametrize("name", CAPTURES)
 def test_opencsd_decodes_the_trace_to_the_log(jobs, listing, name):
     decoded, logged = lister.ranges(listing(name)), flow.read_log(jobs[name].log)
     wrapped = name.endswith("_wrapped")
@@ -107,6 +108,15 @@ def test_opencsd_decodes_the_trace_to_the_log(jobs, listing, name):
                           tail=wrapped)
     assert (flow.count(decoded) < flow.count(logged)) == wrapped
     assert {item.cpu for item in decoded} == ({0, 1} if name == "two_cpus" else {0})
+
+
+@pytest.mark.parametrize("name", CAPTURES)
+def test_cstrace_agrees_with_opencsd(cstrace, jobs, listing, name):
+    expected = lister.ranges(listing(name))
+    output = cstrace("decode", "--format=ranges", jobs[name].folder).stdout
+    decoded, gaps = flow.parse_ranges(output)
+    flow.assert_same_flow(decoded, expected, by=["cpu"] if name == "two_cpus" else ["cpu", "tid"])
+    assert not gaps or name.endswith("_wrapped")
 
 
 @pytest.mark.parametrize("name", ["etr", "kernel", *PROGRAMS])
