@@ -62,16 +62,37 @@ static bool is_spelled(const char *symbol, enum name_form form, const char *name
 	return text && strncmp(text, name, length) == 0 && (!text[length] || text[length] == '.');
 }
 
+/* The index of the first name at or after @offset. Every index past the end counts as after. */
+static size_t first_name_at(const struct cst_image *image, uint64_t offset)
+{
+	size_t low = 0, high = INT32_MAX;
+	struct cst_symbol symbol;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (image_symbol_name(image, middle, &symbol) && symbol.offset < offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool is_name_of(const char *symbol, const char *name)
+{
+	return strcmp(symbol, name) == 0 || is_spelled(symbol, NAME_SHORT, name) ||
+	       is_spelled(symbol, NAME_FULL, name);
+}
+
 bool function_has_name(const struct cst_image *image, const struct cst_symbol *symbol,
 		       const char *name)
 {
 	struct cst_symbol alias;
-	size_t cursor = 0;
 
-	if (is_spelled(symbol->name, NAME_SHORT, name) || is_spelled(symbol->name, NAME_FULL, name))
-		return true;
-	while (image_find_symbol(image, name, &cursor, &alias))
-		if (alias.offset == symbol->offset)
+	for (size_t i = first_name_at(image, symbol->offset);
+	     image_symbol_name(image, i, &alias) && alias.offset == symbol->offset; i++)
+		if (alias.name != symbol->name && is_name_of(alias.name, name))
 			return true;
-	return false;
+	return is_name_of(symbol->name, name);
 }

@@ -203,3 +203,8 @@ def test_output_does_not_depend_on_jobs(cstrace, traced, tmp_path, form):
                                      traced("squares.c", "9", trace_id=0x12, timestamps=300)])
     one, two = (cstrace("decode", f"--format={form}", f"--jobs={jobs}", both).stdout for jobs in (1, 2))
     assert one == two
+
+
+def test_function_takes_an_alias(cstrace, squares):
+    one, other = (cstrace("decode", "--function", name, squares.capture).stdout for name in ("_exit", "_Exit"))
+    assert one == other and " svc " in one
