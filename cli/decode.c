@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "cli/option-checks.h"
 #include "decoder/output/packets.h"
 #include "decoder/output/text/printer.h"
 
@@ -59,7 +60,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->format = option_choice(state, "--format", text, format_names);
 		return 0;
 	case OPTION_SOURCE_DIR:
-		options->source_dir = text;
+		option_set_once(state, "--source-dir", &options->source_dir, text);
 		__attribute__((fallthrough));
 	case 'S':
 		options->wants_source = true;
@@ -73,9 +74,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->wants_full_stack = true;
 		return 0;
 	case OPTION_FUNCTION:
-		if (options->function)
-			argp_error(state, "--function can be given only once");
-		options->function = text;
+		option_set_once(state, "--function", &options->function, text);
 		return 0;
 	case ARGP_KEY_END:
 		check_options(state, options);
