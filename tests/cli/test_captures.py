@@ -33,6 +33,17 @@ def files_of(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def test_a_capture_of_version_1_opens_whole(cstrace):
+    """Never remake this capture: it stands for those that users have kept."""
+    found = info(cstrace, VERSION_1)
+    assert flow(cstrace, "--pid=1000", VERSION_1) == (1418, 0x6919A76C8E0AB3FD)
+    assert (found["fragments"], found["filtered"], found["warnings"]) == (2, True, [])
+    assert {reason for reason, count in found["gaps"].items() if count} == {"truncated"}
+    assert found["properties"]["command"] == "./program"
+    assert [(each["id"], each["cpu"]) for each in found["sources"]] == [(0x10, 0)]
+    assert [(each["path"], each["status"]) for each in found["images"]] == [("/program", "found")]
+
+
 @pytest.mark.parametrize("kind", ["snapshot", "perf.data", "raw"])
 def test_any_input_becomes_a_capture(cstrace, export, trace, kind):
     image = f"--image={trace.program}"

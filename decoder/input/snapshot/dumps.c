@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/memory-space.h"
+#include "common/text.h"
 #include "decoder/input/snapshot/reader.h"
 
 enum { MAX_DUMPS = 1 << 18, MAX_OVERLAPS = 1 << 26 };
@@ -50,6 +51,25 @@ static int add_image(struct snapshot_reader *reader, const char *name, struct cs
 	return image_set_add(reader->capture->images, &description, error);
 }
 
+/* A misspelt offset or length would put the wrong bytes at every address. */
+static int check_keys(const struct ini_file *file, const struct ini_section *section,
+		      struct cst_error **error)
+{
+	static const char *const keys[] = { "file", "address", "length", "offset", "space" };
+
+	array_for_each(entry, &section->entries) {
+		struct suggestion suggestion = { .typed = entry->key };
+
+		for (size_t i = 0; i < COUNT_OF(keys); i++)
+			suggestion_offer(&suggestion, keys[i]);
+		if (!suggestion.best || suggestion.distance == 0)
+			continue;
+		ini_error(error, file, entry->line, "unknown key '%s'", entry->key);
+		return error_hint(error, "did you mean '%s'?", suggestion.best);
+	}
+	return 0;
+}
+
 static int read_dump(struct snapshot_reader *reader, const struct ini_file *file,
 		     const struct ini_section *section, struct cst_error **error)
 {
@@ -91,7 +111,8 @@ int dumps_read(struct snapshot_reader *reader, const struct ini_file *file,
 {
 	array_for_each(section, &file->sections)
 		if (strncasecmp(section->name, "dump", strlen("dump")) == 0 &&
-		    read_dump(reader, file, section, error) < 0)
+		    (check_keys(file, section, error) < 0 ||
+		     read_dump(reader, file, section, error) < 0))
 			return -1;
 	return 0;
 }
