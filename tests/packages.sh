@@ -20,10 +20,6 @@ CSTRACE_TEST_PACKAGES=(
 	libopencsd-bin linux-perf
 )
 
-# What the board's tests need on this machine, beyond what tests/board/run installs for itself.
-# shellcheck disable=SC2034
-BOARD_TEST_PACKAGES=(qemu-user libopencsd-bin gcc-arm-linux-gnueabihf libc6-dev-armhf-cross)
-
 # install_packages PACKAGE...: installs those that are missing, as root or through sudo.
 install_packages() {
 	local installed package missing=() sudo=()
