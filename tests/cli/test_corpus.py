@@ -31,11 +31,14 @@ DIFFERENCES = {
 
 
 def decoded(cstrace, case):
-    sources = defaultdict(list)
+    """By trace ID. Sources that share one come one after the other, as OpenCSD lists them."""
+    sources, by_id = defaultdict(list), defaultdict(list)
     for line in cstrace("decode", "--format=jsonl", case, status=None).stdout.splitlines():
         record = json.loads(line)
-        sources[record["id"]].append(record)
-    return sources
+        sources[record["source"]].append(record)
+    for records in sources.values():
+        by_id[records[0]["id"]] += records
+    return by_id
 
 
 def plain(value):
@@ -77,6 +80,17 @@ def cycle_totals(records):
     return totals
 
 
+def without_cycles_in_gaps(records):
+    """OpenCSD drops the counts of PTM waypoints that it has no code for."""
+    is_in_gap, last = False, None
+    for record in records:
+        kind = record["kind"]
+        is_in_gap = kind == "gap" or (is_in_gap and kind != "range")
+        if kind != "cycles" or not is_in_gap or last in ("trace-on", "timestamp"):
+            yield record
+        last = kind
+
+
 def with_exception_returns(records):
     """ETE has no packet for one, and OpenCSD makes it up from the instruction."""
     for record in records:
@@ -96,9 +110,11 @@ def test_events_are_those_of_opencsd(cstrace, corpus, name):
     case = corpus / "snapshots" / name
     ours, theirs = decoded(cstrace, case), opencsd_listing.records(case)
     assert ours and theirs
-    is_ete = "Protocol printer ETE" in opencsd_listing.text_of(case)
+    units = {source["id"]: source["protocol"]
+             for source in json.loads(cstrace("info", "--json", case, status=None).stdout)["sources"]}
     for trace_id in sorted(ours.keys() | theirs.keys()):
-        records = list(with_exception_returns(ours[trace_id])) if is_ete else ours[trace_id]
+        adapt = {"ete": with_exception_returns, "ptm": without_cycles_in_gaps}
+        records = list(adapt.get(units[trace_id], iter)(ours[trace_id]))
         got = events(records, name not in FALSE_FLOW)
         expected = events(theirs[trace_id], name not in FALSE_FLOW)
         for kind in FIELDS.keys() - DIFFERENCES.get(name, set()):
