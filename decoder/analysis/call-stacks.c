@@ -2,19 +2,7 @@
 #include "decoder/analysis/call-stacks.h"
 
 #include "decoder/analysis/caveats.h"
-#include "decoder/analysis/stack.h"
-
-enum {
-	TRANSFERS = CST_RANGE_CALL | CST_RANGE_RETURN | CST_RANGE_EXCEPTION_RETURN,
-};
-
-/* What is known of a block, looked up when it first runs. */
-struct site {
-	uint32_t region; /* NO_FUNCTION until then */
-	uint16_t size;
-	bool is_plain_entry; /* it starts a function that needs no special care */
-	bool is_setjmp;
-};
+#include "decoder/analysis/sites.h"
 
 struct thread {
 	struct call_thread public;
@@ -36,16 +24,14 @@ struct call_stacks {
 	struct catalog own_catalog;
 	struct functions functions;
 	struct call_sink sink;
-	enum block_events blocks;
 	ARRAY(struct thread *) threads;
 	uint32_t capture_count;
 
 	/* The rest lasts for one capture. */
 	const struct cst_capture *capture;
-	const struct cst_decoder *decoder;
 	size_t first_thread;
 	struct hash_map threads_by_id;
-	ARRAY(struct site) sites;
+	struct sites sites;
 	ARRAY(struct lane *) lanes;
 	struct lane *last_lane;
 	uint64_t losses; /* gaps in which any thread could have run */
@@ -61,7 +47,7 @@ struct call_stacks *call_stacks_new(const struct call_stacks_options *options,
 	stacks->functions.catalog = options->catalog ?: &stacks->own_catalog;
 	stacks->sink.listen = options->listen;
 	stacks->sink.listener = options->listener;
-	stacks->blocks = options->blocks;
+	stacks->sites.blocks = options->blocks;
 	return stacks;
 }
 
@@ -75,7 +61,7 @@ static void forget_capture(struct call_stacks *stacks)
 		free(*lane);
 	}
 	array_free(&stacks->lanes);
-	array_free(&stacks->sites);
+	sites_release(&stacks->sites);
 	hash_map_free(&stacks->threads_by_id);
 	stacks->last_lane = NULL;
 }
@@ -101,7 +87,7 @@ void call_stacks_start_capture(struct call_stacks *stacks, const struct cst_capt
 {
 	stacks->capture_count++;
 	stacks->capture = capture;
-	stacks->decoder = decoder;
+	stacks->sites.decoder = decoder;
 }
 
 static void pause_thread(struct call_stacks *stacks, struct lane *lane)
@@ -283,155 +269,13 @@ static bool follow_event(struct call_stacks *stacks, struct lane *lane,
 	return true;
 }
 
-static const struct site *find_site(struct call_stacks *stacks, uint32_t number,
-				    const struct cst_block *block)
-{
-	const struct function *function;
-	struct site *site;
-
-	if (!array_extend_to(&stacks->sites, number + 1))
-		return NULL;
-	site = &stacks->sites.items[number];
-	if (site->region)
-		return site;
-	site->region = functions_region(&stacks->functions, block->image, block->offset);
-	if (!site->region)
-		return NULL;
-	function = &stacks->functions.all.items[site->region];
-	site->size = block->size;
-	site->is_setjmp = function->is_setjmp;
-	site->is_plain_entry = function->kind == FUNCTION_BOUNDED &&
-			       function->offset == block->offset && !function->is_stub;
-	return site;
-}
-
-static void depart_from(struct stack *stack, const struct site *sites,
-			const struct cst_record *range)
-{
-	enum { LEAVES_EXCEPTION = CST_RANGE_TAKEN | CST_RANGE_EXCEPTION_RETURN };
-
-	stack->departure = (struct departure){
-		.next = range->address + sites[range->block].size,
-		.block = range->block,
-		.kind = (range->flags & LEAVES_EXCEPTION) == LEAVES_EXCEPTION
-				? DEPART_EXCEPTION_RETURN
-				: DEPART_RANGE,
-		.flags = range->flags,
-	};
-}
-
-static bool wants_blocks(const struct call_stacks *stacks, const struct clock *clock)
-{
-	/* A first cycle count comes after the code that it covers. */
-	enum { UNDECIDED_INSTRUCTIONS = 1 << 16 };
-
-	return stacks->blocks == BLOCKS_ALL ||
-	       (stacks->blocks == BLOCKS_IF_TIMED &&
-		(clock_is_timed(clock) || clock->instructions < UNDECIDED_INSTRUCTIONS));
-}
-
-/* Takes any range, after whatever stack->departure says. */
-static NOINLINE bool follow_range(struct call_stacks *stacks, struct stack *stack,
-				  const struct cst_record *range)
-{
-	const struct cst_block *block = cst_decoder_block(stacks->decoder, range->block);
-	const struct site *site = find_site(stacks, range->block, block);
-
-	if (!site)
-		return false;
-	stack_arrive(stack, &(struct arrival){ range->address, block->offset, site->region });
-	if (wants_blocks(stacks, stack->clock))
-		clock_add(stack->clock, CALL_BLOCK, range->block, stack_running(stack),
-			  stack->frames.count);
-	stack->clock->instructions += range->instruction_count;
-	return !stacks->sink.has_failed;
-}
-
-/* Most calls and returns need none of stack_arrive()'s care. @range follows another range. */
-static ALWAYS_INLINE bool follow_plain_transfer(struct stack *stack, const struct site *sites,
-						const struct cst_record *range)
-{
-	const struct site *from = &sites[range[-1].block], *to = &sites[range->block];
-	uint8_t how = range[-1].flags & (CST_RANGE_TAKEN | TRANSFERS);
-	size_t depth = stack->frames.count;
-	struct frame *top = &stack->frames.items[depth - 1];
-
-	if (how == (CST_RANGE_TAKEN | CST_RANGE_CALL)) {
-		if (UNLIKELY(!to->is_plain_entry ||
-			     depth >= MIN(stack->frames.capacity, MAX_STACK_DEPTH)))
-			return false;
-		top[1] = (struct frame){ .return_address = range[-1].address + from->size,
-					 .function = to->region,
-					 .region = to->region,
-					 .call_block = range[-1].block,
-					 .kind = FRAME_CALLED };
-		stack->frames.count = depth + 1;
-		clock_add_at(stack->clock, CALL_ENTER, to->region, top->function, depth,
-			     range[-1].block);
-		return true;
-	}
-	if (UNLIKELY((how & ~CST_RANGE_TAKEN) != CST_RANGE_RETURN ||
-		     top->return_address != range->address || top->kind != FRAME_CALLED ||
-		     depth < 2 || top[-1].region != to->region || from->is_setjmp ||
-		     stack->excess || !(how & CST_RANGE_TAKEN)))
-		return false;
-	stack->frames.count = depth - 1;
-	clock_add(stack->clock, CALL_LEAVE, top->function, top->function, depth - 1);
-	return true;
-}
-
-/* Follows the ranges after @range, which is done, and returns the record after them, or NULL. */
-static ALWAYS_INLINE const struct cst_record *
-follow_ranges(struct call_stacks *stacks, struct stack *stack, const struct cst_record *range,
-	      const struct cst_record *end, bool has_blocks)
-{
-	struct clock *clock = stack->clock;
-	const struct site *sites = stacks->sites.items;
-	size_t known = stacks->sites.count;
-	uint64_t instructions = clock->instructions;
-	uint32_t region = sites[range->block].region;
-
-	while (++range < end && LIKELY(range->kind == CST_RECORD_RANGE)) {
-		bool is_known = LIKELY(range->block < known);
-
-		if (!is_known || sites[range->block].region != region ||
-		    (range[-1].flags & TRANSFERS)) {
-			clock->instructions = instructions;
-			if (!is_known || !follow_plain_transfer(stack, sites, range)) {
-				depart_from(stack, sites, range - 1);
-				if (!follow_range(stacks, stack, range))
-					return NULL;
-				sites = stacks->sites.items;
-				known = stacks->sites.count;
-				instructions = clock->instructions;
-				region = sites[range->block].region;
-				continue;
-			}
-			region = sites[range->block].region;
-		}
-		if (has_blocks) {
-			clock->instructions = instructions;
-			clock_add(clock, CALL_BLOCK, range->block, stack_running(stack),
-				  stack->frames.count);
-		}
-		instructions += range->instruction_count;
-	}
-	clock->instructions = instructions;
-	depart_from(stack, sites, range - 1);
-	return range;
-}
-
 static const struct cst_record *follow_run(struct call_stacks *stacks, struct lane *lane,
 					   const struct cst_record *range,
 					   const struct cst_record *end)
 {
 	struct stack *stack = stack_on(stacks, lane);
 
-	if (!stack || !follow_range(stacks, stack, range))
-		return NULL;
-	if (wants_blocks(stacks, stack->clock))
-		return follow_ranges(stacks, stack, range, end, true);
-	return follow_ranges(stacks, stack, range, end, false);
+	return stack ? sites_follow(&stacks->sites, stack, range, end) : NULL;
 }
 
 static struct lane *find_lane(struct call_stacks *stacks, uint16_t source)
@@ -534,7 +378,7 @@ bool call_stacks_frame(const struct call_stacks *stacks, size_t source, size_t l
 	else if (thread->stack.departure.next)
 		number = thread->stack.departure.block;
 	if (number != NO_BLOCK && result->function->kind != FUNCTION_EVENT) {
-		const struct cst_block *block = cst_decoder_block(stacks->decoder, number);
+		const struct cst_block *block = cst_decoder_block(stacks->sites.decoder, number);
 
 		result->image = block->image;
 		result->offset = block->offset + block->size - block->last_size;
@@ -560,7 +404,7 @@ uint32_t call_stacks_region(struct call_stacks *stacks, const struct cst_image *
 
 const struct cst_block *call_stacks_block(const struct call_stacks *stacks, uint32_t block)
 {
-	return cst_decoder_block(stacks->decoder, block);
+	return cst_decoder_block(stacks->sites.decoder, block);
 }
 
 bool call_stacks_have_time(const struct call_stacks *stacks)

@@ -39,7 +39,7 @@ bool catalog_ran_in(const struct catalog_image *entry, size_t capture)
 
 static struct catalog_image *find_or_add(struct catalog *catalog, const struct cst_image *image)
 {
-	struct catalog_image added = { .image = image };
+	struct catalog_image added = { .image = image, .unwind_index.image = image };
 
 	array_for_each(entry, &catalog->images) {
 		if (is_same_build(entry->image, image))
@@ -49,7 +49,6 @@ static struct catalog_image *find_or_add(struct catalog *catalog, const struct c
 		    strcmp(cst_image_name(entry->image), cst_image_name(image)) == 0)
 			added.namesake = entry->image;
 	}
-	added.unwind_index = unwind_index_open(image);
 	catalog->needs_capture = true;
 	if (!array_append(&catalog->images, added))
 		return NULL;
@@ -102,6 +101,7 @@ bool catalog_covers(const struct catalog *catalog, uint32_t index, uint64_t offs
 void catalog_release(struct catalog *catalog)
 {
 	array_for_each(entry, &catalog->images) {
+		unwind_index_release(&entry->unwind_index);
 		array_free(&entry->captures);
 		array_free(&entry->filtered);
 	}

@@ -18,7 +18,8 @@ static void classify(struct function *function)
 	const char *name = function->name + strspn(function->name, "_");
 	const char *suffix = strrchr(name, '@');
 
-	function->is_stub = (suffix && strcmp(suffix, "@plt") == 0) ||
+	function->is_plt_header = strcmp(name, ".plt") == 0;
+	function->is_stub = function->is_plt_header || (suffix && strcmp(suffix, "@plt") == 0) ||
 			    strncmp(name, "dl_runtime_resolve", strlen("dl_runtime_resolve")) == 0;
 	function->is_setjmp = strcmp(name, "setjmp") == 0 || strcmp(name, "sigsetjmp") == 0;
 }

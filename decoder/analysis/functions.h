@@ -21,6 +21,7 @@ struct function {
 	uint64_t offset, size;
 	uint8_t kind; /* enum function_kind */
 	bool is_stub; /* it only passes a call on, as in the PLT */
+	bool is_plt_header; /* the stub that leads to the dynamic linker */
 	bool is_setjmp;
 	bool is_interrupt; /* or a fault: an exception that the code did not ask for */
 };

@@ -45,13 +45,24 @@ struct frame {
 	uint32_t function, region;
 	uint32_t call_block; /* what the frame beneath ran last, or NO_BLOCK */
 	uint8_t kind; /* enum frame_kind */
-	bool is_stub;
-	bool is_system_call;
+	bool is_stub, is_setjmp;
+	bool is_system_call; /* of a FRAME_EXCEPTION */
 	union {
 		uint64_t landing; /* where its last setjmp() returned */
 		struct departure interrupted; /* of a FRAME_EXCEPTION */
 	};
 };
+
+static ALWAYS_INLINE void frame_init(struct frame *frame, enum frame_kind kind, uint32_t function,
+				     uint32_t call_block, bool is_stub)
+{
+	frame->return_address = frame->landing = NO_ADDRESS;
+	frame->function = frame->region = function;
+	frame->call_block = call_block;
+	frame->kind = kind;
+	frame->is_stub = is_stub;
+	frame->is_setjmp = false;
+}
 
 /* Zero it and set the pointers. */
 struct stack {
@@ -59,6 +70,7 @@ struct stack {
 	struct clock *clock; /* of the source that runs the thread */
 	ARRAY(struct frame) frames;
 	struct departure departure;
+	struct frame spare;
 	uint64_t excess; /* calls past MAX_STACK_DEPTH */
 	uint64_t search_debt; /* frames examined in vain, less what later flow has paid off */
 };

@@ -1,85 +1,220 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+/* libdw reads neither landing pads nor encoded addresses, and not every build has it. */
 #include "decoder/analysis/unwind-index.h"
 
-#include <gelf.h>
+#include "decoder/image/elf-file.h"
+#include "decoder/image/sorted.h"
 
-#include "common/bytes.h"
-#include "decoder/image/image.h"
+/* The pointer encodings of the Linux Standard Base. */
+enum {
+	ENCODING_POINTER = 0x00,
+	ENCODING_LEB128 = 0x01,
+	ENCODING_SIGNED = 0x08,
+	ENCODING_FORMAT = 0x0f,
+	ENCODING_RELATIVE = 0x10,
+	ENCODING_OMITTED = 0xff,
+};
 
-enum { HEADER_SIZE = 12, ENTRY_SIZE = 8, FDE_START = 8, FDE_LENGTH = 12, FDE_SIZE = 16 };
+/* Bounds the work for each frame that an exception passes. */
+enum { MAX_CALL_SITES = 4096 };
 
-/* Version 1, with every field in 32 bits: what the GNU and LLVM linkers write. */
-static const uint8_t usual_header[] = { 1, 0x1b, 0x03, 0x3b };
+/* Reading past the end gives zeros. */
+struct cursor {
+	const uint8_t *at, *end;
+	uint64_t address;
+	unsigned int pointer_size;
+};
 
-static const uint8_t *bytes_at(const struct cst_image *image, uint64_t address, uint64_t size)
+/* From the common entry that several functions share. */
+struct encodings {
+	uint8_t address, handlers;
+};
+
+static struct cursor cursor_at(const struct cst_image *image, uint64_t address)
 {
-	uint64_t offset, file_size;
-	const uint8_t *bytes = image_bytes(image, &file_size);
-
-	if (!image_offset_of(image, address, &offset) || offset > file_size ||
-	    size > file_size - offset)
-		return NULL;
-	return bytes + offset;
-}
-
-/* 0 if there is none. The image's own handle may be in use on another thread. */
-static uint64_t index_address(const struct cst_image *image)
-{
-	uint64_t size, address = 0;
+	uint64_t offset, size;
 	const uint8_t *bytes = image_bytes(image, &size);
-	Elf *elf = image_is_elf(image) ? elf_memory((char *)bytes, size) : NULL;
-	GElf_Phdr segment;
 
-	for (int i = 0; elf && !address && gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_GNU_EH_FRAME)
-			address = segment.p_vaddr;
-	elf_end(elf);
-	return address;
+	if (!image_offset_of(image, address, &offset) || offset > size)
+		offset = size;
+	return (struct cursor){ bytes + offset, bytes + size, address,
+				bytes[EI_CLASS] == ELFCLASS64 ? 8 : 4 };
 }
 
-struct unwind_index unwind_index_open(const struct cst_image *image)
+/* Splits off the next @size bytes. */
+static struct cursor take(struct cursor *cursor, uint64_t size)
 {
-	struct unwind_index index = { .image = image, .address = index_address(image) };
-	const uint8_t *header = index.address ? bytes_at(image, index.address, HEADER_SIZE) : NULL;
-	uint64_t count;
+	struct cursor part = *cursor;
 
-	if (!header || memcmp(header, usual_header, sizeof(usual_header)) != 0)
-		return index;
-	count = load_le32(header + 8);
-	index.entries = bytes_at(image, index.address + HEADER_SIZE, count * ENTRY_SIZE);
-	index.count = index.entries ? count : 0;
-	return index;
+	size = MIN(size, (uint64_t)(cursor->end - cursor->at));
+	part.end = cursor->at += size;
+	cursor->address += size;
+	return part;
 }
 
-static uint64_t relative(uint64_t base, const uint8_t *field)
+static uint64_t read_fixed(struct cursor *cursor, unsigned int size)
 {
-	return base + (int32_t)load_le32(field);
+	struct cursor part = take(cursor, size);
+	uint64_t value = 0;
+
+	while (part.end > part.at)
+		value = value << 8 | *--part.end;
+	return value;
 }
 
-bool unwind_index_find(const struct unwind_index *index, uint64_t offset, struct cst_symbol *bounds)
+static uint64_t read_leb128(struct cursor *cursor)
 {
-	uint64_t address = cst_image_link_address(index->image, offset), start, fde_address;
-	size_t low = 0, high = index->count;
-	const uint8_t *entry, *fde;
+	uint64_t value = 0, byte = 0x80;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (relative(index->address, index->entries + middle * ENTRY_SIZE) <= address)
-			low = middle + 1;
-		else
-			high = middle;
+	for (unsigned int shift = 0; shift < 64 && (byte & 0x80); shift += 7) {
+		byte = read_fixed(cursor, 1);
+		value |= (byte & 0x7f) << shift;
 	}
-	if (!low)
+	return value;
+}
+
+static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding)
+{
+	uint64_t base = encoding & ENCODING_RELATIVE ? cursor->address : 0, value, sign;
+	unsigned int format = encoding & ENCODING_FORMAT & ~ENCODING_SIGNED;
+	unsigned int size =
+		format == ENCODING_POINTER ? cursor->pointer_size : 1U << (MIN(format, 4) - 1);
+
+	if (encoding == ENCODING_OMITTED)
+		return 0;
+	if (format == ENCODING_LEB128)
+		return base + read_leb128(cursor);
+	value = read_fixed(cursor, size);
+	sign = encoding & ENCODING_SIGNED ? 1ULL << (8 * size - 1) : 0;
+	return value ? base + ((value ^ sign) - sign) : 0;
+}
+
+static struct encodings read_common_entry(struct cursor cursor)
+{
+	struct encodings encodings = { ENCODING_POINTER, ENCODING_OMITTED };
+	struct cursor entry = take(&cursor, read_fixed(&cursor, 4)), letters;
+
+	take(&entry, 5); /* the ID and the version */
+	letters = take(&entry, strnlen((const char *)entry.at, MIN(entry.end - entry.at, 8)) + 1);
+	if (read_fixed(&letters, 1) != 'z')
+		return encodings;
+	for (int i = 0; i < 4;
+	     i++) /* two alignments, the link register, and the size of the rest */
+		read_leb128(&entry);
+	for (uint64_t letter; (letter = read_fixed(&letters, 1));) {
+		if (letter == 'P')
+			read_encoded(&entry, read_fixed(&entry, 1));
+		else if (letter == 'L')
+			encodings.handlers = read_fixed(&entry, 1);
+		else if (letter == 'R')
+			encodings.address = read_fixed(&entry, 1);
+	}
+	return encodings;
+}
+
+/* The image's own handle may be in use on another thread, so this makes another. */
+static bool find_section(const struct cst_image *image, GElf_Shdr *header)
+{
+	struct elf_file file = { 0 };
+	bool is_found;
+
+	file.bytes = image_bytes(image, &file.size);
+	file.elf = image_is_elf(image) ? elf_memory((char *)file.bytes, file.size) : NULL;
+	is_found = file.elf && elf_file_section(&file, ".eh_frame", header);
+	elf_end(file.elf);
+	return is_found;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct unwind_entry *a = left, *b = right;
+
+	return COMPARE(a->start, b->start) ?: COMPARE(a->size, b->size);
+}
+
+static void read_entries(struct unwind_index *index)
+{
+	struct encodings encodings = { 0 };
+	uint64_t common = 0;
+	struct cursor rest;
+	GElf_Shdr header;
+
+	index->is_read = true;
+	if (!find_section(index->image, &header))
+		return;
+	rest = cursor_at(index->image, header.sh_addr);
+	for (rest = take(&rest, header.sh_size); rest.at < rest.end;) {
+		struct cursor entry = take(&rest, read_fixed(&rest, 4));
+		uint64_t here = entry.address, back = read_fixed(&entry, 4);
+		struct unwind_entry added;
+
+		if (!back)
+			continue;
+		if (common != here - back)
+			encodings = read_common_entry(cursor_at(index->image, here - back));
+		common = here - back;
+		added.start = read_encoded(&entry, encodings.address);
+		added.size = read_encoded(&entry, encodings.address & ENCODING_FORMAT);
+		read_leb128(&entry);
+		added.handlers = read_encoded(&entry, encodings.handlers);
+		if (added.size && !array_append(&index->entries, added))
+			return array_free(&index->entries);
+	}
+	array_sort(&index->entries, compare_entries);
+}
+
+static const struct unwind_entry *find_entry(struct unwind_index *index, uint64_t address)
+{
+	size_t low;
+
+	if (!index->is_read)
+		read_entries(index);
+	low = COUNT_WHILE(i, index->entries.count, index->entries.items[i].start <= address);
+	if (!low ||
+	    address - index->entries.items[low - 1].start >= index->entries.items[low - 1].size)
+		return NULL;
+	return &index->entries.items[low - 1];
+}
+
+bool unwind_index_find(struct unwind_index *index, uint64_t offset, struct cst_symbol *bounds)
+{
+	uint64_t address = cst_image_link_address(index->image, offset);
+	const struct unwind_entry *entry = find_entry(index, address);
+
+	if (!entry || address - entry->start > offset)
 		return false;
-	entry = index->entries + (low - 1) * ENTRY_SIZE;
-	start = relative(index->address, entry);
-	fde_address = relative(index->address, entry + 4);
-	fde = bytes_at(index->image, fde_address, FDE_SIZE);
-	/* If the entry's own start reads the same, it has the usual encoding too. */
-	if (!fde || relative(fde_address + FDE_START, fde + FDE_START) != start)
+	*bounds = (struct cst_symbol){ NULL, offset - (address - entry->start), entry->size };
+	return true;
+}
+
+bool unwind_index_lands(struct unwind_index *index, uint64_t call, uint64_t pad)
+{
+	uint64_t address = cst_image_link_address(index->image, call), base;
+	const struct unwind_entry *entry = find_entry(index, address);
+	struct cursor table;
+	uint8_t encoding;
+
+	if (!entry || !entry->handlers)
 		return false;
-	*bounds = (struct cst_symbol){ NULL, offset - (address - start),
-				       load_le32(fde + FDE_LENGTH) };
-	return address - start < MIN(bounds->size, offset + 1);
+	table = cursor_at(index->image, entry->handlers);
+	base = read_encoded(&table, read_fixed(&table, 1)) ?: entry->start;
+	if (read_fixed(&table, 1) != ENCODING_OMITTED)
+		read_leb128(&table); /* where the types are */
+	encoding = read_fixed(&table, 1);
+	table = take(&table, read_leb128(&table));
+	for (int i = 0; i < MAX_CALL_SITES && table.at < table.end; i++) {
+		uint64_t start = entry->start + read_encoded(&table, encoding);
+		uint64_t size = read_encoded(&table, encoding),
+			 target = read_encoded(&table, encoding);
+
+		read_leb128(&table); /* what it catches */
+		if (address - start < size)
+			return target && base + target == cst_image_link_address(index->image, pad);
+	}
+	return false;
+}
+
+void unwind_index_release(struct unwind_index *index)
+{
+	array_free(&index->entries);
 }

@@ -1,18 +1,26 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The bounds of functions in a stripped ELF file, from the index of its unwind tables. */
+/* What an ELF file's .eh_frame tells: where functions lie, and where thrown exceptions land. */
 #pragma once
 
 #include <cstrace/image.h>
 
-/* The sorted table in .eh_frame_hdr. */
-struct unwind_index {
-	const struct cst_image *image;
-	const uint8_t *entries;
-	uint32_t count; /* 0 if the image has no such table */
-	uint64_t address; /* what the entries are relative to */
+#include "common/array.h"
+
+/* Link addresses. */
+struct unwind_entry {
+	uint64_t start, size;
+	uint64_t handlers; /* the table of landing pads, or 0 */
 };
 
-struct unwind_index unwind_index_open(const struct cst_image *image);
-/* Finds the code around @offset that one unwind entry describes. Leaves the name NULL. */
-bool unwind_index_find(const struct unwind_index *index, uint64_t offset,
-		       struct cst_symbol *bounds);
+/* Zero it and set @image. It is read on first use, and is empty if memory has run out. */
+struct unwind_index {
+	const struct cst_image *image;
+	bool is_read;
+	ARRAY(struct unwind_entry) entries;
+};
+
+/* Finds the code around @offset that one entry describes. Leaves the name NULL. */
+bool unwind_index_find(struct unwind_index *index, uint64_t offset, struct cst_symbol *bounds);
+/* Whether an exception thrown through the call at @call goes on at @pad. Both are offsets. */
+bool unwind_index_lands(struct unwind_index *index, uint64_t call, uint64_t pad);
+void unwind_index_release(struct unwind_index *index);

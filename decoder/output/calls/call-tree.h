@@ -17,7 +17,7 @@ struct call_tree {
 	ARRAY(struct call_tree_thread) threads;
 	ARRAY(uint64_t) shown_from; /* by source */
 	ARRAY(uint8_t)
-		matches; /* by function: 0 if not yet known, else 1 + whether it is @function */
+	matches; /* by function: 0 if not yet known, else 1 + whether it is @function */
 	size_t first_thread; /* the index at which the second reading starts; 0 before it */
 	const struct call_thread *shown_thread;
 	const char *caveat;

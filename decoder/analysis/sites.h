@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Takes a stack through a run of ranges. This is the inner loop of every profile. */
+#pragma once
+
+#include "decoder/analysis/stack.h"
+
+/* What is known of each block of one decoder. Zero it and set the first two members. */
+struct sites {
+	const struct cst_decoder *decoder;
+	enum block_events blocks;
+	ARRAY(struct site) all;
+};
+
+/* Follows @range and the ranges after it. Returns the record after them, or NULL on failure. */
+const struct cst_record *sites_follow(struct sites *sites, struct stack *stack,
+				      const struct cst_record *range, const struct cst_record *end);
+void sites_release(struct sites *sites);
