@@ -4,7 +4,8 @@
  * program: call session_dispatch() whenever session_fd() is readable. Use it from one thread.
  *
  *   once:    open, start, dispatch until it ends, collect, commit, close
- *   a ring:  open, start, then dispatch for ever; for each snapshot: freeze, collect, commit, resume
+ *   a ring:  open, start, then dispatch for ever; for each snapshot: freeze, collect, commit,
+ * resume
  *
  * The CPUs are those that were online at session_open(); open a new session when one comes up.
  */
@@ -12,6 +13,7 @@
 
 #include "common/capture-dir.h"
 #include "daemon/capture/plan.h"
+#include "daemon/hw/moment.h"
 
 struct session;
 
@@ -19,11 +21,6 @@ struct session;
 struct session_output {
 	const char *path;
 	const struct capture_access *access; /* NULL for private */
-	/*
-	 * A folder on the same file system, or NULL. Each image is stored there once, and captures
-	 * hold hard links to it. A file in it that has one link may be removed at any time.
-	 */
-	const char *image_pool;
 };
 
 struct session_options {
@@ -56,17 +53,15 @@ struct session_summary {
 	bool has_wrapped;
 	bool has_instructions;
 	bool has_subject; /* the trace holds instructions of the snapshot's subject */
-	cpu_set_t silent_cpus; /* those whose unit traced no instruction */
-	/* The moments of the oldest and newest trace; unless @is_span_exact, only bounds on them. */
+	cpu_set_t silent_cpus; /* those whose unit should have traced something, and did not */
+	/* The moments of the oldest and newest trace; unless @is_span_exact, only bounds on them.
+	 */
 	struct window span;
 	bool is_span_exact;
 	size_t missing_images; /* files whose code could not be stored */
 	size_t lost_events; /* of mappings and threads, which the kernel had no room to report */
 	enum session_end end; /* storing the last of the trace can still reach a limit */
 };
-
-/* The clock of every moment in a session: CLOCK_MONOTONIC_RAW, in nanoseconds. */
-uint64_t session_now(void);
 
 /*
  * Takes and programs the hardware; nothing runs or is traced yet. @request and what @options

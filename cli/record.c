@@ -1,0 +1,260 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* cstrace record: traces a command, a process or the whole machine into a capture. */
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "cli/command.h"
+#include "cli/record-options.h"
+#include "daemon/capture/session.h"
+
+/* How long a command is traced after it has been passed a signal, so that its exit is seen. */
+#define GRACE (2 * SECOND)
+
+struct recording {
+	struct record_options options;
+	struct session *session;
+	int signals;
+	int signal; /* that ended the recording, or 0 */
+	pid_t command;
+	int status;
+	bool has_status, has_timed_out;
+};
+
+/* Nothing may end the recorder before it has given the hardware back. */
+static int catch_signals(struct cst_error **error)
+{
+	sigset_t caught;
+	int fd;
+
+	sigemptyset(&caught);
+	for (const int *number = (const int[]){ SIGINT, SIGTERM, SIGHUP, SIGQUIT, 0 }; *number;
+	     number++) {
+		struct sigaction action;
+
+		/* Under nohup, a hangup stays without effect. */
+		if (*number != SIGHUP || sigaction(SIGHUP, NULL, &action) < 0 ||
+		    action.sa_handler != SIG_IGN)
+			sigaddset(&caught, *number);
+	}
+	fd = signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
+	if (fd < 0)
+		return error_from_errno(error, errno, "cannot catch signals");
+	sigaddset(&caught, SIGPIPE);
+	sigaddset(&caught, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &caught, NULL);
+	return fd;
+}
+
+/* Returns the moment at which to stop. A terminal has signalled the command itself. */
+static uint64_t take_signal(struct recording *recording, uint64_t stop)
+{
+	struct signalfd_siginfo signal;
+
+	if (read(recording->signals, &signal, sizeof(signal)) != sizeof(signal))
+		return stop;
+	if (recording->command && signal.ssi_code == SI_KERNEL && signal.ssi_signo != SIGHUP)
+		return stop;
+	recording->signal = signal.ssi_signo;
+	if (!recording->command || stop != NEVER)
+		return 0;
+	kill(recording->command, signal.ssi_signo);
+	return moment_now() + GRACE;
+}
+
+static int watch(struct recording *recording, struct cst_error **error)
+{
+	struct pollfd sources[] = { { .fd = session_fd(recording->session), .events = POLLIN },
+				    { .fd = recording->signals, .events = POLLIN } };
+	uint64_t stop = NEVER;
+	int end = SESSION_RUNNING;
+
+	while (end == SESSION_RUNNING && moment_now() < stop) {
+		struct timespec timeout = time_until(stop);
+
+		if (ppoll(sources, COUNT_OF(sources), stop == NEVER ? NULL : &timeout, NULL) < 0 &&
+		    errno != EINTR)
+			return error_from_errno(error, errno, "cannot wait for the trace");
+		if (sources[1].revents)
+			stop = take_signal(recording, stop);
+		end = session_dispatch(recording->session, error);
+	}
+	recording->has_timed_out = end == SESSION_TIME_UP;
+	if (recording->has_timed_out && recording->command)
+		kill(recording->command, SIGTERM);
+	return end < 0 ? -1 : session_freeze(recording->session, error);
+}
+
+/* A sink fills in milliseconds, so the watcher cannot wait its turn. Only root may do this. */
+static void set_urgent(bool is_urgent)
+{
+	const struct sched_param priority = { is_urgent };
+
+	sched_setscheduler(0, (is_urgent ? SCHED_FIFO : SCHED_OTHER) | SCHED_RESET_ON_FORK,
+			   &priority);
+}
+
+static int trace(struct recording *recording, struct cst_error **error)
+{
+	bool is_ordinary = sched_getscheduler(0) == SCHED_OTHER;
+	int result;
+
+	array_for_each(note, &session_plan(recording->session)->notes)
+		say("%s", *note);
+	if (is_ordinary)
+		set_urgent(true);
+	result = session_start(recording->session, error);
+	if (result == 0) {
+		recording->command = session_command_pid(recording->session);
+		if (!recording->command && !recording->options.request.duration &&
+		    isatty(STDERR_FILENO))
+			say("recording; press Ctrl-C to stop");
+		result = watch(recording, error);
+	}
+	if (is_ordinary)
+		set_urgent(false);
+	return result;
+}
+
+static const char *plural(size_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void tell_losses(const struct recording *recording, const struct session_summary *summary)
+{
+	const struct request *request = &recording->options.request;
+	const char *remedy = "a larger --buffer-size helps";
+
+	if (session_plan(recording->session)->sinks.items[0].device->kind < DEVICE_ETR)
+		remedy =
+			"the sink is too small for the run; narrow it with --filter, or use an ETR";
+	else if (request->scope != SCOPE_COMMAND)
+		remedy = "nothing is paused for a drain, so a larger --buffer-size helps";
+	if (summary->end == SESSION_DISK_FULL)
+		say("the disk is full, so the capture ends early; it keeps what was drained");
+	else if (summary->end == SESSION_SIZE_LIMIT)
+		say("the trace reached %s, so the capture ends early",
+		    request->max_size ? "--max-size"
+				      : "three quarters of the free disk space (see --max-size)");
+	if (summary->losses > (summary->end >= SESSION_SIZE_LIMIT))
+		say("trace was lost in %zu place%s, shown as gaps; %s", summary->losses,
+		    plural(summary->losses), remedy);
+	if (summary->lost_events)
+		say("the kernel dropped %zu report%s of threads and mappings; some code may be "
+		    "missing",
+		    summary->lost_events, plural(summary->lost_events));
+	if (summary->missing_images)
+		say("the code of %zu file%s could not be stored; 'cstrace info' names them",
+		    summary->missing_images, plural(summary->missing_images));
+}
+
+static void tell_silence(const struct session *session, const struct session_summary *summary)
+{
+	array_for_each(source, &session_plan(session)->sources) {
+		cleanup_error struct cst_error *why = NULL;
+
+		if (!CPU_ISSET(source->device->cpu, &summary->silent_cpus))
+			continue;
+		session_explain_silence(session, source->device->cpu, &why);
+		say("%s", cst_error_message(why));
+	}
+}
+
+static int save(struct recording *recording, struct cst_error **error)
+{
+	struct session *session = recording->session;
+	const struct device *sink = session_plan(session)->sinks.items[0].device;
+	const char *path = recording->options.output;
+	struct session_summary summary;
+
+	if (session_collect(session, NULL, &summary, error) < 0 ||
+	    session_commit(session, error) < 0)
+		return -1;
+	if (sink->kind == DEVICE_TPIU) {
+		say("the trace left through %s; decode the probe's file with 'cstrace decode "
+		    "--trace FILE %s'",
+		    sink->name, path);
+		return 0;
+	}
+	tell_losses(recording, &summary);
+	if (!summary.has_instructions)
+		return session_explain_silence(session, -1, error);
+	tell_silence(session, &summary);
+	if (summary.bytes < 1 << 20)
+		say("wrote %.1f KiB of trace to %s", summary.bytes / 0x1p10, path);
+	else
+		say("wrote %.1f MiB of trace to %s", summary.bytes / 0x1p20, path);
+	return 0;
+}
+
+/* A command can outlive its recording, as when the disk fills. It then runs on untraced. */
+static void await_command(struct recording *recording)
+{
+	struct pollfd signals = { .fd = recording->signals, .events = POLLIN };
+	uint64_t stop = recording->signal ? 0 : NEVER;
+
+	if (recording->has_timed_out)
+		stop = moment_now() + GRACE;
+	while (recording->command && !recording->has_status) {
+		pid_t pid = waitpid(recording->command, &recording->status, WNOHANG);
+
+		recording->has_status = pid > 0 && !WIFSTOPPED(recording->status);
+		if (recording->has_status || pid < 0)
+			return;
+		if (moment_now() >= stop) {
+			say("the command is still running, as process %d", recording->command);
+			return;
+		}
+		if (poll(&signals, 1, 20) > 0)
+			stop = take_signal(recording, stop);
+	}
+}
+
+static int exit_status(const struct recording *recording)
+{
+	if (!recording->has_status)
+		return recording->command && recording->signal ? 128 + recording->signal
+							       : STATUS_OK;
+	if (WIFEXITED(recording->status))
+		return WEXITSTATUS(recording->status);
+	if (recording->has_timed_out && WTERMSIG(recording->status) == SIGTERM)
+		return STATUS_OK;
+	return 128 + WTERMSIG(recording->status);
+}
+
+static int record(struct recording *recording, struct cst_error **error)
+{
+	const struct capture_access access = record_access();
+	const struct session_output output = { recording->options.output, &access };
+	const struct session_options options = { .command = recording->options.command,
+						 .output = &output };
+	int result;
+
+	recording->signals = catch_signals(error);
+	if (recording->signals < 0)
+		return -1;
+	recording->session = session_open(&recording->options.request, &options, error);
+	if (!recording->session)
+		return -1;
+	result = trace(recording, error) < 0 ? -1 : save(recording, error);
+	recording->has_status = session_command_status(recording->session, &recording->status);
+	return session_close(recording->session, error) < 0 ? -1 : result;
+}
+
+int command_record(int argc, char **argv)
+{
+	cleanup_error struct cst_error *error = NULL;
+	struct recording recording = { .signals = -1 };
+	bool has_failed;
+
+	record_options_parse(&recording.options, argc, argv);
+	has_failed = record(&recording, &error) < 0;
+	if (has_failed)
+		say_error(error);
+	await_command(&recording);
+	close_at_exit(&recording.signals);
+	request_free(&recording.options.request);
+	return has_failed ? STATUS_RECORD_FAILURE : exit_status(&recording);
+}

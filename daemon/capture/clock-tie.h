@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Ties the trace's timestamps to the kernel's clock, for recordings that may pause nothing. Most
+ * boards count them with a counter that software cannot read, so it is measured: a few threads each
+ * read the clock and at once make a system call, which their trace unit stamps.
+ */
+#pragma once
+
+#include "daemon/capture/collector.h"
+
+enum { CLOCK_BEACONS = 5 };
+
+struct clock_reading {
+	struct clock_point {
+		uint64_t moment, ticks;
+	} points[CLOCK_BEACONS];
+	size_t count;
+};
+
+/* Whether the plan lets the recorder's own threads into the trace, with their IDs and the time. */
+bool clock_can_be_read(const struct plan *plan);
+/* Traces for an instant with the stopped and drained @collector, and leaves it so. */
+int clock_read(struct collector *collector, struct clock_reading *reading,
+	       struct cst_error **error);
+/* The line through two readings. It is not known if they are few or do not lie on one. */
+struct trace_clock clock_tie(const struct clock_reading *first, const struct clock_reading *second);

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What the parts of a session share: setting up, watching over the run, and saving it. */
+#pragma once
+
+#include "daemon/capture/clock-tie.h"
+#include "daemon/capture/sideband.h"
+#include "daemon/capture/store.h"
+#include "daemon/capture/tracee.h"
+
+struct session {
+	const struct request *request;
+	struct session_options options;
+	char *program;
+	pid_t pid; /* of the process that is traced; 0 for all */
+	int epoll, timer;
+
+	struct tracer *tracer;
+	const struct plan *plan;
+	struct collector *collector;
+	struct tracee *tracee; /* the command, or NULL */
+	struct sideband sideband;
+	struct journal journal;
+	struct kernel_text kernel;
+	struct store *store; /* NULL between the snapshots of a ring */
+
+	struct clock_reading clock;
+	uint64_t began, deadline;
+	uint64_t window_edge; /* when sampling next starts or stops */
+	uint64_t next_check, next_sweep;
+	size_t restart_at; /* the count of events at which a ring must forget some */
+	enum session_end end;
+	bool is_frozen; /* or not started */
+	bool has_undrained;
+	bool has_forgotten; /* some process, so that a child cannot rely on its parent's log */
+};
+
+static inline bool session_may_pause(const struct session *session)
+{
+	return session->request->scope == SCOPE_COMMAND;
+}
+
+/* Starts an empty trace, and the timers that go with it. */
+int session_trace(struct session *session, struct cst_error **error);
+/* Moves what the stopped sinks hold to the store, if that has not been done. */
+int session_drain(struct session *session, struct cst_error **error);
+int session_read_sideband(struct session *session, struct cst_error **error);

@@ -1,0 +1,332 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Turns what a session holds into a capture. */
+#include <sys/utsname.h>
+
+#include "common/file.h"
+#include "daemon/capture/session-private.h"
+#include "daemon/capture/trace-scan.h"
+
+enum { MAX_MODEL_SIZE = 4096 };
+
+/* What a look through the trace finds. */
+struct census {
+	const struct hash_map *wanted; /* the threads that count, or NULL for all */
+	bool is_thorough; /* or else one instruction of each source is enough */
+	struct hash_map threads;
+	int32_t last_tid;
+	bool has_instructions, has_memory;
+	uint64_t first_ticks, last_ticks;
+};
+
+static void census_free(struct census *census)
+{
+	hash_map_free(&census->threads);
+}
+
+static bool count_sighting(void *context, const struct sighting *sighting)
+{
+	struct census *census = context;
+
+	if (sighting->element->kind == ELEMENT_TIMESTAMP && sighting->element->value) {
+		census->first_ticks = MIN(census->first_ticks, sighting->element->value);
+		census->last_ticks = MAX(census->last_ticks, sighting->element->value);
+	}
+	if (!element_shows_instructions(sighting->element) ||
+	    (census->has_instructions && sighting->tid == census->last_tid) ||
+	    (census->wanted && !hash_map_find(census->wanted, sighting->tid, 0)))
+		return true;
+	census->has_instructions = true;
+	census->last_tid = sighting->tid;
+	census->has_memory &= hash_map_put(&census->threads, sighting->tid, 0) != NULL;
+	return census->is_thorough;
+}
+
+static bool list_threads(const struct journal *journal, struct hash_map *threads)
+{
+	array_for_each(process, &journal->processes)
+		array_for_each(event, &(*process)->log)
+			if (!hash_map_put(threads, event->tid, 0))
+				return false;
+	return true;
+}
+
+static bool shows_only_known_threads(const struct session *session)
+{
+	return session->request->scope != SCOPE_ALL && session->plan->has_thread_ids;
+}
+
+static int take_census(struct session *session, struct census *census,
+		       struct session_summary *summary, struct cst_error **error)
+{
+	__attribute__((cleanup(hash_map_free))) struct hash_map known = { 0 };
+	const struct plan *plan = session->plan;
+
+	if (shows_only_known_threads(session) && !list_threads(&session->journal, &known))
+		return error_no_memory(error);
+	for (size_t i = 0; i < plan->sources.count; i++) {
+		int result;
+
+		census->wanted = shows_only_known_threads(session) ? &known : NULL;
+		census->has_instructions = false;
+		result = trace_scan(session->collector, &session->store->spool, i, count_sighting,
+				    census, error);
+		census->wanted = NULL;
+		if (result < 0)
+			return -1;
+		summary->has_instructions |= census->has_instructions;
+		/* A command or a process need not have run on every CPU. */
+		if (!census->has_instructions && session->request->scope == SCOPE_ALL)
+			CPU_SET(plan->sources.items[i].device->cpu, &summary->silent_cpus);
+		if (summary->has_instructions && !census->is_thorough)
+			break;
+	}
+	return census->has_memory ? 0 : error_no_memory(error);
+}
+
+static bool has_thread(const struct journal_process *process, const struct hash_map *threads)
+{
+	array_for_each(event, &process->log)
+		if (hash_map_find(threads, event->tid, 0))
+			return true;
+	return false;
+}
+
+static bool is_subject(const struct journal_process *process, pid_t subject)
+{
+	array_for_each(event, &process->log)
+		if (event->tid == subject)
+			return true;
+	return process->pid == subject;
+}
+
+/* Of a whole machine, only the processes that are in the trace are worth their code. */
+static int store_processes(struct session *session, const struct session_snapshot *snapshot,
+			   const struct hash_map *traced, struct cst_error **error)
+{
+	bool takes_all = session->request->scope != SCOPE_ALL || !session->plan->has_thread_ids ||
+			 snapshot->without_trace ||
+			 sink_framing(session->plan, 0) == CST_FRAMING_TPIU;
+
+	session->store->manifest.main_pid = session->pid;
+	array_for_each(item, &session->journal.processes) {
+		const struct journal_process *process = *item;
+		bool is_main = snapshot->subject && is_subject(process, snapshot->subject);
+
+		if (is_main)
+			session->store->manifest.main_pid = process->pid;
+		if ((takes_all || is_main || has_thread(process, traced)) &&
+		    store_process(session->store, &session->journal, process,
+				  takes_all && !session->has_forgotten, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int tie_clock(struct session *session, struct cst_error **error)
+{
+	struct clock_reading reading;
+
+	if (session_may_pause(session) || !clock_can_be_read(session->plan))
+		return 0;
+	if (clock_read(session->collector, &reading, error) < 0)
+		return -1;
+	session->store->manifest.clock = clock_tie(&session->clock, &reading);
+	if (session->store->manifest.clock.is_known || reading.count >= session->clock.count)
+		session->clock = reading;
+	return 0;
+}
+
+static void sum_up(const struct session *session, const struct census *census,
+		   struct session_summary *summary)
+{
+	const struct store *store = session->store;
+	const struct trace_clock *clock = &store->manifest.clock;
+
+	summary->bytes = store->spool.size;
+	summary->fragments = store->spool.fragments.count;
+	summary->missing_images = store->missing_images;
+	summary->lost_events = session->sideband.lost;
+	summary->end = session->end;
+	if (store->spool.state != SPOOL_OPEN)
+		summary->end = store->spool.state == SPOOL_AT_LIMIT ? SESSION_SIZE_LIMIT
+								    : SESSION_DISK_FULL;
+	summary->span = (struct window){ moment_now(), 0 };
+	array_for_each(fragment, &store->spool.fragments) {
+		summary->has_wrapped |= fragment->wrapped;
+		summary->losses += fragment->truncated;
+		summary->losses +=
+			fragment->wrapped && (fragment->offset || !session->request->ring);
+		summary->span.begin = MIN(summary->span.begin, fragment->window.begin);
+		summary->span.end = MAX(summary->span.end, fragment->window.end);
+	}
+	summary->span.end = MAX(summary->span.begin, summary->span.end);
+	summary->is_span_exact = clock->is_known && census->is_thorough && census->last_ticks;
+	if (summary->is_span_exact)
+		summary->span = (struct window){ trace_clock_moment(clock, census->first_ticks),
+						 trace_clock_moment(clock, census->last_ticks) };
+}
+
+static int describe_command(struct manifest *manifest, char *const *command,
+			    struct cst_error **error)
+{
+	cleanup_free char *line = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&line, &size);
+
+	for (size_t i = 0; stream && command[i]; i++)
+		fprintf(stream, "%s%s", i ? " " : "", command[i]);
+	if (!stream || fclose(stream) != 0)
+		return error_no_memory(error);
+	return manifest_set_property(manifest, error, "command", "%s", line);
+}
+
+static int describe_silence(const struct session *session, const struct session_summary *summary,
+			    struct cst_error **error)
+{
+	array_for_each(source, &session->plan->sources) {
+		cleanup_error struct cst_error *why = NULL;
+
+		if (summary->has_instructions &&
+		    !CPU_ISSET(source->device->cpu, &summary->silent_cpus))
+			continue;
+		session_explain_silence(session, source->device->cpu, &why);
+		if (manifest_set_property(&session->store->manifest, error, source->device->name,
+					  "%s", cst_error_message(why)) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int describe(const struct session *session, const struct session_summary *summary,
+		    struct cst_error **error)
+{
+	static const char *const scopes[] = { "command", "pid", "all" };
+	static const char *const ends[] = { "stopped", "exited", "duration", "max-size",
+					    "disk-full" };
+	struct manifest *manifest = &session->store->manifest;
+	size_t size;
+	cleanup_free char *board =
+		file_read_text(tracer_root(session->tracer), "proc/device-tree/model",
+			       MAX_MODEL_SIZE, &size, NULL);
+	struct utsname system = { 0 };
+
+	uname(&system);
+	manifest->only_known_threads = shows_only_known_threads(session);
+	manifest->sampled = session->request->window != 0;
+	if ((session->options.command &&
+	     describe_command(manifest, session->options.command, error) < 0) ||
+	    (board && manifest_set_property(manifest, error, "board", "%s", board) < 0) ||
+	    manifest_set_property(manifest, error, "kernel", "%s", system.release) < 0 ||
+	    manifest_set_property(manifest, error, "backend", "%s",
+				  backend_name(session->plan->backend)) < 0 ||
+	    manifest_set_property(manifest, error, "scope", "%s", scopes[session->request->scope]) <
+		    0 ||
+	    manifest_set_property(manifest, error, "end", "%s", ends[summary->end]) < 0)
+		return -1;
+	if (summary->lost_events &&
+	    manifest_set_property(manifest, error, "lost-events", "%zu", summary->lost_events) < 0)
+		return -1;
+	return 0;
+}
+
+static int begin_store(struct session *session, const struct session_output *output,
+		       struct cst_error **error)
+{
+	if (session->store && !output)
+		return 0;
+	if (!(output = output ?: session->options.output))
+		return error_set(error, CST_ERROR_BAD_ARGUMENT, "a snapshot needs an output");
+	store_free(session->store);
+	session->store = store_begin(output, session->plan, error);
+	return session->store ? 0 : -1;
+}
+
+static int collect_trace(struct session *session, struct census *census,
+			 struct session_summary *summary, struct cst_error **error)
+{
+	if (session_drain(session, error) < 0)
+		return -1;
+	/* The end of a ring is what matters, and that is what did not fit. */
+	if (session->request->ring && session->store->spool.state == SPOOL_DISK_FULL)
+		return error_from_errno(error, ENOSPC, "cannot write the trace");
+	if (tie_clock(session, error) < 0)
+		return -1;
+	return take_census(session, census, summary, error);
+}
+
+int session_collect(struct session *session, const struct session_snapshot *snapshot,
+		    struct session_summary *summary, struct cst_error **error)
+{
+	const struct session_snapshot given = snapshot ? *snapshot : (struct session_snapshot){ 0 };
+	__attribute__((cleanup(census_free))) struct census census = {
+		.is_thorough = session->request->scope == SCOPE_ALL || snapshot,
+		.has_memory = true,
+		.first_ticks = UINT64_MAX,
+	};
+	bool has_trace = !given.without_trace && sink_framing(session->plan, 0) != CST_FRAMING_TPIU;
+
+	*summary = (struct session_summary){ 0 };
+	if (session_freeze(session, error) < 0 || session_read_sideband(session, error) < 0 ||
+	    begin_store(session, given.output, error) < 0 ||
+	    (has_trace && collect_trace(session, &census, summary, error) < 0) ||
+	    store_processes(session, &given, &census.threads, error) < 0 ||
+	    store_kernel(session->store, &session->kernel, error) < 0 ||
+	    store_finish(session->store, session->collector, error) < 0)
+		return -1;
+	array_for_each(process, &session->journal.processes)
+		if (given.subject && (*process)->pid == given.subject)
+			summary->has_subject |= has_thread(*process, &census.threads);
+	summary->has_subject |= given.subject && hash_map_find(&census.threads, given.subject, 0);
+	sum_up(session, &census, summary);
+	if (describe(session, summary, error) < 0)
+		return -1;
+	return has_trace ? describe_silence(session, summary, error) : 0;
+}
+
+struct manifest *session_manifest(struct session *session)
+{
+	return &session->store->manifest;
+}
+
+int session_commit(struct session *session, struct cst_error **error)
+{
+	int result = capture_dir_commit(session->store->dir, &session->store->manifest, error);
+
+	store_free(TAKE(session->store));
+	return result;
+}
+
+int session_resume(struct session *session, struct cst_error **error)
+{
+	if (!session->request->ring || session_may_pause(session))
+		return error_set(error, CST_ERROR_BAD_ARGUMENT,
+				 "only a ring of a process or of the machine can be resumed");
+	store_free(TAKE(session->store));
+	if (!session->is_frozen)
+		return 0;
+	if (session_read_sideband(session, error) < 0)
+		return -1;
+	session->has_forgotten = true;
+	session->sideband.lost = 0;
+	if (!journal_forget_past(&session->journal))
+		return error_no_memory(error);
+	return session_trace(session, error);
+}
+
+int session_explain_silence(const struct session *session, int cpu, struct cst_error **error)
+{
+	const struct plan *plan = session->plan;
+	size_t index = 0;
+
+	if (session->collector->failed_starts) {
+		error_set(error, CST_ERROR_EMPTY,
+			  "the perf driver could not start the trace unit, and gave no reason");
+		return error_hint(error,
+				  "something else may hold the unit or %s; --backend=sysfs "
+				  "names the cause",
+				  plan->sinks.items[0].device->name);
+	}
+	while (index + 1 < plan->sources.count && plan->sources.items[index].device->cpu < cpu)
+		index++;
+	return tracer_explain_silence(session->tracer, index, error);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A capture while it is being written: its trace, its copies of code, and its manifest. */
+#pragma once
+
+#include "daemon/capture/collector.h"
+#include "daemon/capture/journal.h"
+#include "daemon/capture/kernel-text.h"
+#include "daemon/capture/session.h"
+
+struct store {
+	const struct plan *plan;
+	struct capture_dir *dir;
+	struct manifest manifest;
+	struct spool spool;
+	struct hash_map images; /* from a code file's ID to its index in the manifest */
+	uint32_t next_file; /* store_new_files() has seen those before it */
+	size_t missing_images;
+};
+
+struct store *store_begin(const struct session_output *output, const struct plan *plan,
+			  struct cst_error **error);
+/* Removes what was not committed. */
+void store_free(struct store *store);
+
+/* Copies the files that are new since the last call, before anyone can write over them. */
+int store_new_files(struct store *store, const struct code_files *files, struct cst_error **error);
+/* With @has_parent, the store also gets the process that this one was forked from. */
+int store_process(struct store *store, const struct journal *journal,
+		  const struct journal_process *process, bool has_parent, struct cst_error **error);
+int store_kernel(struct store *store, const struct kernel_text *text, struct cst_error **error);
+/* Adds the sources, fragments and filters. Call it once all else is in. */
+int store_finish(struct store *store, const struct collector *collector, struct cst_error **error);

@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "daemon/hw/perf-event.h"
+
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "daemon/hw/moment.h"
+
+enum { RING_SIZE = 128 << 10 };
+
+struct perf_event_attr perf_attributes(uint32_t type, pid_t tid)
+{
+	return (struct perf_event_attr){
+		.type = type,
+		.size = sizeof(struct perf_event_attr),
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+		.sample_id_all = 1,
+		.use_clockid = 1,
+		.clockid = MOMENT_CLOCK,
+		.inherit = tid != EVERY_THREAD,
+		.exclude_hv = 1,
+	};
+}
+
+int perf_open(const void *attributes, pid_t tid, int cpu, struct cst_error **error)
+{
+	int fd = syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	int cause = errno;
+
+	if (fd >= 0)
+		return fd;
+	error_from_errno(error, cause, "cannot open a perf event");
+	if (cause == EACCES || cause == EPERM)
+		return error_hint(error, "run it as root, or lower kernel.perf_event_paranoid");
+	if (cause == EMFILE)
+		return error_hint(error, "raise the limit on open files (ulimit -n), or use --all");
+	return -1;
+}
+
+static int map_ring(struct perf_set *set, int fd, int cpu, struct cst_error **error)
+{
+	/* Edge-triggered, since an event whose thread has gone reads as hung up for ever. */
+	struct epoll_event interest = { .events = EPOLLIN | EPOLLET };
+	size_t size = MAX(RING_SIZE, getpagesize());
+	void *page;
+
+	if (!array_reserve(&set->rings, 1))
+		return error_no_memory(error);
+	page = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (page == MAP_FAILED) {
+		error_from_errno(error, errno, "cannot map a perf buffer for CPU %d", cpu);
+		return error_hint(error, "run it as root, or raise kernel.perf_event_mlock_kb");
+	}
+	set->rings.items[set->rings.count++] =
+		(struct perf_ring){ .fd = fd, .cpu = cpu, .page = page, .size = size };
+	if (epoll_ctl(set->epoll, EPOLL_CTL_ADD, fd, &interest) < 0)
+		return error_from_errno(error, errno, "cannot watch a perf buffer");
+	return fd;
+}
+
+int perf_set_add(struct perf_set *set, const void *attributes, pid_t tid, int cpu,
+		 struct cst_error **error)
+{
+	int fd;
+
+	if (!array_reserve(&set->events, 1))
+		return error_no_memory(error);
+	fd = perf_open(attributes, tid, cpu, error);
+	if (fd < 0)
+		return -1;
+	set->events.items[set->events.count++] = fd;
+	array_for_each(ring, &set->rings) {
+		if (ring->cpu != cpu)
+			continue;
+		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
+			return error_from_errno(error, errno, "cannot share a perf buffer");
+		return fd;
+	}
+	return map_ring(set, fd, cpu, error);
+}
+
+int perf_set_enable(const struct perf_set *set, bool is_enabled, struct cst_error **error)
+{
+	array_for_each(fd, &set->events)
+		if (ioctl(*fd, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) < 0)
+			return error_from_errno(error, errno, "cannot %s a perf event",
+						is_enabled ? "enable" : "disable");
+	return 0;
+}
+
+static void copy_out(const struct perf_ring *ring, uint64_t position, void *bytes, size_t size)
+{
+	const uint8_t *records = (const uint8_t *)ring->page + getpagesize();
+	size_t start = position & (ring->size - 1), first = MIN(size, ring->size - start);
+
+	memcpy(bytes, records + start, first);
+	memcpy((uint8_t *)bytes + first, records, size - first);
+}
+
+static bool peek(const struct perf_ring *ring, struct perf_event_header *header,
+		 struct perf_trailer *trailer)
+{
+	uint64_t tail = ring->page->data_tail;
+
+	if (__atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) == tail)
+		return false;
+	copy_out(ring, tail, header, sizeof(*header));
+	copy_out(ring, tail + header->size - sizeof(*trailer), trailer, sizeof(*trailer));
+	return true;
+}
+
+bool perf_set_next(struct perf_set *set, uint64_t until, struct perf_record *record)
+{
+	struct perf_event_header header;
+	struct perf_trailer trailer;
+	uint64_t tail;
+
+	record->ring = NULL;
+	array_for_each(ring, &set->rings) {
+		if (!peek(ring, &header, &trailer) || trailer.moment > until)
+			continue;
+		until = trailer.moment;
+		record->ring = ring;
+		record->header = header;
+		record->trailer = trailer;
+	}
+	if (!record->ring)
+		return false;
+	tail = record->ring->page->data_tail;
+	copy_out(record->ring, tail + sizeof(header), record->body,
+		 MIN(record->header.size - sizeof(header), sizeof(record->body)));
+	__atomic_store_n(&record->ring->page->data_tail, tail + record->header.size,
+			 __ATOMIC_RELEASE);
+	return true;
+}
+
+void perf_set_free(struct perf_set *set)
+{
+	array_for_each(ring, &set->rings) {
+		if (ring->aux)
+			munmap(ring->aux, ring->aux_size);
+		munmap(ring->page, getpagesize() + ring->size);
+	}
+	array_for_each(fd, &set->events)
+		close(*fd);
+	array_free(&set->rings);
+	array_free(&set->events);
+}
+
+int perf_ring_map_aux(struct perf_ring *ring, size_t size, bool overwrites,
+		      struct cst_error **error)
+{
+	void *aux;
+
+	ring->page->aux_offset = getpagesize() + ring->size;
+	ring->page->aux_size = size;
+	aux = mmap(NULL, size, PROT_READ | (overwrites ? 0 : PROT_WRITE), MAP_SHARED, ring->fd,
+		   ring->page->aux_offset);
+	if (aux == MAP_FAILED)
+		return error_from_errno(error, errno,
+					"cannot get a trace buffer of %zu KiB for CPU %d",
+					size >> 10, ring->cpu);
+	ring->aux = aux;
+	ring->aux_size = size;
+	return 0;
+}
+
+void perf_ring_release_aux(struct perf_ring *ring, uint64_t position)
+{
+	__atomic_store_n(&ring->page->aux_tail, position, __ATOMIC_RELEASE);
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A set of perf events, one for each thread and CPU. Those of a CPU share a ring of records. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "common/array.h"
+#include "common/error.h"
+
+#define EVERY_THREAD (-1)
+
+struct perf_ring {
+	int fd, cpu;
+	struct perf_event_mmap_page *page; /* the records follow it */
+	size_t size;
+	uint8_t *aux; /* or NULL */
+	size_t aux_size;
+};
+
+/* What ends every record. */
+struct perf_trailer {
+	int32_t pid, tid;
+	uint64_t moment;
+};
+
+struct perf_record {
+	struct perf_ring *ring;
+	struct perf_trailer trailer;
+	struct perf_event_header header;
+	uint64_t body[1024]; /* more than a record with the longest path */
+};
+
+/* Zero it, and set @epoll, which is told of each ring that wants reading. */
+struct perf_set {
+	int epoll;
+	ARRAY(struct perf_ring) rings;
+	ARRAY(int) events;
+};
+
+/* The attributes that every event of a set needs. */
+struct perf_event_attr perf_attributes(uint32_t type, pid_t tid);
+/* perf_event_open(2), with an error that keeps its errno. */
+int perf_open(const void *attributes, pid_t tid, int cpu, struct cst_error **error);
+
+/* Opens an event and returns its descriptor, which stays the set's. Rings can move. */
+int perf_set_add(struct perf_set *set, const void *attributes, pid_t tid, int cpu,
+		 struct cst_error **error);
+/* Reaches the threads that inherited the events too. */
+int perf_set_enable(const struct perf_set *set, bool is_enabled, struct cst_error **error);
+/*
+ * Takes the oldest record of any ring, unless it is younger than @until. With a moment from before
+ * the first call, no record comes before one that caused it.
+ */
+bool perf_set_next(struct perf_set *set, uint64_t until, struct perf_record *record);
+void perf_set_free(struct perf_set *set);
+
+/* Gives the ring @size bytes for trace. With @overwrites the kernel keeps only the newest. */
+int perf_ring_map_aux(struct perf_ring *ring, size_t size, bool overwrites,
+		      struct cst_error **error);
+/* Lets the kernel reuse the trace bytes before @position. */
+void perf_ring_release_aux(struct perf_ring *ring, uint64_t position);
