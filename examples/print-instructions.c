@@ -26,9 +26,11 @@ static int print_all(struct cst_decoder *decoder, struct cst_error **error)
 	ssize_t count;
 
 	while ((count = cst_decoder_read(decoder, &records, error)) > 0) {
-		for (const struct cst_record *record = records; record < records + count; record++) {
+		for (const struct cst_record *record = records; record < records + count;
+		     record++) {
 			if (record->kind == CST_RECORD_RANGE)
-				print_range(record->address, cst_decoder_block(decoder, record->block));
+				print_range(record->address,
+					    cst_decoder_block(decoder, record->block));
 			else if (record->kind == CST_RECORD_GAP)
 				printf("gap: %s\n", cst_gap_reason_name(record->event->gap.reason));
 		}

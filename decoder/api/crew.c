@@ -52,9 +52,9 @@ static struct place claim_stretch(struct lane *lane)
 {
 	struct lead *lead = &lane->lead;
 
-	lead->unclaimed = route_advance(&lane->route, lead->unclaimed,
-					MAX(lead->stretch, 4 * lead->warm_up),
-					lead->trust > 0 && lead->warm_up <= MAX_WARM_UP);
+	lead->unclaimed =
+		route_advance(&lane->route, lead->unclaimed, MAX(lead->stretch, 4 * lead->warm_up),
+			      lead->trust > 0 && lead->warm_up <= MAX_WARM_UP);
 	return lead->unclaimed;
 }
 

@@ -45,7 +45,8 @@ static void enter_fragment(struct cursor *cursor)
 		.stream = exec_marks_stream(cursor->place.fragment, route->source),
 	};
 	/* The marks count from the fragment's first byte. */
-	if (!cursor->place.offset && exec_marks_cover(&capture->exec_marks, follower->around.stream))
+	if (!cursor->place.offset &&
+	    exec_marks_cover(&capture->exec_marks, follower->around.stream))
 		follower->around.exec_marks = &capture->exec_marks;
 	follower->source = route->source;
 	follower->marks_time = route->order == MERGE_BY_TIME;
@@ -116,7 +117,8 @@ int cursor_run(struct cursor *cursor, struct place end, struct workbench *bench,
 		int result = 0;
 
 		if (cursor->is_in_fragment)
-			result = pipeline_drain(&cursor->pipeline, bench, batch, batch_limit, error);
+			result =
+				pipeline_drain(&cursor->pipeline, bench, batch, batch_limit, error);
 		if (result)
 			return result;
 		if (cursor->is_in_fragment && cursor->pipeline.has_ended)

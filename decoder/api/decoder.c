@@ -29,8 +29,9 @@ static int add_lane(struct cst_decoder *decoder, uint16_t index, struct cst_erro
 
 	if (pipeline_check_unit(&source->public.unit, &lane->rules, error) < 0)
 		return error_prefix(error, "cannot decode %s", source->public.name);
-	lane->route = (struct route){ capture, decoder->starts,
-				      calloc(capture->buffers.count / 8 + 1, 1), index, MERGE_NONE };
+	lane->route =
+		(struct route){ capture, decoder->starts, calloc(capture->buffers.count / 8 + 1, 1),
+				index, MERGE_NONE };
 	if (!lane->route.buffers || !array_append(&decoder->selected, lane) ||
 	    !array_append(&decoder->heap, lane))
 		return error_no_memory(error);
@@ -188,9 +189,12 @@ const struct cst_image_fault *cst_decoder_image_fault(const struct cst_decoder *
 const char *cst_gap_reason_name(enum cst_gap_reason reason)
 {
 	static const char *const names[CST_GAP_REASON_COUNT] = {
-		[CST_GAP_NO_IMAGE] = "no-image",	 [CST_GAP_IMAGE_MISMATCH] = "image-mismatch",
-		[CST_GAP_OVERFLOW] = "overflow",	 [CST_GAP_WRAPPED] = "wrapped",
-		[CST_GAP_TRUNCATED] = "truncated",	 [CST_GAP_BAD_PACKET] = "bad-packet",
+		[CST_GAP_NO_IMAGE] = "no-image",
+		[CST_GAP_IMAGE_MISMATCH] = "image-mismatch",
+		[CST_GAP_OVERFLOW] = "overflow",
+		[CST_GAP_WRAPPED] = "wrapped",
+		[CST_GAP_TRUNCATED] = "truncated",
+		[CST_GAP_BAD_PACKET] = "bad-packet",
 		[CST_GAP_UNKNOWN_PATH] = "unknown-path",
 	};
 

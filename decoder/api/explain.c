@@ -67,7 +67,8 @@ static void find_ids(const struct evidence *evidence, bool *has_bytes)
 				       fragment->buffer)))
 			continue;
 		frame_census_init(&census, framing);
-		for (uint64_t at = 0, size; at < fragment->size && budget; at += size, budget -= size) {
+		for (uint64_t at = 0, size; at < fragment->size && budget;
+		     at += size, budget -= size) {
 			size = MIN(MIN(fragment->size - at, budget), sizeof(bytes));
 			if (capture_read(capture, fragment, at, bytes, size, NULL) == 0)
 				frame_census_add(&census, bytes, size);
@@ -106,7 +107,8 @@ static int explain_wrong_ids(const struct evidence *evidence, struct cst_error *
 		return error_hint(error, "check that the source was enabled and reached this sink, "
 					 "and that the buffer holds formatter frames");
 	}
-	empty(error, "no bytes for trace ID %s; the buffer has bytes for %s", wanted_text, found_text);
+	empty(error, "no bytes for trace ID %s; the buffer has bytes for %s", wanted_text,
+	      found_text);
 	return error_hint(error, "if this source ran, correct the trace ID in its registers");
 }
 
@@ -123,9 +125,10 @@ static int explain_images(const struct evidence *evidence, struct cst_error **er
 	empty(error, "no image for the traced addresses, such as 0x%" PRIx64 "%s%s",
 	      fault->first_address, fault->image ? " in " : "",
 	      fault->image ? cst_image_path(fault->image) : "");
-	return error_hint(error, "%s",
-			  problem ? problem
-				  : "supply the code with --image FILE[@ADDRESS], --maps or --vmlinux");
+	return error_hint(
+		error, "%s",
+		problem ? problem
+			: "supply the code with --image FILE[@ADDRESS], --maps or --vmlinux");
 }
 
 static int explain_bytes(const struct evidence *evidence, struct cst_error **error)
@@ -149,7 +152,8 @@ static int explain_bytes(const struct evidence *evidence, struct cst_error **err
 		return error_hint(error, "check the unit's registers, or record for longer");
 	}
 	if (totals->gaps[CST_GAP_WRAPPED]) {
-		empty(error, "no instruction after a sync packet; the trace before it cannot be read");
+		empty(error,
+		      "no instruction after a sync packet; the trace before it cannot be read");
 		return error_hint(error, "record with a larger buffer or a shorter sync period");
 	}
 	empty(error, "only sync packets%s: the unit traced nothing",

@@ -15,11 +15,13 @@ static void put_in_order(struct fault_list *list, struct fault *fault)
 
 static bool add_gap(struct fault_list *list, const struct cst_gap *gap, uint16_t source)
 {
-	struct hash_entry *entry = hash_map_put(&list->by_image, (uintptr_t)gap->image, gap->reason);
+	struct hash_entry *entry =
+		hash_map_put(&list->by_image, (uintptr_t)gap->image, gap->reason);
 	struct fault *fault = entry ? entry->pointer : NULL;
 
 	if (!fault) {
-		if (!entry || !array_reserve(&list->ordered, 1) || !(fault = malloc(sizeof(*fault))))
+		if (!entry || !array_reserve(&list->ordered, 1) ||
+		    !(fault = malloc(sizeof(*fault))))
 			return false;
 		*fault = (struct fault){ { gap->image, gap->reason, 0, 0 }, UINT16_MAX };
 		entry->pointer = list->ordered.items[list->ordered.count++] = fault;

@@ -100,7 +100,8 @@ ssize_t cst_decoder_read(struct cst_decoder *decoder, const struct cst_record **
 		struct lane *lane = decoder->heap.items[0];
 		size_t first = lane->next_record;
 
-		if (first < lane->batch.records.count || lane->next_mark < lane->batch.marks.count) {
+		if (first < lane->batch.records.count ||
+		    lane->next_mark < lane->batch.marks.count) {
 			lane->next_record = take_turn(decoder, lane);
 			if (lane->next_record == first)
 				continue;

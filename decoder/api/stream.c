@@ -36,7 +36,8 @@ struct cst_stream *cst_stream_new(const struct cst_stream_options *options,
 	struct cst_stream_options known;
 	struct cst_stream *stream;
 
-	if (options_copy(&known, sizeof(known), options, error) < 0 || check_options(&known, error) < 0)
+	if (options_copy(&known, sizeof(known), options, error) < 0 ||
+	    check_options(&known, error) < 0)
 		return NULL;
 	stream = calloc(1, sizeof(*stream));
 	if (!stream) {
@@ -101,7 +102,8 @@ static int supply(struct cst_stream *stream, struct cst_error **error)
 	size_t size = MIN(stream->size, (size_t)PIECE_SIZE);
 
 	if (size) {
-		if (pipeline_feed(&stream->pipeline, &stream->bench, stream->bytes, size, error) < 0)
+		if (pipeline_feed(&stream->pipeline, &stream->bench, stream->bytes, size, error) <
+		    0)
 			return -1;
 		stream->bytes += size;
 		stream->size -= size;
@@ -120,7 +122,8 @@ ssize_t cst_stream_read(struct cst_stream *stream, const struct cst_record **rec
 
 	batch_clear(batch);
 	do
-		result = pipeline_drain(&stream->pipeline, &stream->bench, batch, BATCH_RECORDS, error);
+		result = pipeline_drain(&stream->pipeline, &stream->bench, batch, BATCH_RECORDS,
+					error);
 	while (result == 0 && (result = supply(stream, error)) > 0);
 	if (result < 0)
 		return -1;

@@ -18,7 +18,8 @@ void walk_choose_view(struct walk *walk)
 	if (!view.space)
 		memcpy(&view.core, &state->core, sizeof(view.core));
 	walk->link = LINK_NONE;
-	if (walk->view < 0 || memcmp(&walk->graph->views.items[walk->view], &view, sizeof(view)) != 0)
+	if (walk->view < 0 ||
+	    memcmp(&walk->graph->views.items[walk->view], &view, sizeof(view)) != 0)
 		walk->view = graph_add_view(walk->graph, &view, &walk->error);
 }
 
@@ -35,9 +36,9 @@ void walk_update_scene(struct walk *walk)
 	int32_t tid = thread_of(walk->follower, &state->core);
 
 	if (around.exec_marks)
-		exec_marks_narrow(around.exec_marks, around.stream, tid, state->starts, &around.window);
-	if (scene_find(&around, tid, state->time,
-		       state->time_quality, scene, &walk->error) < 0)
+		exec_marks_narrow(around.exec_marks, around.stream, tid, state->starts,
+				  &around.window);
+	if (scene_find(&around, tid, state->time, state->time_quality, scene, &walk->error) < 0)
 		return;
 	if (scene->tid != old.tid || scene->pid != old.pid || scene->execs != old.execs ||
 	    scene->name != old.name || scene->is_hidden != old.is_hidden)
@@ -104,9 +105,9 @@ static bool date_start(struct walk *walk, const struct element *start, const str
 		    (element->kind == ELEMENT_CONTEXT && has_had_context))
 			break;
 		/* The timestamp of a sync point can follow its context. */
-		has_had_context = element->kind != ELEMENT_SYNC &&
-				  (has_had_context || element->kind == ELEMENT_CONTEXT ||
-				   element->count);
+		has_had_context =
+			element->kind != ELEMENT_SYNC &&
+			(has_had_context || element->kind == ELEMENT_CONTEXT || element->count);
 	}
 	if (element == end && !is_last)
 		return false;

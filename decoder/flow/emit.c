@@ -99,8 +99,8 @@ static bool is_loss_of_trace(enum cst_gap_reason reason)
 void emit_gap(struct walk *walk, struct cst_gap gap)
 {
 	struct flow_state *state = walk->state;
-	bool is_repeat =
-		state->is_in_gap && state->gap_reason == gap.reason && state->gap_image == gap.image;
+	bool is_repeat = state->is_in_gap && state->gap_reason == gap.reason &&
+			 state->gap_image == gap.image;
 	struct cst_record record = { .kind = CST_RECORD_GAP };
 	struct cst_event event = { .gap = gap };
 
@@ -113,6 +113,7 @@ void emit_gap(struct walk *walk, struct cst_gap gap)
 	state->is_in_gap = true;
 	state->gap_reason = gap.reason;
 	state->gap_image = gap.image;
-	if (is_loss_of_trace(gap.reason) ? append(walk, record, &event) : emit(walk, record, &event))
+	if (is_loss_of_trace(gap.reason) ? append(walk, record, &event)
+					 : emit(walk, record, &event))
 		walk->batch->totals.gaps[gap.reason]++;
 }

@@ -71,7 +71,8 @@ static void step_other(struct walk *walk, const struct element *element)
 		walk_q(walk, element);
 		break;
 	case ELEMENT_GAP:
-		emit_gap(walk, (struct cst_gap){ .reason = element->number, .detail = element->text });
+		emit_gap(walk,
+			 (struct cst_gap){ .reason = element->number, .detail = element->text });
 		break;
 	case ELEMENT_DISCARD:
 		walk_abandon_pc(walk);
@@ -95,7 +96,8 @@ static void step_other(struct walk *walk, const struct element *element)
 		break;
 	case ELEMENT_INSTRUMENTATION:
 		emit_event(walk, CST_RECORD_INSTRUMENTATION,
-			   &(struct cst_event){ .instrumentation = { element->value, element->number } });
+			   &(struct cst_event){
+				   .instrumentation = { element->value, element->number } });
 		break;
 	case ELEMENT_SOFTWARE:
 		emit_event(walk, CST_RECORD_SOFTWARE,
@@ -103,8 +105,9 @@ static void step_other(struct walk *walk, const struct element *element)
 		break;
 	case ELEMENT_CANCEL:
 	case ELEMENT_MISPREDICT:
-		emit_gap(walk, (struct cst_gap){ .reason = CST_GAP_BAD_PACKET,
-						 .detail = "it takes back trace that was certain" });
+		emit_gap(walk,
+			 (struct cst_gap){ .reason = CST_GAP_BAD_PACKET,
+					   .detail = "it takes back trace that was certain" });
 		break;
 	default:
 		break;

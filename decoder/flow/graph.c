@@ -2,8 +2,9 @@
 #include "decoder/flow/graph.h"
 
 enum {
-	MAX_NODES = 1 << 20,
-	MAX_TARGETS = 1 << 19,
+	/* Just short of where the tables would double. */
+	MAX_NODES = (1 << 19) - 1024,
+	MAX_TARGETS = (1 << 18) - 1024,
 	MAX_VIEWS_AND_REGIONS = 1 << 16,
 	CALLBACK_READ_SIZE = 256,
 };
@@ -11,6 +12,7 @@ enum {
 int graph_init(struct graph *graph, struct block_table *blocks, struct cst_error **error)
 {
 	graph->blocks = blocks;
+	graph->max_nodes = MAX_NODES;
 	/* The first node is never used, so that no offset looks like a special link. */
 	if (!node_index_init(&graph->targets) || !node_index_init(&graph->starts) ||
 	    !array_push(&graph->nodes))
@@ -36,7 +38,7 @@ void graph_free(struct graph *graph)
 
 bool graph_is_full(const struct graph *graph)
 {
-	return graph->nodes.count > MAX_NODES - 1024 || graph->targets.count > MAX_TARGETS - 1024 ||
+	return graph->nodes.count > graph->max_nodes || graph->targets.count > MAX_TARGETS ||
 	       graph->views.count + graph->regions.count > MAX_VIEWS_AND_REGIONS;
 }
 
@@ -226,7 +228,8 @@ node_link graph_find(struct graph *graph, uint32_t view, uint64_t address, uint8
 	region = region_at(graph, &graph->views.items[view], masked);
 	if (region >= 0)
 		link = find_in_region(graph, region, masked, isa, error);
-	if (link != LINK_NONE && node_index_set(&graph->targets, graph_key(view, isa), address, link))
+	if (link != LINK_NONE &&
+	    node_index_set(&graph->targets, graph_key(view, isa), address, link))
 		return link;
 	error_no_memory(error);
 	return LINK_NONE;

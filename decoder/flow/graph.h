@@ -44,6 +44,7 @@ struct graph {
 	ARRAY(struct view) views;
 	ARRAY(struct region) regions;
 	struct hash_map view_numbers, region_numbers;
+	size_t max_nodes;
 	struct block_table *blocks;
 	cst_memory_reader *read_memory;
 	void *memory_context;

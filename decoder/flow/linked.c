@@ -25,7 +25,8 @@ static ALWAYS_INLINE node_link pop_target(struct return_stack *returns,
 	node_link link;
 	uint64_t entry;
 
-	if (!from || from->range.flags & CST_RANGE_CALL || !return_stack_peek(returns, false, &entry))
+	if (!from || from->range.flags & CST_RANGE_CALL ||
+	    !return_stack_peek(returns, false, &entry))
 		return LINK_NONE;
 	link = node_index_find(targets, key + (entry & 1), entry & ~1ULL);
 	if (!(link & LINK_IS_SLOW))
@@ -34,8 +35,8 @@ static ALWAYS_INLINE node_link pop_target(struct return_stack *returns,
 }
 
 /* Brings the state up to date. @last and @jump are the latest node and address, if any. */
-static void finish(struct walk *walk, const struct node *last, bool atom, const struct element *jump,
-		   node_link link)
+static void finish(struct walk *walk, const struct node *last, bool atom,
+		   const struct element *jump, node_link link)
 {
 	if (last) {
 		walk_leave_node(walk, (const char *)last - (char *)walk->graph->nodes.items, atom);
@@ -104,7 +105,7 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 		}
 	}
 	if (false) {
-stop_within_element:
+	stop_within_element:
 		done = element->count - left;
 	}
 	walk->atoms_done = done;

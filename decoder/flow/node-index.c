@@ -34,7 +34,8 @@ static bool grow(struct node_index *index)
 
 	if (!allocate(&larger, 2 * (index->mask + 1)))
 		return false;
-	for (const struct node_slot *slot = index->slots; slot <= index->slots + index->mask; slot++)
+	for (const struct node_slot *slot = index->slots; slot <= index->slots + index->mask;
+	     slot++)
 		if (slot->key)
 			*node_index_slot(&larger, slot->key, slot->address) = *slot;
 	larger.count = index->count;

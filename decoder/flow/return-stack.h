@@ -7,7 +7,8 @@
 
 #include "common/macros.h"
 
-/* A unit holds up to 15. One more is for an indirect call, which pushes before its target is known. */
+/* A unit holds up to 15. One more is for an indirect call, which pushes before its target is known.
+ */
 enum { RETURN_STACK_DEPTH = 16, RETURN_STACK_RING = 2 * RETURN_STACK_DEPTH };
 
 struct return_stack {

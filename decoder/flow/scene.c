@@ -15,7 +15,8 @@ static bool selects_thread(const struct selection *selection, int32_t tid,
 	if (selection->only_known_threads && tid != TID_UNKNOWN && !view->is_known)
 		return false;
 	return (!selection->pids.count && !selection->tids.count) ||
-	       lists(selection->pids.items, selection->pids.count, view->pid < 0 ? tid : view->pid) ||
+	       lists(selection->pids.items, selection->pids.count,
+		     view->pid < 0 ? tid : view->pid) ||
 	       lists(selection->tids.items, selection->tids.count, tid);
 }
 

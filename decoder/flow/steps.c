@@ -9,7 +9,8 @@ static void lose_path(struct walk *walk, const char *detail)
 	if (walk->state->is_in_gap)
 		walk_abandon_pc(walk);
 	else
-		emit_gap(walk, (struct cst_gap){ .reason = CST_GAP_UNKNOWN_PATH, .detail = detail });
+		emit_gap(walk,
+			 (struct cst_gap){ .reason = CST_GAP_UNKNOWN_PATH, .detail = detail });
 }
 
 static void gap_at(struct walk *walk, const struct node *node, enum cst_gap_reason reason,
@@ -29,7 +30,8 @@ static const struct node *find_node(struct walk *walk)
 	const struct flow_state *state = walk->state;
 
 	if (walk->link == LINK_NONE)
-		walk->link = graph_find(walk->graph, walk->view, state->pc, state->isa, &walk->error);
+		walk->link =
+			graph_find(walk->graph, walk->view, state->pc, state->isa, &walk->error);
 	return walk->link == LINK_NONE ? NULL : graph_node(walk->graph, walk->link);
 }
 
@@ -136,7 +138,8 @@ static void take_return(struct walk *walk)
 	uint64_t entry;
 
 	if ((!was_call && walk->state->pc_status != PC_AFTER_JUMP) ||
-	    !walk->follower->rules.has_return_stack || !return_stack_peek(returns, was_call, &entry))
+	    !walk->follower->rules.has_return_stack ||
+	    !return_stack_peek(returns, was_call, &entry))
 		return;
 	return_stack_pop(returns, was_call);
 	returns->stale_top = MIN(returns->stale_top, returns->top - was_call);
@@ -183,7 +186,8 @@ void walk_address(struct walk *walk, const struct element *element)
 		const struct node *node = state->pc_status == PC_FOLLOWED ? find_node(walk) : NULL;
 
 		if (node)
-			mismatch_at(walk, node, "the trace gives an address that the code cannot reach");
+			mismatch_at(walk, node,
+				    "the trace gives an address that the code cannot reach");
 		walk_abandon_pc(walk);
 	}
 	walk_set_pc(walk, PC_TRACED, element->address, element->isa);
@@ -208,7 +212,8 @@ static const struct node *run_to(struct walk *walk, uint64_t address, bool is_ex
 		distance = (address & address_mask(&walk->state->core)) - node->range.address;
 		if (distance < node->size) {
 			*part = cut_node(walk, node, UINT8_MAX, distance);
-			/* The M profile can leave a long instruction half done, and says so thus. */
+			/* The M profile can leave a long instruction half done, and says so thus.
+			 */
 			if (part->size == distance || (is_exception && node->isa == CST_ISA_T32))
 				return node;
 			mismatch_at(walk, node, "the trace gives an address inside an instruction");
@@ -217,7 +222,8 @@ static const struct node *run_to(struct walk *walk, uint64_t address, bool is_ex
 			lose_path(walk, "flow went backwards with no branch");
 		} else if (distance > INT64_MAX || node->end == END_SURE_BRANCH ||
 			   (is_exception && node->end != END_OPEN)) {
-			mismatch_at(walk, node, "the trace gives an address that the code cannot reach");
+			mismatch_at(walk, node,
+				    "the trace gives an address that the code cannot reach");
 		} else {
 			walked += node->range.instruction_count;
 			run_node(walk, node, false);
@@ -240,7 +246,8 @@ void walk_exception(struct walk *walk, const struct element *element)
 		walk_address(walk, element);
 	take_return(walk);
 	if (has_address && state->pc_status > PC_INTERRUPTED &&
-	    !(walk->follower->rules.is_m_profile && (uint32_t)element->address == TAIL_CHAIN_ADDRESS) &&
+	    !(walk->follower->rules.is_m_profile &&
+	      (uint32_t)element->address == TAIL_CHAIN_ADDRESS) &&
 	    start_moving(walk) && (node = run_to(walk, element->address, true, &part)))
 		run_part(walk, node, &part);
 	event.exception.has_return_address = has_address || walk_knows_pc(walk);
@@ -290,13 +297,15 @@ static void run_counted(struct walk *walk, const struct element *q)
 		bool jumps = has_address && q->address != node->range.address + part.size;
 
 		if (is_end ? jumps && !has_branch : has_branch) {
-			lose_path(walk, "the trace counts instructions and leaves out their branches");
+			lose_path(walk,
+				  "the trace counts instructions and leaves out their branches");
 			return;
 		}
 		walked += part.instruction_count;
 		if (is_whole)
 			run_node(walk, node,
-				 has_branch && (jumps || !has_address || node->end == END_SURE_BRANCH));
+				 has_branch &&
+					 (jumps || !has_address || node->end == END_SURE_BRANCH));
 		else
 			run_part(walk, node, &part);
 	}
