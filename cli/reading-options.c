@@ -40,7 +40,7 @@ static const struct argp_option option_table[] = {
 	{ "cpu", OPTION_CPU, "LIST", 0, "Only these CPUs, such as 0,2-3", 0 },
 	{ "time", OPTION_TIME, "[FROM],[TO]", 0,
 	  "Only this span, in the seconds (with a point) or ticks that the listing shows", 0 },
-	{ NULL, 0, NULL, 0, "General:", 12 },
+	{ NULL, 0, NULL, 0, "General:", 14 },
 	{ "jobs", OPTION_JOBS, "N", 0, "Decode on N threads (default: the available CPUs)", 0 },
 	{ "strict", OPTION_STRICT, NULL, 0, "Exit with status 1 if the trace has any gap", 0 },
 	{ "color", OPTION_COLOUR, "WHEN", 0, "auto (the default), always or never", 0 },
@@ -207,7 +207,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 const struct argp reading_argp = {
 	.options = option_table,
 	.parser = parse_option,
-	.children = (const struct argp_child[]){ { .argp = &raw_argp, .group = 12 }, { 0 } },
+	.children = (const struct argp_child[]){ { .argp = &raw_argp, .group = 0 }, { 0 } },
 };
 
 void reading_options_release(struct reading_options *options)

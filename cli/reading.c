@@ -196,7 +196,7 @@ int reading_run(struct reading_options *options, reading_job *job, void *context
 {
 	cleanup_error struct cst_error *error = NULL;
 	struct terminal terminal = { 0 };
-	struct reading reading = { 0 };
+	struct reading reading = { .options = options };
 	int status;
 
 	if (terminal_open(&terminal, &options->terminal, &error) == 0 &&

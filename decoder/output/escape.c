@@ -37,8 +37,11 @@ static const char *replacement(uint32_t character, enum syntax syntax)
 {
 	static const char *const table[][128] = {
 		[SYNTAX_JSON] = { ['"'] = "\\\"", ['\\'] = "\\\\" },
-		[SYNTAX_XML] = { ['"'] = "&quot;", ['\''] = "&#39;", ['&'] = "&amp;",
-				 ['<'] = "&lt;", ['>'] = "&gt;" },
+		[SYNTAX_XML] = { ['"'] = "&quot;",
+				 ['\''] = "&#39;",
+				 ['&'] = "&amp;",
+				 ['<'] = "&lt;",
+				 ['>'] = "&gt;" },
 	};
 
 	return character < COUNT_OF(*table) ? table[syntax][character] : NULL;

@@ -149,9 +149,9 @@ void writer_format(struct writer *writer, const char *format, ...)
 void writer_colour(struct writer *writer, enum style style)
 {
 	static const char *const sequences[] = {
-		[STYLE_PLAIN] = "\033[m",     [STYLE_HEADING] = "\033[1m",
-		[STYLE_SYMBOL] = "\033[33m",  [STYLE_FAINT] = "\033[2m",
-		[STYLE_EVENT] = "\033[36m",   [STYLE_PROBLEM] = "\033[1;31m",
+		[STYLE_PLAIN] = "\033[m",    [STYLE_HEADING] = "\033[1m",
+		[STYLE_SYMBOL] = "\033[33m", [STYLE_FAINT] = "\033[2m",
+		[STYLE_EVENT] = "\033[36m",  [STYLE_PROBLEM] = "\033[1;31m",
 		[STYLE_SOURCE] = "\033[32m",
 	};
 
