@@ -48,6 +48,14 @@ static size_t count_inputs(const struct topology *topology, const struct device 
 	return count;
 }
 
+static bool feeds_a_sink(const struct topology *topology, const struct device *device)
+{
+	array_for_each(other, &topology->devices)
+		if (*other != device && device_is_sink(*other) && device_reaches(device, *other))
+			return true;
+	return false;
+}
+
 static void write_details(struct writer *out, const struct device *device)
 {
 	uint64_t size = device->dir.path && device_is_sink(device) ? sink_size(device) : 0;
@@ -98,7 +106,11 @@ static void write_reachable_sinks(struct writer *out, const struct topology *top
 {
 	size_t count = 0;
 
-	writer_format(out, "CPU %-3d ", unit->cpu);
+	if (unit->cpu >= 0)
+		writer_format(out, "CPU %d", unit->cpu);
+	else
+		writer_text(out, unit->name);
+	writer_string(out, ": ");
 	for (enum device_kind kind = DEVICE_TRBE; kind >= DEVICE_TPIU; kind--)
 		array_for_each(sink, &topology->devices)
 			if ((*sink)->kind == kind && device_reaches(unit, *sink)) {
@@ -121,9 +133,10 @@ static void write_tree(struct writer *out, const struct topology *topology)
 	struct tree tree = { .out = out, .topology = topology };
 
 	write_heading(out, "Each device, over those that feed it");
-	array_for_each(device, &topology->devices)
-		if (device_is_sink(*device) && (*device)->outputs.count == 0)
-			write_branch(&tree, *device, 0);
+	for (enum device_kind kind = DEVICE_TRBE; kind >= DEVICE_TPIU; kind--)
+		array_for_each(device, &topology->devices)
+			if ((*device)->kind == kind && !feeds_a_sink(topology, *device))
+				write_branch(&tree, *device, 0);
 	/* Then dead ends and helpers, and last whatever is caught in a loop. */
 	for (int pass = 0; pass < 2; pass++)
 		array_for_each(device, &topology->devices)
@@ -133,7 +146,7 @@ static void write_tree(struct writer *out, const struct topology *topology)
 	array_free(&tree.shown);
 	write_heading(out, "\nThe sinks that each CPU reaches, best first");
 	array_for_each(device, &topology->devices)
-		if (device_is_trace_unit(*device) && (*device)->cpu >= 0)
+		if (device_is_trace_unit(*device))
 			write_reachable_sinks(out, topology, *device);
 }
 

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tests/hw/sim/recording.h"
 
-#include "common/text.h"
-
 void recording_try(struct recording *recording, const struct sim *sim, const char *options)
 {
 	const struct tracer_options where = { .root = sim->root,
@@ -37,16 +35,6 @@ void recording_end(struct recording *recording)
 	if (tracer_close(recording->tracer, &recording->error) < 0)
 		fail_msg("%s", cst_error_message(recording->error));
 	request_free(&recording->request);
-}
-
-void assert_error_says(const struct cst_error *error, const char *words)
-{
-	cleanup_free char *text =
-		error ? text_format("%s; %s", cst_error_message(error), cst_error_hint(error) ?: "")
-		      : strdup("no error");
-
-	if (!strstr(text, words))
-		fail_msg("'%s' does not say '%s'", text, words);
 }
 
 void assert_refused(const struct sim *sim, const char *options, const char *words)

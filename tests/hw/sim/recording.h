@@ -3,8 +3,8 @@
 #pragma once
 
 #include "daemon/capture/apply.h"
+#include "tests/hw/messages.h"
 #include "tests/hw/sim/sim.h"
-#include "tests/unit.h"
 
 #define SIM_WATCHER_TID 77
 
@@ -21,7 +21,5 @@ const struct plan *recording_start(struct recording *recording, const struct sim
 				   const char *options);
 void recording_end(struct recording *recording);
 
-/* The message and the hint, joined, must hold @words. */
-void assert_error_says(const struct cst_error *error, const char *words);
 void assert_refused(const struct sim *sim, const char *options, const char *words);
 bool plan_notes_say(const struct plan *plan, const char *words);
