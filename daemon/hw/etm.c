@@ -94,6 +94,24 @@ bool etm_is_authorized(const struct etm *etm)
 	return authorization(etm) == AUTH_GRANTED;
 }
 
+const char *etm_find_obstacle(const struct etm *etm)
+{
+	const struct sysfs_dir *dir = &etm->device->dir;
+	char view[SYSFS_VALUE_SIZE];
+
+	if (sysfs_number_or(dir, "event_vinst", 1) != 1)
+		return "event_vinst is not 1";
+	if (sysfs_number_or(dir, "ns_exlevel_vinst", 0) & 1)
+		return "ns_exlevel_vinst excludes user code";
+	/* Kernels without this file boot started, whatever `mode` says. */
+	if (sysfs_read(dir, "addr_cmp_view", view, NULL) < 0)
+		return NULL;
+	if (strstr(view, "include") && !strstr(view, "0xffffffffffffffff"))
+		return "an address filter is set";
+	return sysfs_number_or(dir, "mode", 0) & MODE_STARTED ? NULL
+							      : "mode lacks bit 27 (started)";
+}
+
 bool source_is_enabled(const struct device *source)
 {
 	return sysfs_number_or(&source->dir, "enable_source", 0);

@@ -56,6 +56,9 @@ int etm_reset(const struct device *device, struct cst_error **error);
 /* Whether TRCAUTHSTATUS allows trace of the Non-secure world. */
 bool etm_is_authorized(const struct etm *etm);
 
+/* A setting that would leave a plain `echo 1 > enable_source` without trace, or NULL. */
+const char *etm_find_obstacle(const struct etm *etm);
+
 /* Through sysfs, for any kind of source. It is false while perf traces. */
 bool source_is_enabled(const struct device *source);
 /* A refusal keeps the driver's errno, and has a hint. */

@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "cli/doctor.h"
+#include "common/text.h"
+#include "daemon/hw/cpu.h"
+
+typedef bool cpu_test(const struct survey *survey, int cpu);
+
+/* Reports the CPUs that have a fault. It is a failure if @is_fatal and every online CPU has it. */
+static bool report_cpus(struct doctor *doctor, cpu_test *has_fault, bool is_fatal,
+			const char *fault, const char *next_step)
+{
+	const struct survey *survey = &doctor->survey;
+	cleanup_free char *list = NULL;
+	cpu_set_t cpus, affected;
+
+	CPU_ZERO(&cpus);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (has_fault(survey, cpu))
+			CPU_SET(cpu, &cpus);
+	if (CPU_COUNT(&cpus) == 0)
+		return false;
+	list = cpu_list_format(&cpus);
+	CPU_AND(&affected, &cpus, &survey->online);
+	doctor_report(doctor,
+		      is_fatal && CPU_EQUAL(&affected, &survey->online) ? FINDING_FAILURE
+									: FINDING_WARNING,
+		      next_step, "CPU %s: %s", list ?: "", fault);
+	return true;
+}
+
+static bool has_no_unit(const struct survey *survey, int cpu)
+{
+	return CPU_ISSET(cpu, &survey->online) && !survey_unit_of(survey, cpu);
+}
+
+static bool is_offline(const struct survey *survey, int cpu)
+{
+	return !CPU_ISSET(cpu, &survey->online) && survey_unit_of(survey, cpu);
+}
+
+static bool is_forbidden(const struct survey *survey, int cpu)
+{
+	const struct survey_unit *unit = survey_unit_of(survey, cpu);
+
+	return unit && unit->etm.is_forbidden;
+}
+
+static bool reaches_kind(const struct survey *survey, int cpu, enum device_kind least)
+{
+	const struct survey_unit *unit = survey_unit_of(survey, cpu);
+
+	array_for_each(sink, &survey->sinks)
+		if (unit && sink->device->kind >= least &&
+		    device_reaches(unit->etm.device, sink->device))
+			return true;
+	return false;
+}
+
+static bool has_no_path(const struct survey *survey, int cpu)
+{
+	return survey_unit_of(survey, cpu) && !reaches_kind(survey, cpu, DEVICE_ETB);
+}
+
+static bool has_only_small_sinks(const struct survey *survey, int cpu)
+{
+	return reaches_kind(survey, cpu, DEVICE_ETB) && !reaches_kind(survey, cpu, DEVICE_ETR);
+}
+
+static bool may_sleep(const struct survey *survey, int cpu)
+{
+	const struct survey_unit *unit = survey_unit_of(survey, cpu);
+
+	return unit && unit->may_sleep;
+}
+
+static void check_drivers(struct doctor *doctor)
+{
+	const struct survey *survey = &doctor->survey;
+
+	doctor_report(doctor, FINDING_OK, NULL,
+		      "Linux %s; trace units: %zu, sinks: %zu, perf PMU: %s",
+		      survey->kernel.release, survey->units.count, survey->sinks.count,
+		      survey->kernel.pmu.exists ? "yes" : "no");
+	report_cpus(doctor, has_no_unit, true, "no trace unit",
+		    "modprobe coresight-etm4x, and look for its messages in dmesg");
+	report_cpus(doctor, is_offline, false, "offline",
+		    "to trace it: echo 1 > /sys/devices/system/cpu/cpuN/online");
+}
+
+static void check_permissions(struct doctor *doctor)
+{
+	if (doctor->survey.may_write)
+		doctor_report(doctor, FINDING_OK, NULL, "sysfs is writable");
+	else
+		doctor_report(doctor,
+			      doctor->survey.kernel.pmu.exists ? FINDING_WARNING : FINDING_FAILURE,
+			      "run as root, with /sys writable",
+			      "sysfs is not writable, so at most the perf back end can work");
+}
+
+static void check_firmware(struct doctor *doctor)
+{
+	if (!report_cpus(doctor, is_forbidden, true, "the firmware forbids trace (TRCAUTHSTATUS)",
+			 "have the firmware or a board switch assert NIDEN or DBGEN"))
+		doctor_report(doctor, FINDING_OK, NULL, "no unit is barred from tracing");
+}
+
+static void check_paths(struct doctor *doctor)
+{
+	bool has_fault =
+		report_cpus(doctor, has_no_path, true, "no path to a sink that stores trace",
+			    "modprobe -a coresight-funnel coresight-replicator coresight-tmc, "
+			    "then see `cstrace topology`");
+
+	has_fault |= report_cpus(doctor, has_only_small_sinks, false,
+				 "no ETR or TRBE, so only the tail of a long run is kept",
+				 "narrow the trace with --filter");
+	if (!has_fault)
+		doctor_report(doctor, FINDING_OK, NULL, "every unit reaches an ETR or a TRBE");
+}
+
+static void check_thread_ids(struct doctor *doctor)
+{
+	const struct kernel *kernel = &doctor->survey.kernel;
+
+	if (kernel->thread_id_problem)
+		doctor_report(
+			doctor, FINDING_WARNING,
+			"run outside any container, on a kernel with CONFIG_PID_IN_CONTEXTIDR=y",
+			"none in the trace: %s", kernel->thread_id_problem);
+	else
+		doctor_report(doctor, FINDING_OK, NULL, "%s",
+			      kernel->level == KERNEL_AT_EL2
+				      ? "through perf only, as the kernel uses VHE"
+				      : "nothing is known to block them");
+}
+
+static void check_idle_states(struct doctor *doctor)
+{
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (may_sleep(&doctor->survey, cpu)) {
+			doctor_report(doctor, FINDING_OK, NULL,
+				      "deep idle can wipe a unit, so `record` holds it off");
+			return;
+		}
+	doctor_report(doctor, FINDING_OK, NULL, "none can wipe a unit");
+}
+
+static bool check_unit_leftovers(struct doctor *doctor, const struct survey_unit *unit)
+{
+	const char *name = unit->etm.device->name;
+	cleanup_free char *release = text_format(
+		"if that session is over: echo 0 > /" CORESIGHT_DEVICES "/%s/enable_source", name);
+	const char *obstacle = unit->problem ? NULL : etm_find_obstacle(&unit->etm);
+
+	if (unit->is_taken)
+		doctor_report(doctor, FINDING_WARNING, release, "%s is enabled", name);
+	else if (obstacle)
+		doctor_report(doctor, FINDING_OK, NULL,
+			      "%s: %s; `record` sets this right for its own run", name, obstacle);
+	return unit->is_taken || obstacle;
+}
+
+static void check_leftovers(struct doctor *doctor)
+{
+	bool has_any = doctor->has_recovered;
+
+	if (doctor->lock_error) {
+		doctor_report_error(doctor, FINDING_FAILURE, doctor->lock_error);
+		return;
+	}
+	if (doctor->has_recovered)
+		doctor_report(doctor, FINDING_OK, NULL, "restored what a killed cstrace had left");
+	array_for_each(unit, &doctor->survey.units)
+		has_any |= check_unit_leftovers(doctor, unit);
+	array_for_each(sink, &doctor->survey.sinks) {
+		if (sink->is_running && !sink->user)
+			doctor_report(doctor, FINDING_WARNING,
+				      "end the perf or debugger session; if there is none, reboot "
+				      "before using perf",
+				      "%s is running, with no source enabled in sysfs",
+				      sink->device->name);
+		else if (sink->is_selected && !sink->user)
+			doctor_report(doctor, FINDING_OK, NULL,
+				      "%s is selected but idle; `record` works around it",
+				      sink->device->name);
+		has_any |= sink->is_running || sink->is_selected;
+	}
+	if (!has_any)
+		doctor_report(doctor, FINDING_OK, NULL,
+			      "nothing is enabled or set to trace nothing");
+}
+
+void doctor_examine(struct doctor *doctor)
+{
+	static const struct {
+		const char *topic;
+		void (*run)(struct doctor *doctor);
+	} checks[] = {
+		{ "drivers", check_drivers },	       { "permissions", check_permissions },
+		{ "firmware", check_firmware },	       { "paths", check_paths },
+		{ "thread IDs", check_thread_ids },    { "idle states", check_idle_states },
+		{ "leftover state", check_leftovers },
+	};
+
+	/* With no unit at all, the later checks would only mislead. */
+	for (size_t i = 0; i < (doctor->survey.units.count ? COUNT_OF(checks) : 1); i++) {
+		doctor->topic = checks[i].topic;
+		checks[i].run(doctor);
+	}
+}
