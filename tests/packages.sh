@@ -18,6 +18,7 @@ CSTRACE_TEST_PACKAGES=(
 	python3-pytest python3-pytest-xdist python3-yaml ccache git
 	qemu-user g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
 	libopencsd-bin linux-perf
+	valgrind chromium npm
 )
 
 # install_packages PACKAGE...: installs those that are missing, as root or through sudo.

@@ -54,6 +54,7 @@ struct picture {
 	uint64_t least; /* the cost of the narrowest frame that is drawn */
 	unsigned int rows;
 	size_t hidden;
+	ARRAY(uint64_t) image_costs;
 };
 
 static void choose_frames(struct picture *picture)
@@ -75,17 +76,29 @@ static void choose_frames(struct picture *picture)
 	}
 }
 
-/* Each image has a hue, and each name a shade of it. */
-static void write_colour(struct writer *out, const struct flame_name *name)
+static void weigh_images(struct picture *picture)
 {
-	static const unsigned int hues[] = { 28, 205, 100, 48, 265, 170, 350 };
-	unsigned int shade = hash_bytes(name->text, strlen(name->text)) >> 8 & 0xffff;
+	array_for_each(flame, &picture->flames->all) {
+		uint32_t image = picture->flames->names.items[flame->name].image;
 
-	if (name->image == NO_IMAGE)
-		writer_string(out, "#d4d4d4");
-	else
-		writer_format(out, "hsl(%u,80%%,%u%%)",
-			      hues[name->image % COUNT_OF(hues)] + shade % 17 - 8, 62 + shade % 15);
+		if (image != NO_IMAGE && array_extend_to(&picture->image_costs, image + 1))
+			picture->image_costs.items[image] += flame->self;
+	}
+}
+
+/* Each image has a hue, the warmest for the costliest, and each name a shade of it. */
+static void write_colour(const struct picture *picture, const struct flame_name *name)
+{
+	static const unsigned int hues[] = { 28, 205, 100, 265, 52, 170, 330 };
+	unsigned int shade = hash_bytes(name->text, strlen(name->text)) >> 8 & 0xffff;
+	size_t rank = 0;
+
+	if (name->image >= picture->image_costs.count)
+		return writer_string(picture->out, "#d4d4d4");
+	array_for_each(cost, &picture->image_costs)
+		rank += *cost > picture->image_costs.items[name->image];
+	writer_format(picture->out, "hsl(%u,80%%,%u%%)",
+		      hues[rank % COUNT_OF(hues)] + shade % 17 - 8, 62 + shade % 15);
 }
 
 static void write_label(struct writer *out, const char *name, double width)
@@ -119,7 +132,7 @@ static void write_frame(const struct picture *picture, const struct flame_name *
 	writer_format(out,
 		      "<rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" rx=\"2\" fill=\"", x,
 		      y, width, ROW - 1);
-	write_colour(out, name);
+	write_colour(picture, name);
 	writer_format(out, "\"/><text x=\"%.1f\" y=\"%u\">", x + PADDING, y + ROW - 5);
 	write_label(out, name->text, width);
 	writer_string(out, "</text></g>\n");
@@ -160,6 +173,7 @@ void flames_write_svg(const struct flames *flames, const char *title, struct wri
 	uint64_t starts[MAX_TREE_DEPTH + 4] = { 0 };
 
 	choose_frames(&picture);
+	weigh_images(&picture);
 	write_header(&picture, title);
 	write_frame(&picture, &(struct flame_name){ "all", NO_IMAGE }, 0, 0, flames->total);
 	array_for_each(flame, &flames->all) {
@@ -173,4 +187,5 @@ void flames_write_svg(const struct flames *flames, const char *title, struct wri
 	}
 	writer_string(out, script);
 	writer_string(out, "</svg>\n");
+	array_free(&picture.image_costs);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Calls and loops whose counts are known. With an argument, round 700 takes another path. */
+/* Calls and loops whose counts are known. With the argument "b", round 700 takes another path. */
 #include <unistd.h>
 
 #define KEPT __attribute__((noipa))
@@ -40,9 +40,10 @@ KEPT static void choose(int is_rare)
 
 int main(int argc, char **argv)
 {
-	(void)argv;
+	int is_b = argc > 1 && argv[1][0] == 'b';
+
 	for (int i = 0; i < 1000; i++)
-		choose((argc > 1) & (i == 700)); /* line: loop */
+		choose(is_b & (i == 700)); /* line: loop */
 	fib(15);
 	for (int i = 0; i < 3; i++)
 		sink = getppid() & 0;

@@ -1,0 +1,157 @@
+"""Call stacks and time across CPUs, interrupts and gaps, on ETMv4 trace that is spelled out here."""
+import json
+import random
+import shutil
+
+import pytest
+
+from tests import tracer
+from tests.cli.frames import memory_frames
+from tests.cli.profiles import assert_outputs_agree, calls_of, folded, report, slices
+from tests.tracer.snapshot import Core, Image, write_snapshot
+
+SOURCE = """
+.macro function name; .globl \\name; .type \\name, %function; \\name:
+.endm
+function _start;  nop; bl middle; b _start
+function middle;  nop; bl inner; ret
+function inner;   nop; b 1f; 1: nop; ret
+function handler; nop; eret
+"""
+START, MIDDLE, INNER, HANDLER = 0x400000, 0x40000C, 0x400018, 0x400028
+CONFIG = 1 | 1 << 4 | 1 << 6 | 1 << 11  # cycle counts, context IDs and timestamps
+
+SYNC = bytes(11) + b"\x80\x01\x09\x01\x00"
+TAKEN, OVERFLOW, EXCEPTION_RETURN = b"\xf7", b"\x00\x05", b"\x07"
+
+
+def address_bytes(address):
+    return bytes([address >> 2 & 0x7F, address >> 9 & 0x7F]) + (address >> 16).to_bytes(6, "little")
+
+
+def at(address):
+    return b"\x9d" + address_bytes(address)
+
+
+def on(address, tid):
+    """Tracing starts, or starts again, in a thread."""
+    return b"\x04\x85" + address_bytes(address) + b"\xb0" + tid.to_bytes(4, "little")
+
+
+def interrupt(address):
+    return b"\x06\x1d" + at(address)
+
+
+def time(value):
+    return b"\x02" + bytes([value & 0x7F | 0x80, value >> 7])
+
+
+def cycles(count):
+    return b"\x0e" + bytes([count])
+
+
+INTO_INNER = TAKEN * 3  # 6 instructions, from _start to the middle of inner
+BACK_OUT = TAKEN + at(MIDDLE + 8) + TAKEN + at(START + 8) + TAKEN  # 4 more
+
+
+@pytest.fixture(name="capture")
+def capture_of(compiled, tmp_path_factory):
+    """Makes a snapshot from each CPU's packets."""
+    source = tmp_path_factory.getbasetemp() / "threads.s"
+    source.write_text(SOURCE)
+    program = compiled(source, "-nostdlib -static -Wl,-Ttext=0x400000,--build-id=none")
+
+    def make(*cpus):
+        out, cores = tmp_path_factory.mktemp("capture"), []
+        shutil.copy(program, out / "code")
+        for number, packets in enumerate(cpus):
+            frames = memory_frames({0x10 + number: SYNC + packets}, random.Random(1))
+            (out / f"{number}.bin").write_bytes(b"".join(frames))
+            registers = tracer.REGISTERS | {"TRCCONFIGR": CONFIG, "TRCTRACEIDR": 0x10 + number}
+            cores.append(Core(f"{number}.bin", registers, [Image("code", START, 0x30, 0x10000)]))
+        write_snapshot(out, cores)
+        return out
+
+    return make
+
+
+def tree(cstrace, capture):
+    return [(call.thread, ";".join([*call.stack, call.name]), int(call.costs[0]), *sorted(call.notes))
+            for call in calls_of(cstrace, capture)]
+
+
+def test_a_thread_keeps_its_stack_from_cpu_to_cpu(cstrace, capture):
+    """Thread 7 moves from CPU 1 to CPU 0 and thread 8 the other way, each in mid-call."""
+    def cpu(first, second):
+        return (on(START, first) + time(100) + INTO_INNER + interrupt(INNER + 8) + time(160)
+                + on(INNER + 8, second) + time(1000) + BACK_OUT + time(1040))
+
+    both = capture(cpu(8, 7), cpu(7, 8))
+    for tid in 7, 8:
+        assert [row[1:] for row in tree(cstrace, both) if row[0].endswith(f" {tid}")] == [
+            ("_start", 10, "return"), ("_start;middle", 7), ("_start;middle;inner", 4),
+            ("_start;middle;inner;[irq]", 0)]
+    rows = report(cstrace, "--by=thread", both)["rows"].values()
+    assert sorted((row["tid"], row["self"], row["self_time"]) for row in rows) == [(7, 10, 100), (8, 10, 100)]
+    inner = report(cstrace, both)["rows"]["inner"]
+    assert (inner["calls"], inner["total_time"]) == (2, 80), "time off the CPU is not its own"
+    timeline = slices(json.loads(cstrace("export", "--to=trace-event", both).stdout))
+    assert {(7, "inner", 40, 880), (7, "[irq]", 60, 840), (8, "middle", 20, 910)} <= set(timeline)
+    assert_outputs_agree(cstrace, both)
+
+
+def test_an_interrupt_nests_in_what_it_interrupts(cstrace, capture):
+    handled = interrupt(INNER + 4) + at(HANDLER) + TAKEN + EXCEPTION_RETURN + at(INNER + 4)
+    calm = capture(on(START, 7) + INTO_INNER + BACK_OUT)
+    busy = capture(on(START, 7) + TAKEN * 2 + handled + TAKEN + BACK_OUT)
+    assert folded(cstrace, busy) == folded(cstrace, calm) | {"thread 7;_start;middle;inner;[irq];handler": 2}
+    assert "2 instructions within interrupts" in cstrace("diff", calm, busy).stderr
+    assert "goes on at handler+0x0" in cstrace("diff", "--interrupts", calm, busy, status=1).stdout
+
+
+def test_no_stack_crosses_an_overflow(cstrace, capture):
+    """The lost trace could hold any number of returns and calls."""
+    whole = capture(on(START, 7) + INTO_INNER + BACK_OUT)
+    broken = capture(on(START, 7) + INTO_INNER + OVERFLOW + SYNC + on(INNER + 8, 7) + BACK_OUT)
+    assert [row[1:] for row in tree(cstrace, broken)] == [
+        ("_start", 6, "return"), ("_start;middle", 4, "return"), ("_start;middle;inner", 2, "return"),
+        ("_start", 4, "call", "return"), ("_start;middle", 3, "call"), ("_start;middle;inner", 2, "call")]
+    assert "# gap overflow" in cstrace("decode", "--format=calls", broken).stdout
+    assert report(cstrace, broken)["rows"]["inner"]["calls"] == 1
+    assert "as far as they were traced" in cstrace("diff", whole, broken).stderr
+    elsewhere = capture(on(START, 7) + INTO_INNER + OVERFLOW + SYNC + on(START, 7) + TAKEN)
+    assert "cannot be compared after 6 instructions" in cstrace("diff", whole, elsewhere, status=2).stdout
+    assert_outputs_agree(cstrace, broken)
+
+
+def test_a_waiting_thread_may_have_run_in_lost_trace(cstrace, capture):
+    packets = (on(START, 7) + INTO_INNER + interrupt(INNER + 8) + on(START, 8) + TAKEN + OVERFLOW + SYNC
+               + on(INNER + 8, 7) + BACK_OUT)
+    inner = [row[2:] for row in tree(cstrace, capture(packets)) if row[1].endswith(";inner")]
+    assert inner == [(2, "return"), (2, "call")]
+
+
+def test_cycles_go_to_the_code_before_their_count(cstrace, capture):
+    timed = capture(on(START, 7) + TAKEN + cycles(10) + TAKEN + cycles(20) + TAKEN * 2 + cycles(70)
+                    + at(MIDDLE + 8) + TAKEN + cycles(3) + at(START + 8))
+    rows = report(cstrace, timed)["rows"]
+    assert {name: (row["self_cycles"], row["total_cycles"]) for name, row in rows.items()} == {
+        "_start": (10, 103), "middle": (23, 93), "inner": (70, 70)}
+    assert folded(cstrace, "--weight=cycles", timed)["thread 7;_start;middle"] == 23
+    assert "summary: 9 103\n" in cstrace("export", "--to=callgrind", timed).stdout
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_senseless_flow_still_adds_up(cstrace, capture, seed):
+    dice = random.Random(seed)
+
+    def packets():
+        for now in range(1500):
+            place = START + 4 * dice.randrange(14)
+            yield dice.choice([TAKEN, TAKEN, TAKEN + at(place), TAKEN + at(place), time(now * 9), cycles(now % 99),
+                               interrupt(place) + at(START + 4 * dice.randrange(14)), EXCEPTION_RETURN,
+                               on(place, dice.randrange(7, 10))])
+            if dice.random() < 0.005:
+                yield OVERFLOW + SYNC + on(place, 7)
+
+    assert_outputs_agree(cstrace, capture(*(on(START, 7) + b"".join(packets()) for _ in range(2))))
