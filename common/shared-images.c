@@ -52,7 +52,7 @@ static void share_with(int images, int parent, const char *sibling)
 	CLEANUP(closedir) DIR *list = other < 0 ? NULL : directory_list(other, IMAGE_FOLDER);
 	const char *name;
 
-	while ((name = directory_next(list)))
+	while (list && (name = directory_next(list)))
 		share_image(images, dirfd(list), name);
 }
 

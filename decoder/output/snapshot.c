@@ -160,11 +160,14 @@ static int copy_buffer(const struct cst_capture *capture, uint32_t buffer, struc
 
 	if (fd < 0 || !chunk)
 		return error_no_memory(error);
-	for (size_t i = 0; i < capture->fragments.count; i++)
-		if (capture->fragments.items[i].buffer == buffer &&
-		    copy_fragment(capture, &capture->fragments.items[i], &file,
-				  &manifest->fragments.items[i], error) < 0)
+	array_for_each(entry, &manifest->fragments) {
+		const struct fragment *fragment =
+			&capture->fragments.items[entry - manifest->fragments.items];
+
+		if (fragment->buffer == buffer &&
+		    copy_fragment(capture, fragment, &file, entry, error) < 0)
 			return -1;
+	}
 	return 0;
 }
 
@@ -217,7 +220,7 @@ int snapshot_export(struct cst_capture *capture, const struct cst_capture_option
 	dir = capture_dir_begin(path, NULL, error);
 	if (!dir)
 		return -1;
-	for (size_t i = 0; i < capture->buffers.count; i++)
+	for (size_t i = 0; i < manifest.buffers.count; i++)
 		if (copy_buffer(capture, i, dir, &manifest, error) < 0)
 			return error_prefix(error, "%s", path);
 	if (snapshot_add_images(capture, options, dir, &manifest, error) < 0)

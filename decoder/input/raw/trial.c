@@ -59,7 +59,7 @@ static uint8_t busiest_id(const struct frame_census *census)
 {
 	uint8_t busiest = FIRST_TRACE_ID;
 
-	for (uint8_t id = FIRST_TRACE_ID; id <= LAST_TRACE_ID; id++)
+	for (unsigned int id = FIRST_TRACE_ID; id <= LAST_TRACE_ID; id++)
 		if (census->bytes[id] > census->bytes[busiest])
 			busiest = id;
 	return busiest;
