@@ -79,23 +79,43 @@ static void append(struct element_queue *queue, const struct element *element)
 }
 
 /* Commits split the atoms into many short runs; the follower is faster with long ones. */
-static void add_flow(struct element_queue *queue, const struct element *flow)
+static ALWAYS_INLINE bool join_flow(struct element *last, const struct element *flow)
 {
-	struct element *last;
+	if (last->kind != ELEMENT_FLOW || last->flags ||
+	    last->count + flow->count >= MAX_ELEMENT_ATOMS)
+		return false;
+	last->atoms |= flow->atoms << last->count;
+	last->count += flow->count;
+	last->flags = flow->flags;
+	last->isa = flow->isa;
+	last->address = flow->address;
+	return true;
+}
 
-	if (queue->list.count > queue->ready) {
-		last = &queue->list.items[queue->list.count - 1];
-		if (last->kind == ELEMENT_FLOW && !last->flags &&
-		    last->count + flow->count < MAX_ELEMENT_ATOMS) {
-			last->atoms |= flow->atoms << last->count;
-			last->count += flow->count;
-			last->flags = flow->flags;
-			last->isa = flow->isa;
-			last->address = flow->address;
-			return;
+/* Adds the commonest elements, with the queue in registers. Returns the first of another kind. */
+static const struct element *add_run(struct element_queue *queue, uint32_t max_depth,
+				     const struct element *element, const struct element *end)
+{
+	const struct element *open = queue->list.items + queue->ready;
+	struct element *out = queue->list.items + queue->list.count;
+	uint32_t depth = queue->depth;
+
+	for (; element < end; element++) {
+		if (element->kind == ELEMENT_FLOW) {
+			depth = MIN(depth + element->count, max_depth);
+			if (out == open || !join_flow(out - 1, element))
+				*out++ = *element;
+		} else if (element->kind == ELEMENT_CYCLES) {
+			*out++ = *element;
+		} else if (element->kind == ELEMENT_COMMIT) {
+			depth -= MIN(element->number, depth);
+		} else {
+			break;
 		}
 	}
-	append(queue, flow);
+	queue->list.count = out - queue->list.items;
+	queue->depth = depth;
+	return element;
 }
 
 /* Steps from before the first sync point were never seen, but commits and cancels count them. */
@@ -113,9 +133,6 @@ static void set_depth(struct element_queue *queue, uint32_t depth)
 static void add_one(struct element_queue *queue, uint32_t max_depth, const struct element *element)
 {
 	switch (element->kind) {
-	case ELEMENT_COMMIT:
-		queue->depth -= MIN(element->number, queue->depth);
-		return;
 	case ELEMENT_CANCEL:
 		if (element->number > queue->depth)
 			break;
@@ -167,16 +184,14 @@ bool speculation_add(struct element_queue *queue, uint32_t max_depth,
 		     const struct element *elements, size_t count)
 {
 	enum { MOST_PLACEHOLDERS = MAX_SPECULATION / (MAX_ELEMENT_ATOMS - 1) + 1 };
+	const struct element *element = elements, *end = elements + count;
 
-	for (const struct element *element = elements; element < elements + count; element++) {
-		if (!array_reserve(&queue->list, MOST_PLACEHOLDERS + 2))
+	while (element < end) {
+		if (!array_reserve(&queue->list, end - element + MOST_PLACEHOLDERS + 2))
 			return false;
-		if (element->kind == ELEMENT_FLOW) {
-			add_flow(queue, element);
-			queue->depth = MIN(queue->depth + element->count, max_depth);
-		} else {
-			add_one(queue, max_depth, element);
-		}
+		element = add_run(queue, max_depth, element, end);
+		if (element < end)
+			add_one(queue, max_depth, element++);
 	}
 	release(queue);
 	return true;
