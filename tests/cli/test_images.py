@@ -77,6 +77,13 @@ def test_the_hosts_own_files_do_not_stand_in(decode, path):
     assert lengths(decode(recording(path), status=3).stdout) == ["no-image"]
 
 
+def test_a_32_bit_process_does_not_get_the_64_bit_vdso(decode, program):
+    file = recording("[vdso]", build_id(program(3)))
+    assert lengths(decode(file, "--image-dir", program(3).parent).stdout) == [3]
+    file.features[6] = struct.pack("<I8s", 8, b"aarch64")
+    assert "[vdso32]" in decode(file, "--image-dir", program(3).parent, status=3).stderr
+
+
 def test_a_path_with_two_builds_needs_to_be_told(decode, program):
     file = recording(program(3), build_id(program(3)))
     file.build_id(program(3), build_id(program(5)))
@@ -105,8 +112,8 @@ def vmlinux(compiled):
     return compiled(KERNEL, f"-O1 -g -nostdlib -static -Wl,--build-id,-e,_text,-Ttext={LINKED:#x}")
 
 
-def kernel_recording(vmlinux, trace, name="_text", offset=LINKED + SLIDE):
-    file = PerfFile()
+def kernel_recording(vmlinux, trace, name="_text", offset=LINKED + SLIDE, units=None):
+    file = PerfFile(units)
     file.map_kernel(f"[kernel.kallsyms]{name}", LINKED + SLIDE + 4 * (name == "_stext"), 1 << 24,
                     offset)
     file.build_id("[kernel.kallsyms]", build_id(vmlinux))
@@ -120,6 +127,12 @@ def test_vmlinux_is_moved_by_the_slide(decode, vmlinux, name, offset):
     assert lengths(decode(file, "--vmlinux", vmlinux).stdout) == [5]
     assert "helper+0x0" in decode(file, "--vmlinux", vmlinux, command=["decode"]).stdout
     assert "--vmlinux" in decode(file, status=3).stderr
+
+
+def test_a_guest_does_not_run_the_hosts_kernel(decode, vmlinux):
+    trace = run(LINKED + SLIDE, level=2, vmid=100) + run(LINKED + SLIDE, level=1, vmid=100)
+    file = kernel_recording(vmlinux, trace, units=[perf.etm4(0, perf.VMID_AS_THREAD)])
+    assert lengths(decode(file, "--vmlinux", vmlinux).stdout) == [4, "no-image"]
 
 
 def test_another_kernel_is_refused(decode, vmlinux, program):

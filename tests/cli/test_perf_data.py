@@ -42,6 +42,16 @@ def test_units_of_every_kind_on_sparse_cpus(decode, program):
         (0, 0x10, "etm4"), (2, 0x14, "ete"), (3, 0x16, "etm4"), (8, 0x20, "etm3"), (9, 0x22, "ptm")]
 
 
+@pytest.mark.parametrize("identity, after_sync", [
+    (0x410CF250, struct.pack("<BIB", 0x21, ENTRY, 0x88)),
+    (0x411CF312, struct.pack("<IBB", ENTRY, 0x21, 0x80))])
+def test_etm3_and_ptm(decode, tmp_path, identity, after_sync):
+    (tmp_path / "code").write_bytes(struct.pack("<2I", 0xE1A00000, 0xEAFFFFFE))  # nop; b .
+    file = PerfFile([(perf.ETM3, 0, [0, 0x10, 0x344008F2, identity])])
+    file.trace(framed(bytes(5) + b"\x80\x08" + after_sync))
+    assert sum(lengths(decode(file, f"--image={tmp_path}/code@{ENTRY:#x}").stdout)) == 2
+
+
 def test_an_old_perf_stored_its_request_as_the_configuration(decode, program):
     file = PerfFile([etm4(0, 1 << 28), etm4(1, 1 << 28)], version=0, config=1 << 28)
     file.exec(program(3))

@@ -5,10 +5,8 @@
 enum { MAX_PROPERTY_LENGTH = 4096 };
 
 static const char *const property_names[] = {
-	[FEATURE_HOST] = "host",
-	[FEATURE_KERNEL] = "kernel",
-	[FEATURE_VERSION] = "perf",
-	[FEATURE_COMMAND] = "command",
+	[FEATURE_HOST] = "host",       [FEATURE_KERNEL] = "kernel",   [FEATURE_VERSION] = "perf",
+	[FEATURE_MACHINE] = "machine", [FEATURE_COMMAND] = "command",
 };
 
 static const char *property_name(uint64_t feature)
@@ -63,7 +61,7 @@ static char *join_words(struct cst_capture *capture, struct span data, bool is_c
 		struct span word = span_text(span_first(span_from(data, 4), size));
 
 		/* What follows "--" belongs to the traced command. */
-		is_command &= word.size != 2 || memcmp(word.bytes, "--", 2) != 0;
+		is_command &= !span_is(word, "--");
 		if (is_command && !note_filter(capture, word))
 			return NULL;
 		length += snprintf(text + length, sizeof(text) - length, "%s%.*s",
@@ -96,5 +94,7 @@ int perf_take_feature(struct perf_reader *reader, uint64_t feature, struct span 
 {
 	if (feature == FEATURE_BUILD_IDS)
 		return take_build_ids(reader, data, error);
+	if (feature == FEATURE_MACHINE)
+		reader->is_64bit = span_is(span_text(span_from(data, 4)), "aarch64");
 	return property_name(feature) ? take_property(reader->capture, feature, data, error) : 0;
 }

@@ -2,6 +2,7 @@
 /* The numbers of the perf.data format. They are ours to define: a host's headers may be older. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -39,6 +40,7 @@ enum perf_feature {
 	FEATURE_HOST = 3,
 	FEATURE_KERNEL = 4,
 	FEATURE_VERSION = 5,
+	FEATURE_MACHINE = 6,
 	FEATURE_COMMAND = 11,
 	FEATURE_SIMPLEPERF_META = 129,
 	FEATURE_SIMPLEPERF_BRANCH_LIST = 133,
@@ -90,6 +92,11 @@ static inline struct span span_text(struct span span)
 	return span_first(span, strnlen((const char *)span.bytes, span.size));
 }
 
+static inline bool span_is(struct span span, const char *text)
+{
+	return span.size == strlen(text) && memcmp(span.bytes, text, span.size) == 0;
+}
+
 static inline uint32_t span_u32(struct span span, uint64_t offset)
 {
 	return span_from(span, offset).size >= 4 ? load_le32(span.bytes + offset) : 0;
@@ -113,7 +120,7 @@ struct perf_record {
 	struct trailer trailer;
 };
 
-static inline int record_is_of_guest(uint16_t misc)
+static inline bool record_is_of_guest(uint16_t misc)
 {
 	return (misc & MISC_MODE_MASK) == MISC_GUEST_KERNEL ||
 	       (misc & MISC_MODE_MASK) == MISC_GUEST_USER;

@@ -9,7 +9,7 @@
 struct cutter {
 	struct perf_reader *reader;
 	ARRAY(uint64_t)
-		drained; /* for each buffer, the moment at which its sink was last emptied */
+	drained; /* for each buffer, the moment at which its sink was last emptied */
 	uint64_t trace_begin;
 	uint64_t unclaimed_bytes;
 };

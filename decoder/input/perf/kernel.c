@@ -67,7 +67,7 @@ static int map_kcore(struct perf_reader *reader, const char *directory, struct c
 	return image < 0 ? -1 : !cause;
 }
 
-int perf_map_kernel(struct perf_reader *reader, const char *directory, struct cst_error **error)
+static int map_code(struct perf_reader *reader, const char *directory, struct cst_error **error)
 {
 	const history_log *maps = &reader->kernel_maps;
 	int has_kcore = directory ? map_kcore(reader, directory, error) : 0;
@@ -86,5 +86,23 @@ int perf_map_kernel(struct perf_reader *reader, const char *directory, struct cs
 		if (map->address && !is_kernel_path(reader->files.items[map->image].path) &&
 		    map_module(reader, *map, error) < 0)
 			return -1;
+	return 0;
+}
+
+int perf_map_kernel(struct perf_reader *reader, const char *directory, struct cst_error **error)
+{
+	enum { THREAD_IN_VMID = 15 };
+	history_log *history = &reader->capture->history;
+	size_t first = history->count;
+
+	if (map_code(reader, directory, error) < 0)
+		return -1;
+	if (!reader->units.count ||
+	    !BIT(reader->units.items[0].unit.registers[CST_TRCCONFIGR], THREAD_IN_VMID))
+		return 0;
+	/* This kernel ran at EL2. What ran at EL1 was a guest, with other code at its addresses. */
+	for (size_t i = first; i < history->count; i++)
+		history->items[i].spaces =
+			SPACE_EL2_NON_SECURE | SPACE_EL2_SECURE | SPACE_EL2_REALM;
 	return 0;
 }

@@ -93,6 +93,10 @@ int perf_take_mapping(struct perf_reader *reader, const struct perf_record *reco
 		return 0;
 	if (record->type == RECORD_MMAP2 && record->misc & MISC_MMAP_BUILD_ID)
 		id = build_id_of(span_from(body, 36), span_u32(body, 32) & 0xff);
+	/* The kernel gives one name to both of its vDSOs, and perf lists their build IDs under two.
+	 */
+	if (reader->is_64bit && map.address <= UINT32_MAX && span_is(path, "[vdso]"))
+		path = span_of("[vdso32]");
 	file = file_index(reader, path, id.text, error);
 	if (file < 0)
 		return -1;

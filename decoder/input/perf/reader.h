@@ -81,7 +81,7 @@ struct perf_reader {
 	const char *name;
 	int fd;
 	uint64_t file_size;
-	bool is_simpleperf, has_branch_list;
+	bool is_simpleperf, has_branch_list, is_64bit;
 	bool ends_early; /* records are missing from the end */
 	uint64_t sample_count, lost_count;
 

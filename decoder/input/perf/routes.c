@@ -209,13 +209,14 @@ static int route_sink(struct perf_reader *reader, int buffer, uint32_t sink,
 static int formatted_buffer_of(struct perf_reader *reader, int32_t cpu, struct cst_error **error)
 {
 	const struct hardware_id *id = id_of_cpu(reader, cpu);
-	bool is_sink_named = (uint32_t)perf_trace_attribute(reader).config2;
 	uint32_t sink = id ? id->sink : 0;
 	int buffer = recall(reader, BY_SINK, sink), sinks;
+	bool is_sink_named;
 	char name[32];
 
 	if (buffer >= 0)
 		return buffer;
+	is_sink_named = (uint32_t)perf_trace_attribute(reader).config2;
 	snprintf(name, sizeof(name), sink ? "sink_%08" PRIx32 : "sink", sink);
 	buffer = capture_add_buffer(reader->capture, name, CST_FRAMING_MEMORY, error);
 	sinks = buffer < 0 ? -1 : route_sink(reader, buffer, sink, error);
