@@ -76,6 +76,7 @@ void elf_file_free(struct elf_file *file)
 		munmap((void *)file->bytes, file->size);
 	array_free(&file->segments);
 	array_free(&file->sections);
+	array_free(&file->patch_sites);
 	free(file->path);
 	free(file);
 }

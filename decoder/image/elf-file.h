@@ -18,6 +18,7 @@ struct elf_file {
 	ARRAY(struct segment) segments;
 	ARRAY(struct segment)
 	sections; /* of a loaded module, by index; those without code are empty */
+	ARRAY(uint64_t) patch_sites; /* offsets; see patch-sites.h */
 };
 
 struct elf_file *elf_file_open(const char *path, struct cst_error **error);

@@ -18,6 +18,21 @@ const char *elf_symbols_get(const struct elf_symbols *symbols, size_t index, GEl
 	return elf_strptr(symbols->file->elf, symbols->names, symbol->st_name) ?: "";
 }
 
+bool elf_symbols_find(const struct elf_file *file, const char *wanted, uint64_t *value)
+{
+	struct elf_symbols symbols = elf_symbols_open(file, SHT_SYMTAB);
+	const char *name;
+	GElf_Sym symbol;
+
+	for (size_t i = 0; (name = elf_symbols_get(&symbols, i, &symbol)); i++) {
+		if (strcmp(name, wanted) == 0) {
+			*value = symbol.st_value;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Mapping symbols such as $x and $d, and an assembler's .L labels, name nothing. */
 static bool names_code(const char *name, const GElf_Sym *symbol)
 {

@@ -15,6 +15,8 @@ struct elf_symbols {
 struct elf_symbols elf_symbols_open(const struct elf_file *file, uint32_t type);
 /* Gives the name, or NULL past the end. */
 const char *elf_symbols_get(const struct elf_symbols *symbols, size_t index, GElf_Sym *symbol);
+/* The value of the first symbol of that name in .symtab. */
+bool elf_symbols_find(const struct elf_file *file, const char *wanted, uint64_t *value);
 
 /* Adds the functions that @from names, at their offsets in @code, which is the same build. */
 void elf_symbols_add(struct symbol_table *table, const struct elf_file *from,

@@ -19,6 +19,8 @@ struct cst_image {
 	atomic_bool is_located;
 	struct search_result found;
 
+	atomic_bool has_patch_sites; /* in that file */
+
 	atomic_bool has_debug_file;
 	struct elf_file *debug_file; /* another file of the same build, or NULL */
 	const char *dwarf_path;
@@ -35,6 +37,7 @@ struct image_set {
 	struct hash_map indexes; /* hash of a description and a probe count, to an index */
 	bool is_kernel_mapped;
 	struct placed_kernel kernel;
+	struct cst_image patched_code; /* stands for every patch site, and has no index */
 };
 
 /* The image's file, or NULL. */

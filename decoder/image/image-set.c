@@ -11,6 +11,13 @@ struct image_set *image_set_new(const struct cst_capture_options *options, struc
 		error_no_memory(error);
 		return NULL;
 	}
+	set->patched_code = (struct cst_image){
+		.description.path = "[patched kernel code]",
+		.set = set,
+		.is_located = true,
+		.found.problem = "the kernel rewrites these instructions in memory; record with "
+				 "perf's --kcore, or with `cstrace record`",
+	};
 	pthread_mutex_init(&set->lock, NULL);
 	if (search_init(&set->search, options, error) < 0) {
 		image_set_free(set);
@@ -68,6 +75,7 @@ static struct cst_image *image_new(struct image_set *set, const struct image_des
 		return NULL;
 	image->description.address = wanted->address;
 	image->description.module_address = wanted->module_address;
+	image->description.is_on_host = wanted->is_on_host;
 	image->description.has_several_builds = wanted->has_several_builds;
 	image->set = set;
 	return TAKE(image);

@@ -4,6 +4,7 @@
 #include "decoder/image/elf-symbols.h"
 #include "decoder/image/image-private.h"
 #include "decoder/image/kernel.h"
+#include "decoder/image/patch-sites.h"
 #include "decoder/image/plt.h"
 
 /* Callers hold images as constant, since nothing that they can see ever changes. */
@@ -100,6 +101,22 @@ bool image_is_elf(const struct cst_image *image)
 bool image_is_fixed(const struct cst_image *image)
 {
 	return image_is_elf(image) && image_file(image)->header.e_type == ET_EXEC;
+}
+
+static void list_patch_sites(struct cst_image *image)
+{
+	patch_sites_add_vmlinux(image->found.file);
+	patch_sites_sort(image->found.file);
+}
+
+const struct cst_image *image_narrow(const struct cst_image *image, uint64_t offset,
+				     uint64_t *start, uint64_t *end)
+{
+	if (!image_is_elf(image))
+		return image;
+	once(image, &image->has_patch_sites, list_patch_sites);
+	return patch_sites_narrow(image->found.file, offset, start, end) ? &image->set->patched_code
+									 : image;
 }
 
 bool image_has_interpreter(const struct cst_image *image)

@@ -21,6 +21,7 @@ struct image_description {
 	const char *symbols; /* for raw kernel text: a kallsyms file on this host, or NULL */
 	uint64_t address; /* for raw kernel text: where its first byte was */
 	uint64_t module_address; /* for a kernel module: where it was loaded */
+	bool is_on_host; /* the file at @path here is the very one that was mapped */
 	bool has_several_builds; /* the capture cannot tell which ran here, so only --image will do
 				  */
 };
@@ -58,6 +59,12 @@ const uint8_t *image_bytes(const struct cst_image *image, uint64_t *size);
 bool image_is_elf(const struct cst_image *image);
 /* An ELF file that always runs at its link addresses. */
 bool image_is_fixed(const struct cst_image *image);
+/*
+ * Narrows the offsets [*@start, *@end) around @offset to where the file is all true to memory,
+ * giving @image, or is not, giving an image with no file.
+ */
+const struct cst_image *image_narrow(const struct cst_image *image, uint64_t offset,
+				     uint64_t *start, uint64_t *end);
 /* A program that starts in a dynamic linker. */
 bool image_has_interpreter(const struct cst_image *image);
 /* The offset of an ELF file's entry point. False if it has none. */

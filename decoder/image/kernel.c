@@ -12,16 +12,10 @@ static const struct {
 
 static bool find_anchor(const struct elf_file *vmlinux, const char *wanted, uint64_t *address)
 {
-	struct elf_symbols symbols = elf_symbols_open(vmlinux, SHT_SYMTAB);
 	GElf_Shdr section;
-	const char *name;
-	GElf_Sym symbol;
 
-	for (size_t i = 0; (name = elf_symbols_get(&symbols, i, &symbol)); i++) {
-		*address = symbol.st_value;
-		if (strcmp(name, wanted) == 0)
-			return true;
-	}
+	if (elf_symbols_find(vmlinux, wanted, address))
+		return true;
 	for (size_t i = 0; i < COUNT_OF(anchors); i++) {
 		if (strcmp(anchors[i].symbol, wanted) == 0 &&
 		    elf_file_section(vmlinux, anchors[i].section, &section)) {

@@ -12,11 +12,6 @@ static uint64_t end_of(const struct history_event *change)
 	return change->address + MIN(change->size, UINT64_MAX - change->address);
 }
 
-static int compare_edges(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static bool collect_edges(struct layout *layout)
 {
 	size_t kept = 0;
@@ -25,7 +20,7 @@ static bool collect_edges(struct layout *layout)
 		if (!array_append(&layout->edges, (*change)->address) ||
 		    !array_append(&layout->edges, end_of(*change)))
 			return false;
-	array_sort(&layout->edges, compare_edges);
+	array_sort(&layout->edges, compare_numbers);
 	array_for_each(edge, &layout->edges)
 		if (kept == 0 || *edge != layout->edges.items[kept - 1])
 			layout->edges.items[kept++] = *edge;

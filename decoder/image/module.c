@@ -6,8 +6,10 @@
 #include "common/bytes.h"
 #include "common/hash-map.h"
 #include "decoder/image/elf-symbols.h"
+#include "decoder/image/patch-sites.h"
 
 enum { MAX_MODULE_TEXT = 128 << 20 }; /* the reach of a branch */
+#define OUT_OF_REACH (1ULL << 63)
 
 struct loader {
 	struct elf_file *module;
@@ -86,18 +88,18 @@ static uint64_t target_of(const struct loader *loader, const GElf_Rela *relocati
 	const struct segment *section;
 
 	if (!name)
-		return loader->size;
+		return OUT_OF_REACH;
 	if (symbol.st_shndx == SHN_UNDEF) {
 		export = hash_map_find(&loader->exports, hash_bytes(name, strlen(name)),
 				       strlen(name));
 		return export ? export->number + relocation->r_addend - loader->address
-			      : loader->size;
+			      : OUT_OF_REACH;
 	}
 	section = elf_file_placed_section(loader->module, symbol.st_shndx);
-	return section ? section->address + symbol.st_value + relocation->r_addend : loader->size;
+	return section ? section->address + symbol.st_value + relocation->r_addend : OUT_OF_REACH;
 }
 
-static void relocate(const struct loader *loader, const struct segment *section,
+static bool relocate(const struct loader *loader, const struct segment *section,
 		     const GElf_Rela *relocation)
 {
 	uint32_t type = GELF_R_TYPE(relocation->r_info), word, mask;
@@ -109,41 +111,95 @@ static void relocate(const struct loader *loader, const struct segment *section,
 	uint64_t place = section->address + relocation->r_offset, distance;
 
 	if (!width || section->size < 4 || relocation->r_offset > section->size - 4)
-		return;
+		return true;
 	distance = target_of(loader, relocation) - place;
-	/* Out of reach, the loader sent it through a stub of its own making. */
+	/* The loader sends a call to a distant target through a stub of its own making. */
 	if (distance + (2ULL << width) >= 4ULL << width)
-		distance = loader->size - place;
+		return patch_sites_add(loader->module, place);
 	mask = ((1U << width) - 1) << shift;
 	word = htole32((load_le32(loader->text + place) & ~mask) | (distance >> 2 << shift & mask));
 	memcpy(loader->text + place, &word, sizeof(word));
+	return true;
 }
 
-static void fill(const struct loader *loader)
+static bool apply_relocations(const struct loader *loader)
 {
-	const struct elf_file *module = loader->module;
 	Elf_Scn *table = NULL;
 	GElf_Rela relocation;
 	GElf_Shdr header;
 
-	array_for_each(section, &module->sections)
-		memcpy(loader->text + section->address, module->bytes + section->offset,
-		       section->size);
-	while ((table = elf_nextscn(module->elf, table)) && gelf_getshdr(table, &header)) {
-		const struct segment *section = elf_file_placed_section(module, header.sh_info);
+	while ((table = elf_nextscn(loader->module->elf, table)) && gelf_getshdr(table, &header)) {
+		const struct segment *section =
+			elf_file_placed_section(loader->module, header.sh_info);
 		Elf_Data *data =
 			section && header.sh_type == SHT_RELA ? elf_getdata(table, NULL) : NULL;
 
 		for (int i = 0; gelf_getrela(data, i, &relocation); i++)
-			relocate(loader, section, &relocation);
+			if (!relocate(loader, section, &relocation))
+				return false;
 	}
+	return true;
+}
+
+static Elf_Data *data_of(const struct elf_file *module, const char *section)
+{
+	GElf_Shdr header;
+
+	return elf_getdata(elf_file_section(module, section, &header), NULL);
+}
+
+/* In a module the tables point at their code through relocations. */
+static bool list_patch_sites(const struct loader *loader)
+{
+	struct elf_file *module = loader->module;
+	const Elf_Data *entries = data_of(module, ".altinstructions");
+	Elf_Data *keys = data_of(module, ".rela__jump_table");
+	Elf_Data *alternatives =
+		entries && entries->d_buf ? data_of(module, ".rela.altinstructions") : NULL;
+	GElf_Rela site, replacement;
+
+	for (int i = 0; gelf_getrela(keys, i, &site); i++)
+		if (site.r_offset % STATIC_KEY_SIZE == 0 &&
+		    !patch_sites_add_static_key(module, target_of(loader, &site)))
+			return false;
+	for (int i = 0; alternatives && gelf_getrela(alternatives, i, &site) &&
+			gelf_getrela(alternatives, i + 1, &replacement);
+	     i += 2)
+		if (site.r_offset < entries->d_size &&
+		    entries->d_size - site.r_offset >= ALTERNATIVE_SIZE &&
+		    !patch_sites_add_alternative(module, target_of(loader, &site),
+						 target_of(loader, &replacement),
+						 (const uint8_t *)entries->d_buf + site.r_offset))
+			return false;
+	return true;
+}
+
+/* The module's bytes become those of its code alone. libelf has a mapping of its own. */
+static bool copy_code(struct loader *loader)
+{
+	struct elf_file *module = loader->module;
+
+	module->segments.count = 0;
+	if (!array_append(&module->segments, (struct segment){ 0, 0, loader->size, true }))
+		return false;
+	loader->text = mmap(NULL, loader->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			    -1, 0);
+	if (loader->text == MAP_FAILED)
+		return false;
+	array_for_each(section, &module->sections)
+		memcpy(loader->text + section->address, module->bytes + section->offset,
+		       section->size);
+	munmap((void *)module->bytes, module->size);
+	module->bytes = loader->text;
+	module->size = loader->size;
+	return true;
 }
 
 int module_load(struct elf_file *module, uint64_t address, const struct placed_kernel *kernel,
 		struct cst_error **error)
 {
 	struct loader loader = { .module = module, .address = address };
-	bool is_listed;
+	bool has_memory;
 
 	if (module->header.e_type != ET_REL || module->header.e_machine != EM_AARCH64)
 		return error_set(error, CST_ERROR_UNSUPPORTED, "%s is not an arm64 kernel module",
@@ -151,20 +207,9 @@ int module_load(struct elf_file *module, uint64_t address, const struct placed_k
 	if (!lay_out(&loader))
 		return error_set(error, CST_ERROR_UNSUPPORTED,
 				 "%s does not show where its code was loaded", module->path);
-	if (!array_reserve(&module->segments, 1))
-		return error_no_memory(error);
-	loader.text =
-		mmap(NULL, loader.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (loader.text == MAP_FAILED)
-		return error_no_memory(error);
 	loader.symbols = elf_symbols_open(module, SHT_SYMTAB);
-	is_listed = !kernel->vmlinux || list_exports(&loader, kernel);
-	fill(&loader);
+	has_memory = copy_code(&loader) && (!kernel->vmlinux || list_exports(&loader, kernel)) &&
+		     apply_relocations(&loader) && list_patch_sites(&loader);
 	hash_map_free(&loader.exports);
-	munmap((void *)module->bytes, module->size);
-	module->bytes = loader.text;
-	module->size = loader.size;
-	module->segments.items[0] = (struct segment){ 0, 0, loader.size, true };
-	module->segments.count = 1;
-	return is_listed ? 0 : error_no_memory(error);
+	return has_memory ? 0 : error_no_memory(error);
 }

@@ -11,7 +11,7 @@ struct placed_kernel {
 
 /*
  * Replaces the bytes of @module with its code as it lay in memory from @address on. A branch whose
- * target cannot be known leads just past the end, where there is no code to follow.
+ * target cannot be known is among its patch sites.
  */
 int module_load(struct elf_file *module, uint64_t address, const struct placed_kernel *kernel,
 		struct cst_error **error);

@@ -207,6 +207,15 @@ static struct finding find(const struct address_space *space, uint64_t address, 
 	return !own.map || has_code(space, &shared) ? shared : own;
 }
 
+static void narrow_to_known_code(struct mapping *mapping, uint64_t address)
+{
+	uint64_t first = mapping->offset, last = first + (mapping->end - mapping->start);
+	uint64_t base = mapping->start - first;
+
+	mapping->image = image_narrow(mapping->image, address - base, &first, &last);
+	*mapping = (struct mapping){ base + first, base + last, first, mapping->image };
+}
+
 bool address_space_find(const struct address_space *space, uint64_t address, uint8_t spaces,
 			struct mapping *mapping)
 {
@@ -225,5 +234,7 @@ bool address_space_find(const struct address_space *space, uint64_t address, uin
 	*mapping = (struct mapping){ found.start, found.end,
 				     map->offset + (found.start - map->address),
 				     image_of(space, &found) };
+	if (mapping->image)
+		narrow_to_known_code(mapping, address);
 	return true;
 }

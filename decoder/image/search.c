@@ -165,7 +165,8 @@ static bool try_host(struct hunt *hunt)
 		return true;
 	if (path[0] != '/')
 		return false;
-	if (!hunt->build_id && (search->symfs || (is_system_path(path) && !search->trusts_host)))
+	if (!hunt->build_id && (search->symfs || (is_system_path(path) && !search->trusts_host &&
+						  !hunt->wanted->is_on_host)))
 		return false;
 	return try_path(hunt, "%s", path);
 }

@@ -2,6 +2,14 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
+
+#include "common/macros.h"
+
+static inline int compare_numbers(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
 
 /* How many of @count items come before the first for which @condition, of @index, is false. */
 #define COUNT_WHILE(index, count, condition)                                                       \

@@ -6,6 +6,7 @@ import pytest
 
 from tests.board import flow
 
+LIBRARIES = "/usr/lib/aarch64-linux-gnu"
 EVENT = "-m,8M -e cs_etm/@tmc_etr0/"
 RECORDINGS = {
     "per_thread": f"{EVENT}u --per-thread -- work-pie",
@@ -26,8 +27,8 @@ def script(name, arguments):
         export HOME=/tmp/home; job=$PWD; mkdir -p $HOME /tmp/{name}; cd /tmp/{name}
         echo {0 if name == "kcore" else 2} >/proc/sys/kernel/kptr_restrict
         perf record {arguments}
-        cstrace decode --format=ranges --image-dir /opt/bin perf.data >ranges.txt
-        cstrace decode --last 2000 --image-dir /opt/bin perf.data >listing.txt
+        cstrace decode --format=ranges perf.data >ranges.txt
+        cstrace decode --last 2000 perf.data >listing.txt
         cp -r * $job"""
 
 
@@ -36,13 +37,18 @@ def jobs(board):
     board.compile("work.c", "-static")
     board.compile("work.c", name="work-pie")
     scripts = {name: script(name, arguments) for name, arguments in RECORDINGS.items()}
-    scripts["files"] = "tar -cf home.tar -C /tmp/home .debug; cp /lib/modules/coresight*.ko ."
+    scripts["files"] = f"""
+        tar -cf home.tar -C /tmp/home .debug; mkdir modules; cp /lib/modules/coresight*.ko modules
+        cp {LIBRARIES}/libc.so.6 {LIBRARIES}/ld-linux-aarch64.so.1 ../bin"""
     return board.run(scripts, log=True)
 
 
 @pytest.fixture(scope="module")
 def decode(cstrace, board, jobs):
-    """Decodes on the host, with the board's build ID cache as ~/.debug."""
+    """Decodes on the host, with the board's build ID cache as ~/.debug.
+
+    With -z or a pipe there are no build IDs, and the files are found by name in bin/.
+    """
     home = jobs["files"].check().folder
     with tarfile.open(home / "home.tar") as archive:
         archive.extractall(home)
@@ -85,7 +91,7 @@ def test_kernel_code_has_its_names(decode):
 
 
 def test_without_kcore_the_modules_come_from_their_files(decode, jobs):
-    text = decode("kcore", "--format=ranges", "--image-dir", jobs["files"].folder,
+    text = decode("kcore", "--format=ranges", "--image-dir", jobs["files"].folder / "modules",
                   capture="perf.data/data")
     ranges, gaps = flow.parse_ranges(text)
     in_modules = [item for item in ranges if item.start >= flow.KERNEL_START]

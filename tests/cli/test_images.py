@@ -165,8 +165,28 @@ def test_a_module_is_laid_out_and_its_branches_relocated(decode, compiled, vmlin
     file.map_kernel("/lib/modules/driver.ko", MODULE, 0x4000)
     found = perf.ranges(decode(file, "--vmlinux", vmlinux, "--image-dir", tmp_path).stdout)
     assert [item[2:] for item in found] == [(MODULE, 1), (MODULE + 64, 2), (LINKED + SLIDE + 16, 5)]
-    assert lengths(decode(file, "--image-dir", tmp_path).stdout) == [1, 2, "no-image"]
+    assert lengths(decode(file, "--image-dir", tmp_path).stdout) == [1, 1, "no-image"]
     assert "cold+0x0" in decode(file, "--image-dir", tmp_path, command=["decode"]).stdout
+
+
+@pytest.mark.parametrize("as_module", [False, True])
+@pytest.mark.parametrize("table, expected", [
+    ('.section __jump_table, \\"a\\"; .globl __start___jump_table, __stop___jump_table;'
+     "__start___jump_table: .long 1b - ., 2b - ., 0, 0; __stop___jump_table:", [1, "no-image"]),
+    (".long 1b - ., 2b - .; .byte 0, 0, 4, 4", [1, "no-image"]),
+    (".long 1b - ., _text - .; .byte 0, 0, 4, 4", [3])], ids=["key", "branch", "plain"])
+def test_flow_stops_where_the_kernel_may_have_patched_in_a_branch(decode, compiled, as_module,
+                                                                  table, expected):
+    source = ('asm(".globl _text; _text: nop; 1: nop; 2: b .; .section .altinstructions, \\"a\\";'
+              f' .long _text - ., _text - ., 0; {table}");\n')
+    flags = "-r" if as_module else f"-static -Wl,-e,_text,-Ttext={LINKED:#x}"
+    binary = compiled(source, f"-nostdlib {flags}")
+    file = PerfFile()
+    file.map_kernel("/program" if as_module else "[kernel.kallsyms]_text", LINKED, 0x1000)
+    file.trace(framed(run(LINKED, level=1)))
+    result = decode(file, "--image" if as_module else "--vmlinux", binary)
+    assert lengths(result.stdout) == expected
+    assert ("--kcore" in result.stderr) == ("no-image" in expected)
 
 
 def test_a_saved_maps_file_as_users_save_it(decode, program, tmp_path):

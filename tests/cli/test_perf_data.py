@@ -44,7 +44,7 @@ def test_units_of_every_kind_on_sparse_cpus(decode, program):
 
 @pytest.mark.parametrize("identity, after_sync", [
     (0x410CF250, struct.pack("<BIB", 0x21, ENTRY, 0x88)),
-    (0x411CF312, struct.pack("<IBB", ENTRY, 0x21, 0x80))])
+    (0x411CF312, struct.pack("<IBB", ENTRY, 0x21, 0x84))])
 def test_etm3_and_ptm(decode, tmp_path, identity, after_sync):
     (tmp_path / "code").write_bytes(struct.pack("<2I", 0xE1A00000, 0xEAFFFFFE))  # nop; b .
     file = PerfFile([(perf.ETM3, 0, [0, 0x10, 0x344008F2, identity])])

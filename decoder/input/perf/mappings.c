@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Executable mappings, and the build IDs of their files. */
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/utsname.h>
 
 #include "decoder/input/perf/reader.h"
 
@@ -74,6 +77,16 @@ static bool maps_code(const struct perf_reader *reader, const struct perf_record
 	       (!protection && !reader->is_simpleperf);
 }
 
+static void note_inode(struct mapped_file *file, const struct perf_record *record, bool is_new)
+{
+	bool has_inode = record->type == RECORD_MMAP2 && !(record->misc & MISC_MMAP_BUILD_ID);
+	uint64_t inode = has_inode ? span_u64(record->body, 40) : 0;
+	uint64_t device = makedev(span_u32(record->body, 32), span_u32(record->body, 36));
+
+	file->inode = is_new || (file->inode == inode && file->device == device) ? inode : 0;
+	file->device = device;
+}
+
 int perf_take_mapping(struct perf_reader *reader, const struct perf_record *record,
 		      struct cst_error **error)
 {
@@ -87,6 +100,7 @@ int perf_take_mapping(struct perf_reader *reader, const struct perf_record *reco
 				     .size = span_u64(body, 16),
 				     .offset = span_u64(body, 24) };
 	struct build_id id = { "" };
+	size_t known_files = reader->files.count;
 	int file;
 
 	if (map.pid < PID_EVERY || !maps_code(reader, record))
@@ -101,6 +115,7 @@ int perf_take_mapping(struct perf_reader *reader, const struct perf_record *reco
 	if (file < 0)
 		return -1;
 	map.image = file;
+	note_inode(&reader->files.items[file], record, reader->files.count > known_files);
 	return perf_add_event(
 		reader, map.pid == PID_EVERY ? &reader->kernel_maps : &reader->capture->history,
 		&map, error);
@@ -120,25 +135,51 @@ int perf_add_image(struct perf_reader *reader, struct image_description descript
 	return image_set_add(reader->capture->images, &description, error);
 }
 
+static bool has_property(const struct cst_capture *capture, const char *name, const char *value)
+{
+	for (size_t i = 0; i < capture->properties.count; i++)
+		if (strcmp(capture->properties.items[i].name, name) == 0)
+			return strcmp(capture->properties.items[i].value, value) == 0;
+	return false;
+}
+
+/* With -z or a pipe perf records no build IDs, yet its own machine still has the files. */
+static bool is_on_host(const struct perf_reader *reader, const struct mapped_file *file)
+{
+	struct utsname host;
+	struct stat status;
+
+	return file->inode && uname(&host) == 0 &&
+	       has_property(reader->capture, "host", host.nodename) &&
+	       has_property(reader->capture, "kernel", host.release) &&
+	       stat(file->path, &status) == 0 && status.st_dev == file->device &&
+	       status.st_ino == file->inode && status.st_ctime <= reader->written_at;
+}
+
+static int add_file(struct perf_reader *reader, const struct mapped_file *file,
+		    struct cst_error **error)
+{
+	struct image_description wanted = { .path = file->path,
+					    .build_id = file->build_id,
+					    .is_on_host = is_on_host(reader, file) };
+
+	return perf_add_image(reader, wanted, error);
+}
+
 int perf_settle_mappings(struct perf_reader *reader, struct cst_error **error)
 {
-	cleanup_free int *images = calloc(reader->files.count + 1, sizeof(*images));
+	/* For each file, one more than the index of its image. */
+	cleanup_free int *numbers = calloc(reader->files.count + 1, sizeof(*numbers));
 
-	if (!images)
+	if (!numbers)
 		return error_no_memory(error);
 	array_for_each(event, &reader->capture->history) {
-		const struct mapped_file *file;
-		int *number = &images[event->image]; /* one more than the index */
+		int *number = &numbers[event->image];
 
 		if (event->kind != HISTORY_MAP)
 			continue;
-		file = &reader->files.items[event->image];
-		if (!*number)
-			*number = 1 + perf_add_image(reader,
-						     (struct image_description){
-							     .path = file->path,
-							     .build_id = file->build_id },
-						     error);
+		*number =
+			*number ?: 1 + add_file(reader, &reader->files.items[event->image], error);
 		if (!*number)
 			return -1;
 		event->image = *number - 1;

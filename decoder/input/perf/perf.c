@@ -137,6 +137,7 @@ int perf_read(struct cst_capture *capture, int fd, const char *name, const char 
 	if (fstat(fd, &status) < 0)
 		return error_from_errno(error, errno, "cannot read %s", name);
 	reader.file_size = status.st_size;
+	reader.written_at = status.st_mtime;
 	if (perf_read_file(&reader, error) < 0 ||
 	    (reader.units.count && add_trace(&reader, error) < 0))
 		return error_prefix(error, "%s", name);

@@ -74,6 +74,7 @@ struct slice {
 struct mapped_file {
 	char *path;
 	char *build_id; /* if the mapping itself gave one */
+	uint64_t device, inode; /* 0 if its mappings lack them, or differ */
 };
 
 struct perf_reader {
@@ -81,6 +82,7 @@ struct perf_reader {
 	const char *name;
 	int fd;
 	uint64_t file_size;
+	time_t written_at;
 	bool is_simpleperf, has_branch_list, is_64bit;
 	bool ends_early; /* records are missing from the end */
 	uint64_t sample_count, lost_count;
