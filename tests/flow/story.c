@@ -78,23 +78,41 @@ static void tell(struct story *story, struct cst_stream *stream, const struct cs
 		tell_event(story->out, record);
 }
 
-void assert_story(struct cst_stream *stream, const char *hex, const char *expected)
+static void drain(struct story *story, struct cst_stream *stream)
 {
 	const struct cst_record *records;
-	cleanup_free char *text = NULL;
-	size_t size;
-	struct story story = { .out = open_memstream(&text, &size) };
-	uint8_t bytes[256];
 	ssize_t count;
 
-	assert_int_equal(cst_stream_feed(stream, bytes, bytes_from_hex(hex, bytes), NULL), 0);
-	cst_stream_finish(stream);
 	while ((count = cst_stream_read(stream, &records, NULL)) > 0)
 		for (ssize_t i = 0; i < count; i++)
-			tell(&story, stream, &records[i]);
+			tell(story, stream, &records[i]);
 	assert_int_equal(count, 0);
+}
+
+static void assert_in_pieces(struct cst_stream *stream, const uint8_t *bytes, size_t size,
+			     size_t piece, const char *expected)
+{
+	cleanup_free char *text = NULL;
+	size_t length;
+	struct story story = { .out = open_memstream(&text, &length) };
+
+	for (size_t at = 0; at < size; at += piece) {
+		assert_int_equal(cst_stream_feed(stream, bytes + at, piece, NULL), 0);
+		drain(&story, stream);
+	}
+	cst_stream_finish(stream);
+	drain(&story, stream);
 	end_run(&story);
 	fclose(story.out);
 	cst_stream_reset(stream);
-	assert_string_equal(text + (size > 0), expected);
+	assert_string_equal(text + (length > 0), expected);
+}
+
+void assert_story(struct cst_stream *stream, const char *hex, const char *expected)
+{
+	uint8_t bytes[256];
+	size_t size = bytes_from_hex(hex, bytes);
+
+	assert_in_pieces(stream, bytes, size, 1, expected);
+	assert_in_pieces(stream, bytes, size, size, expected);
 }

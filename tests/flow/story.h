@@ -18,7 +18,8 @@ size_t memory_read(void *context, const struct cst_core_state *state, uint64_t a
 struct cst_stream *stream_of(const struct cst_unit *unit, struct memory *memory);
 
 /*
- * Decodes a whole trace, written in hex, and resets the stream. Ranges that touch are joined, as
- * in "1000-1008", and contexts and starts of tracing are left out.
+ * Decodes a trace, written in hex, a byte at a time and then whole, with the links that the first
+ * pass made. Resets the stream. Ranges that touch are joined, as in "1000-1008", and contexts and
+ * starts of tracing are left out.
  */
 void assert_story(struct cst_stream *stream, const char *hex, const char *expected);

@@ -45,8 +45,6 @@ static void check(const struct cst_unit *unit, struct memory memory, const char 
 {
 	struct cst_stream *stream = stream_of(unit, &memory);
 
-	/* The second time round, every link is in place. */
-	assert_story(stream, hex, expected);
 	assert_story(stream, hex, expected);
 	cst_stream_free(stream);
 }

@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* From ETMv3 and PTM bytes to records, through the stream API. */
+#include "tests/flow/story.h"
 #include "tests/protocol/script.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-
-#include <cstrace/stream.h>
 
 enum { CODE_START = 0x1000 };
 
@@ -37,88 +33,13 @@ static const char code[] =
 #define PTM_FIQ "8d 50 1e "
 #define ETM3_IRQ_THAT_CANCELS "8d 90 80 80 48 3c "
 
-static size_t read_code(UNUSED void *context, UNUSED const struct cst_core_state *state,
-			uint64_t address, void *bytes, size_t size)
-{
-	uint8_t memory[sizeof(code)];
-	size_t end = bytes_from_hex(code, memory);
-
-	if (address - CODE_START >= end)
-		return 0;
-	size = MIN(size, CODE_START + end - address);
-	memcpy(bytes, memory + (address - CODE_START), size);
-	return size;
-}
-
-struct story {
-	FILE *out;
-	uint64_t start, end; /* of ranges that touch, not yet printed */
-};
-
-static void end_run(struct story *story)
-{
-	if (story->end)
-		fprintf(story->out, " %" PRIx64 "-%" PRIx64, story->start, story->end);
-	story->end = 0;
-}
-
-static void tell(struct story *story, struct cst_stream *stream, const struct cst_record *record)
-{
-	if (record->kind == CST_RECORD_CONTEXT || record->kind == CST_RECORD_ADDRESS)
-		return;
-	if (record->kind != CST_RECORD_RANGE || record->address != story->end) {
-		end_run(story);
-		story->start = record->address;
-	}
-	if (record->kind == CST_RECORD_RANGE)
-		story->end = record->address + cst_stream_block(stream, record->block)->size;
-	else if (record->kind == CST_RECORD_EXCEPTION)
-		fprintf(story->out, " %s@%" PRIx64, record->event->exception.name,
-			record->event->exception.return_address);
-	else if (record->kind == CST_RECORD_EXCEPTION_RETURN)
-		fputs(" exception-return", story->out);
-	else if (record->kind == CST_RECORD_GAP)
-		fprintf(story->out, " %s", cst_gap_reason_name(record->event->gap.reason));
-	else if (record->kind == CST_RECORD_CYCLES)
-		fprintf(story->out, " +%" PRIu64, record->value);
-}
-
-static void drain(struct story *story, struct cst_stream *stream)
-{
-	const struct cst_record *records;
-	ssize_t count;
-
-	while ((count = cst_stream_read(stream, &records, NULL)) > 0)
-		for (ssize_t i = 0; i < count; i++)
-			tell(story, stream, &records[i]);
-	assert_int_equal(count, 0);
-}
-
-/* First a byte at a time with nothing cached, then whole with the cache warm. */
 static void assert_flow(struct cst_unit unit, const char *hex, const char *expected)
 {
-	struct cst_stream_options options = { sizeof(options), &unit, CST_FRAMING_NONE, read_code,
-					      NULL };
-	struct cst_stream *stream = cst_stream_new(&options, NULL);
-	uint8_t bytes[256];
-	size_t size = bytes_from_hex(hex, bytes);
+	uint8_t bytes[sizeof(code)];
+	struct memory memory = { CODE_START, bytes, bytes_from_hex(code, bytes) };
+	struct cst_stream *stream = stream_of(&unit, &memory);
 
-	assert_non_null(stream);
-	for (size_t piece = 1; piece <= size; piece += size - 1) {
-		char text[512] = " ";
-		struct story story = { .out = fmemopen(text, sizeof(text), "w") };
-
-		for (size_t at = 0; at < size; at += piece) {
-			assert_int_equal(cst_stream_feed(stream, bytes + at, piece, NULL), 0);
-			drain(&story, stream);
-		}
-		cst_stream_finish(stream);
-		drain(&story, stream);
-		end_run(&story);
-		fclose(story.out);
-		assert_string_equal(text + 1, expected);
-		cst_stream_reset(stream);
-	}
+	assert_story(stream, hex, expected);
 	cst_stream_free(stream);
 }
 
@@ -144,15 +65,15 @@ static void etm3_drops_the_instruction_that_an_exception_cancels(UNUSED void **s
 static void a_cycle_count_can_come_first(UNUSED void **state)
 {
 	assert_flow(ETM3(CYCLE_ACCURATE), A_SYNC_BYTES " 04 07 08 01 00 10 00 00 88 a4",
-		    "+7 1000-1008 +2 +2");
+		    "cycles=7 1000-1008 cycles=2 cycles=2");
 	assert_flow(PTM(CYCLE_ACCURATE), A_SYNC_BYTES " 08 00 10 00 00 21 1c 94",
-		    "+7 1000-1008 +5");
+		    "cycles=7 1000-1008 cycles=5");
 }
 
 static void idle_cycles_go_to_the_instruction_that_ends_them(UNUSED void **state)
 {
 	assert_flow(ETM3(CYCLE_ACCURATE), ETM3_AT("00") "bc bc 84 a4 92 92 a0 42 01 a0",
-		    "1000-1004 +17 1004-1008 +2 1010-1014 +1 +1");
+		    "1000-1004 cycles=11 1004-1008 cycles=2 1010-1014 cycles=1 time=1 cycles=1");
 }
 
 static void a_branch_in_an_it_block_may_fail(UNUSED void **state)
@@ -210,7 +131,7 @@ static void a_waypoint_update_runs_up_to_an_exception(UNUSED void **state)
 static void an_m_profile_handler_returns_with_an_ordinary_branch(UNUSED void **state)
 {
 	assert_flow(cortex_m(), ETM3_AT("29") "88 af 60 16 84 76 31 84",
-		    "1028-102e svc@102e 102e-1030 exception-return 1030-1032");
+		    "1028-102e svc@102e 102e-1030 return 1030-1032");
 }
 
 static void tail_chaining_cancels_the_return_and_not_the_branch(UNUSED void **state)
