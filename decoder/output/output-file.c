@@ -2,10 +2,11 @@
 #include "decoder/output/output-file.h"
 
 #include <fcntl.h>
-#include <libgen.h>
+#include <inttypes.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
+#include "common/directory.h"
 #include "common/text.h"
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
@@ -64,90 +65,67 @@ int output_file_check_input(const char *path, const char *input, struct cst_erro
 	return error_hint(error, "choose another name for the output");
 }
 
-/* Follows links as a shell would, but not one that another user could have planted. */
-static char *resolve(const char *path, struct cst_error **error)
+static char *temporary_name(void)
 {
-	cleanup_free char *current = strdup(path);
-
-	for (int hops = 0; current && hops < 40; hops++) {
-		char link[PATH_MAX] = "", *next;
-		struct stat status;
-
-		if (lstat(current, &status) < 0 || !S_ISLNK(status.st_mode))
-			return TAKE(current);
-		if (status.st_uid != 0 && status.st_uid != geteuid()) {
-			error_set(error, CST_ERROR_BAD_INPUT,
-				  "%s is a symbolic link that belongs to another user", current);
-			error_hint(error, "remove it, or choose another name for the output");
-			return NULL;
-		}
-		if (readlink(current, link, sizeof(link) - 1) < 0) {
-			error_from_errno(error, errno, "cannot follow %s", current);
-			return NULL;
-		}
-		next = link[0] == '/' ? strdup(link) : text_format("%s/%s", dirname(current), link);
-		free(current);
-		current = next;
-	}
-	error_from_errno(error, current ? ELOOP : ENOMEM, "cannot create %s", path);
-	return NULL;
-}
-
-static char *name_beside(const char *target, const char *name)
-{
-	const char *slash = strrchr(target, '/');
-
-	return text_format("%.*s%s", slash ? (int)(slash + 1 - target) : 0, target, name);
-}
-
-static char *temporary_name(const char *target)
-{
-	char name[64] = ".cstrace-";
 	uint64_t number;
 
 	if (getrandom(&number, sizeof(number), 0) < 0)
 		return NULL;
-	*put_hex_digits(strchr(name, '\0'), number, 16) = '\0';
-	return name_beside(target, name);
+	return text_format(".cstrace-%016" PRIx64, number);
 }
 
 /* A nameless file leaves nothing behind even after SIGKILL, but NFS and FAT have none. */
-static int create_unfinished(struct output_file *file)
+static int create_unfinished(struct output_file *file, const struct stat *old)
 {
-	cleanup_free char *directory = name_beside(file->target, ".");
-	cleanup_free char *name = temporary_name(file->target);
-	int fd = -1;
+	cleanup_free char *name = temporary_name();
+	cleanup_close int fd = -1;
 
-	if (!directory || !name)
+	if (!name)
 		return -1;
 	if (access("/proc/self/fd", X_OK) == 0)
-		fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
-	if (fd < 0 && (fd = open(name, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666)) >= 0)
+		fd = openat(file->directory, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+	if (fd < 0 &&
+	    (fd = openat(file->directory, name, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666)) >= 0)
 		file->temporary = TAKE(name);
-	return fd;
+	/* A private file stays private. */
+	if (fd >= 0 && old && fchmod(fd, old->st_mode & 0777) < 0 && errno != EPERM)
+		return -1;
+	return take_fd(&fd);
+}
+
+/* Such as /dev/fd/63, which leads to a pipe or a deleted file that no directory holds. */
+static int open_nameless(const char *path)
+{
+	cleanup_close int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return -1;
+	errno = EEXIST;
+	return S_ISFIFO(status.st_mode) || status.st_nlink == 0 ? take_fd(&fd) : -1;
 }
 
 static int open_target(struct output_file *file, const char *path, struct cst_error **error)
 {
-	cleanup_free char *target = resolve(path, error);
-	cleanup_close int fd = -1;
+	cleanup_free char *name = NULL;
+	cleanup_close int directory = directory_open_parent(path, &name, error);
 	struct stat old;
-	bool exists = stat(path, &old) == 0;
+	bool exists;
+	int fd = -1;
 
-	if (!target)
+	if (directory < 0)
 		return -1;
-	if (exists && (!S_ISREG(old.st_mode) || old.st_nlink == 0)) {
-		fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-	} else if (!exists || access(path, W_OK) == 0) {
-		file->target = TAKE(target);
-		fd = create_unfinished(file);
-		/* A private file stays private. */
-		if (fd >= 0 && exists && fchmod(fd, old.st_mode & 0777) < 0 && errno != EPERM)
-			return error_from_errno(error, errno, "cannot set the mode of %s", path);
+	exists = fstatat(directory, name, &old, AT_SYMLINK_NOFOLLOW) == 0;
+	if (!exists && access(path, F_OK) == 0) {
+		fd = open_nameless(path);
+	} else if (exists && !S_ISREG(old.st_mode)) {
+		fd = openat(directory, name, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW);
+	} else if (!exists || faccessat(directory, name, W_OK, 0) == 0) {
+		file->directory = take_fd(&directory);
+		file->target = TAKE(name);
+		fd = create_unfinished(file, exists ? &old : NULL);
 	}
-	if (fd < 0)
-		return error_from_errno(error, errno, "cannot create %s", path);
-	return take_fd(&fd);
+	return fd >= 0 ? fd : error_from_errno(error, errno, "cannot create %s", path);
 }
 
 int output_file_open(struct output_file *file, const char *path, struct cst_error **error)
@@ -172,9 +150,10 @@ int output_file_open(struct output_file *file, const char *path, struct cst_erro
 static int give_name(struct output_file *file)
 {
 	cleanup_free char *nameless = text_format("/proc/self/fd/%d", file->writer.fd);
-	cleanup_free char *name = temporary_name(file->target);
+	cleanup_free char *name = temporary_name();
 
-	if (!nameless || !name || linkat(AT_FDCWD, nameless, AT_FDCWD, name, AT_SYMLINK_FOLLOW) < 0)
+	if (!nameless || !name ||
+	    linkat(AT_FDCWD, nameless, file->directory, name, AT_SYMLINK_FOLLOW) < 0)
 		return -1;
 	file->temporary = TAKE(name);
 	return 0;
@@ -186,7 +165,8 @@ int output_file_commit(struct output_file *file, struct cst_error **error)
 		return -1;
 	if ((file->target && !file->temporary && give_name(file) < 0) ||
 	    close(take_fd(&file->writer.fd)) < 0 ||
-	    (file->target && rename(file->temporary, file->target) < 0))
+	    (file->target &&
+	     renameat(file->directory, file->temporary, file->directory, file->target) < 0))
 		return error_from_errno(error, errno, "cannot write %s", file->writer.name);
 	free(TAKE(file->temporary));
 	return 0;
@@ -197,7 +177,9 @@ void output_file_release(struct output_file *file)
 	if (file->writer.buffer && file->writer.fd >= 0)
 		close(file->writer.fd);
 	if (file->temporary)
-		unlink(file->temporary);
+		unlinkat(file->directory, file->temporary, 0);
+	if (file->target)
+		close(file->directory);
 	writer_release(&file->writer);
 	free(TAKE(file->temporary));
 	free(TAKE(file->target));

@@ -6,7 +6,8 @@
 
 struct output_file {
 	struct writer writer; /* write here */
-	char *target; /* what a commit replaces; NULL for a stream */
+	char *target; /* the name that a commit replaces; NULL for a stream */
+	int directory; /* holds @target */
 	char *temporary; /* the name of the unfinished file, if it has one */
 };
 
