@@ -13,7 +13,7 @@ static int write_tree(struct reading *reading, struct call_tree *tree, struct ca
 	if (!caveats.instructions)
 		return check_instructions(reading, &caveats, error);
 	call_tree_start(tree, &(struct profile_source){ stacks, &caveats }, reading->decoder);
-	if (reading_restart(reading, 0, error) < 0 || read_stacks(reading, stacks, NULL, error) < 0)
+	if (reading_restart(reading, error) < 0 || read_stacks(reading, stacks, NULL, error) < 0)
 		return -1;
 	if (tree->shown_thread || !tree->function)
 		return 0;

@@ -3,16 +3,25 @@
 #include "decoder/analysis/call-stacks.h"
 #include "decoder/output/text/printer.h"
 
+/* A source's call stack at its last instruction. The thread may go on elsewhere. */
+struct last_stack {
+	uint64_t fed; /* records */
+	ARRAY(struct printed_frame) frames;
+};
+
 struct flow {
 	struct excerpt excerpt;
 	struct source_lines *lines;
 	struct printer *printer;
 	struct call_stacks *stacks; /* only for --last */
-	bool is_partial;
+	ARRAY(struct last_stack) last_stacks; /* by source */
 };
 
 static void release_flow(struct flow *flow)
 {
+	array_for_each(stack, &flow->last_stacks)
+		array_free(&stack->frames);
+	array_free(&flow->last_stacks);
 	call_stacks_free(flow->stacks);
 	printer_free(flow->printer);
 	source_lines_free(flow->lines);
@@ -35,17 +44,10 @@ static int start_printer(struct flow *flow, struct reading *reading,
 	return flow->printer ? 0 : -1;
 }
 
-static int take_batch(void *context, const struct cst_record *records, size_t count,
-		      struct cst_error **error)
-{
-	struct flow *flow = context;
-
-	excerpt_print(&flow->excerpt, flow->printer, records, count);
-	return flow->stacks ? call_stacks_feed(flow->stacks, records, count, error) : 0;
-}
-
 static int start_stacks(struct flow *flow, const struct reading *reading, struct cst_error **error)
 {
+	if (!array_extend_to(&flow->last_stacks, flow->excerpt.sources.count))
+		return error_no_memory(error);
 	flow->stacks = call_stacks_new(&(struct call_stacks_options){ 0 }, error);
 	if (!flow->stacks)
 		return -1;
@@ -53,27 +55,47 @@ static int start_stacks(struct flow *flow, const struct reading *reading, struct
 	return 0;
 }
 
-static int write_stack(const struct flow *flow, size_t source, struct cst_error **error)
+static int keep_stack(struct flow *flow, size_t source, struct cst_error **error)
 {
-	ARRAY(struct printed_frame) frames = { 0 };
+	struct last_stack *stack = &flow->last_stacks.items[source];
 	struct call_frame frame;
 
-	while (call_stacks_frame(flow->stacks, source, frames.count, &frame)) {
+	while (call_stacks_frame(flow->stacks, source, stack->frames.count, &frame)) {
 		struct printed_frame printed = { frame.image, frame.offset, frame.function->name };
 
 		if (!frame.image) {
 			printed.image = frame.function->image;
 			printed.offset = frame.function->offset;
 		}
-		if (!array_append(&frames, printed)) {
-			array_free(&frames);
+		if (!array_append(&stack->frames, printed))
 			return error_no_memory(error);
-		}
 	}
-	if (frames.count)
-		printer_stack(flow->printer, source, frames.items, frames.count, flow->is_partial);
-	array_free(&frames);
 	return 0;
+}
+
+static int follow_stacks(struct flow *flow, const struct cst_record *records, size_t count,
+			 struct cst_error **error)
+{
+	struct last_stack *stack = &flow->last_stacks.items[records->source];
+	uint64_t left = flow->excerpt.sources.items[records->source].end - stack->fed;
+	size_t before = left <= count ? left : 0;
+
+	stack->fed += count;
+	if (before && (call_stacks_feed(flow->stacks, records, before, error) < 0 ||
+		       keep_stack(flow, records->source, error) < 0))
+		return -1;
+	return before < count
+		       ? call_stacks_feed(flow->stacks, records + before, count - before, error)
+		       : 0;
+}
+
+static int take_batch(void *context, const struct cst_record *records, size_t count,
+		      struct cst_error **error)
+{
+	struct flow *flow = context;
+
+	excerpt_print(&flow->excerpt, flow->printer, records, count);
+	return flow->stacks ? follow_stacks(flow, records, count, error) : 0;
 }
 
 static int finish(const struct flow *flow, struct reading *reading, struct cst_error **error)
@@ -81,9 +103,13 @@ static int finish(const struct flow *flow, struct reading *reading, struct cst_e
 	const char *missing = printer_missing_source(flow->printer);
 
 	printer_finish(flow->printer);
-	for (size_t i = 0; flow->stacks && i < flow->excerpt.sources.count; i++)
-		if (write_stack(flow, i, error) < 0)
-			return -1;
+	for (size_t i = 0; i < flow->last_stacks.count; i++) {
+		const struct last_stack *stack = &flow->last_stacks.items[i];
+
+		if (stack->frames.count)
+			printer_stack(flow->printer, i, stack->frames.items, stack->frames.count,
+				      reading->tail_bytes[i] != 0);
+	}
 	if (terminal_close(reading->terminal, error) < 0 ||
 	    (flow->excerpt.filter.name && function_filter_check(&flow->excerpt.filter, error) < 0))
 		return -1;
@@ -101,14 +127,13 @@ int decode_flow(struct reading *reading, void *context, struct cst_error **error
 {
 	const struct decode_options *options = context;
 	__attribute__((cleanup(release_flow))) struct flow flow = { 0 };
-	int extent;
 
 	flow.excerpt.filter.name = options->function;
 	if (options->wants_source && !(flow.lines = source_lines_new(error)))
 		return -1;
-	extent = decode_prepare(reading, options, &flow.excerpt, error);
-	flow.is_partial = extent == 1;
-	if (extent < 0 || start_printer(&flow, reading, options, error) < 0 ||
+	if (decode_prepare(reading, &flow.excerpt, options->last, options->wants_full_stack,
+			   error) < 0 ||
+	    start_printer(&flow, reading, options, error) < 0 ||
 	    (options->last && start_stacks(&flow, reading, error) < 0) ||
 	    reading_pump(reading, take_batch, &flow, error) < 0)
 		return -1;

@@ -13,54 +13,50 @@ static int count_batch(void *excerpt, const struct cst_record *records, size_t c
 	return 0;
 }
 
-static bool is_wanted_core(const struct reading_options *options, const struct cst_source *source)
-{
-	if (source->unit.protocol == CST_PROTOCOL_STM || source->unit.protocol == CST_PROTOCOL_ITM)
-		return false;
-	array_for_each(cpu, &options->cpus)
-		if (*cpu == source->cpu)
-			return true;
-	return options->cpus.count == 0;
-}
-
-/* Every core must have its share. Software sources decide only where there is no core. */
-static bool has_enough(const struct reading *reading, const struct excerpt *excerpt, uint64_t last)
-{
-	bool has_core = false, has_all = true;
-
-	for (size_t i = 0; i < excerpt->sources.count; i++) {
-		bool is_short = excerpt->sources.items[i].steps < last;
-
-		if (is_wanted_core(reading->options, cst_capture_source(reading->capture, i))) {
-			if (is_short)
-				return false;
-			has_core = true;
-		}
-		has_all &= !is_short;
-	}
-	return has_core || has_all;
-}
-
-int decode_prepare(struct reading *reading, const struct decode_options *options,
-		   struct excerpt *excerpt, struct cst_error **error)
+/* Reaches further back for each source that is short of @last. False if none can. */
+static bool lengthen(struct reading *reading, const struct excerpt *excerpt, uint64_t last)
 {
 	uint64_t size = cst_capture_trace_bytes(reading->capture);
-	uint64_t tail = options->wants_full_stack ? size : MAX(FIRST_TAIL_BYTES, options->last / 4);
+	bool has_grown = false;
 
-	if (!options->last)
+	for (size_t i = 0; i < excerpt->sources.count; i++) {
+		uint64_t *tail = &reading->tail_bytes[i];
+
+		if (*tail && excerpt->sources.items[i].steps < last) {
+			*tail = *tail * TAIL_GROWTH < size ? *tail * TAIL_GROWTH : 0;
+			has_grown = true;
+		}
+	}
+	return has_grown;
+}
+
+static int start_tails(struct reading *reading, uint64_t tail, struct cst_error **error)
+{
+	size_t count = cst_capture_source_count(reading->capture);
+
+	reading->tail_bytes = calloc(count + 1, sizeof(*reading->tail_bytes));
+	if (!reading->tail_bytes)
+		return error_no_memory(error);
+	for (size_t i = 0; tail < cst_capture_trace_bytes(reading->capture) && i < count; i++)
+		reading->tail_bytes[i] = tail;
+	return 0;
+}
+
+int decode_prepare(struct reading *reading, struct excerpt *excerpt, uint64_t last,
+		   bool must_read_all, struct cst_error **error)
+{
+	if (!last)
 		return excerpt_start(excerpt, reading->capture, reading->decoder, error);
-	for (;; tail *= TAIL_GROWTH) {
-		if (tail >= size)
-			tail = 0;
-		if (reading_restart(reading, tail, error) < 0 ||
+	if (start_tails(reading, must_read_all ? 0 : MAX(FIRST_TAIL_BYTES, last / 4), error) < 0)
+		return -1;
+	do {
+		if (reading_restart(reading, error) < 0 ||
 		    excerpt_start(excerpt, reading->capture, reading->decoder, error) < 0 ||
 		    reading_pump(reading, count_batch, excerpt, error) < 0)
 			return -1;
-		if (!tail || has_enough(reading, excerpt, options->last))
-			break;
-	}
-	if (reading_restart(reading, tail, error) < 0)
+	} while (lengthen(reading, excerpt, last));
+	if (reading_restart(reading, error) < 0)
 		return -1;
-	excerpt_keep_last(excerpt, reading->decoder, options->last);
-	return tail != 0;
+	excerpt_keep_last(excerpt, reading->decoder, last);
+	return 0;
 }

@@ -118,6 +118,22 @@ static int decode_packets(struct reading *reading, UNUSED void *context, struct 
 	return result;
 }
 
+static int decode_recent_calls(struct reading *reading, void *context, struct cst_error **error)
+{
+	const struct decode_options *options = context;
+	struct excerpt excerpt = { 0 };
+	int result =
+		decode_prepare(reading, &excerpt, options->last, options->wants_full_stack, error);
+	bool is_partial = false;
+
+	for (size_t i = 0; reading->tail_bytes && i < excerpt.sources.count; i++)
+		is_partial |= reading->tail_bytes[i] != 0;
+	excerpt_release(&excerpt);
+	if (result == 0 && is_partial)
+		writer_string(&reading->terminal->out, "# " PARTIAL_STACK_NOTE "\n");
+	return result < 0 ? -1 : decode_calls(reading, context, error);
+}
+
 int command_decode(int argc, char **argv)
 {
 	static const struct {
@@ -127,7 +143,7 @@ int command_decode(int argc, char **argv)
 		[FORMAT_LISTING] = { decode_flow, &listing_format },
 		[FORMAT_RANGES] = { decode_flow, &ranges_format },
 		[FORMAT_BRANCHES] = { decode_flow, &branches_format },
-		[FORMAT_CALLS] = { decode_calls, NULL },
+		[FORMAT_CALLS] = { decode_recent_calls, NULL },
 		[FORMAT_PACKETS] = { decode_packets, NULL },
 		[FORMAT_JSONL] = { decode_flow, &jsonl_format },
 	};

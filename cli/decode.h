@@ -21,8 +21,8 @@ reading_job decode_flow;
 reading_job decode_calls;
 
 /*
- * Readies @excerpt, and for --last gives @reading a new decoder that reads just enough of the end
- * of the capture. Returns 1 if that leaves some of it unread, 0, or -1.
+ * Readies @excerpt. If @last is not 0, it also gives @reading a new decoder that reads just enough
+ * of the end of the capture, unless @must_read_all.
  */
-int decode_prepare(struct reading *reading, const struct decode_options *options,
-		   struct excerpt *excerpt, struct cst_error **error);
+int decode_prepare(struct reading *reading, struct excerpt *excerpt, uint64_t last,
+		   bool must_read_all, struct cst_error **error);

@@ -62,7 +62,7 @@ static int read_run(struct diff *diff, int side, enum course_reading what, struc
 	struct reading *reading = &diff->readings[side];
 	struct course *run = &diff->parting.runs[side];
 
-	if ((what != COURSE_DIGEST && reading_restart(reading, 0, error) < 0) ||
+	if ((what != COURSE_DIGEST && reading_restart(reading, error) < 0) ||
 	    course_start(run, what, reading->capture, reading->decoder, error) < 0 ||
 	    reading_pump(reading, course_feed, run, error) < 0)
 		return -1;

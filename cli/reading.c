@@ -46,14 +46,14 @@ int reading_open(struct reading *reading, const struct reading_options *options,
 	if (!reading->capture || check_time_unit(reading, error) < 0)
 		return -1;
 	say_warnings(reading);
-	return options->needs_no_decoder ? 0 : reading_restart(reading, 0, error);
+	return options->needs_no_decoder ? 0 : reading_restart(reading, error);
 }
 
-int reading_restart(struct reading *reading, uint64_t tail_bytes, struct cst_error **error)
+int reading_restart(struct reading *reading, struct cst_error **error)
 {
 	struct cst_decoder_options options = reading->options->decoder;
 
-	options.tail_bytes = tail_bytes;
+	options.tail_bytes = reading->tail_bytes;
 	cst_decoder_free(reading->decoder);
 	reading->decoder = cst_decoder_new(reading->capture, &options, error);
 	return reading->decoder ? 0 : -1;
@@ -190,6 +190,7 @@ void reading_close(struct reading *reading)
 {
 	cst_decoder_free(TAKE(reading->decoder));
 	cst_capture_free(TAKE(reading->capture));
+	free(TAKE(reading->tail_bytes));
 }
 
 int reading_run(struct reading_options *options, reading_job *job, void *context)

@@ -49,6 +49,7 @@ struct reading {
 	const char *path;
 	struct cst_capture *capture;
 	struct cst_decoder *decoder;
+	uint64_t *tail_bytes; /* NULL, or as in cst_decoder_options; freed with the rest */
 	struct cst_totals totals; /* without a decoder, the job may fill these */
 	bool has_listed_faults; /* the output named the bad images, so the ending need not */
 };
@@ -60,8 +61,8 @@ typedef int record_consumer(void *consumer, const struct cst_record *records, si
 /* Opens the capture, prints its warnings and makes a decoder, which has read nothing yet. */
 int reading_open(struct reading *reading, const struct reading_options *options, const char *path,
 		 struct terminal *terminal, struct cst_error **error);
-/* Replaces the decoder with a new one, for the end of each buffer or, with 0, for all of it. */
-int reading_restart(struct reading *reading, uint64_t tail_bytes, struct cst_error **error);
+/* Replaces the decoder with one that has read nothing yet. */
+int reading_restart(struct reading *reading, struct cst_error **error);
 /* Hands every batch to @consume, which may be NULL. */
 int reading_pump(struct reading *reading, record_consumer *consume, void *consumer,
 		 struct cst_error **error);

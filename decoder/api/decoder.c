@@ -14,14 +14,13 @@ static unsigned int count_jobs(const struct cst_capture *capture,
 	unsigned int jobs = options->jobs;
 	cpu_set_t cpus;
 
-	if (options->tail_bytes && options->tail_bytes < bytes)
-		bytes = MIN(bytes, options->tail_bytes * capture->buffers.count);
 	if (!jobs)
 		jobs = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : MAX_JOBS;
 	return MIN(MIN(jobs, (unsigned int)MAX_JOBS), bytes / BYTES_WORTH_A_THREAD + 1);
 }
 
-static int add_lane(struct cst_decoder *decoder, uint16_t index, struct cst_error **error)
+static int add_lane(struct cst_decoder *decoder, uint16_t index, const uint64_t *tail_bytes,
+		    struct cst_error **error)
 {
 	const struct cst_capture *capture = decoder->capture;
 	const struct source *source = &capture->sources.items[index];
@@ -30,10 +29,10 @@ static int add_lane(struct cst_decoder *decoder, uint16_t index, struct cst_erro
 	if (pipeline_check_unit(&source->public.unit, &lane->rules, error) < 0)
 		return error_prefix(error, "cannot decode %s", source->public.name);
 	lane->route =
-		(struct route){ capture, decoder->starts, calloc(capture->buffers.count / 8 + 1, 1),
-				index, MERGE_NONE };
-	if (!lane->route.buffers || !array_append(&decoder->selected, lane) ||
-	    !array_append(&decoder->heap, lane))
+		(struct route){ capture, route_starts(capture, tail_bytes ? tail_bytes[index] : 0),
+				calloc(capture->buffers.count / 8 + 1, 1), index, MERGE_NONE };
+	if (!lane->route.starts || !lane->route.buffers ||
+	    !array_append(&decoder->selected, lane) || !array_append(&decoder->heap, lane))
 		return error_no_memory(error);
 	return 0;
 }
@@ -78,14 +77,14 @@ static int set_up(struct cst_decoder *decoder, const struct cst_decoder_options 
 	unsigned int jobs = count_jobs(capture, options);
 
 	block_table_init(&decoder->blocks);
-	decoder->starts = route_starts(capture, options->tail_bytes);
 	decoder->lanes = calloc(capture->sources.count + 1, sizeof(*decoder->lanes));
-	if (!decoder->starts || !decoder->lanes)
+	if (!decoder->lanes)
 		return error_no_memory(error);
 	if (graph_init(&decoder->bench.graph, &decoder->blocks, error) < 0)
 		return -1;
 	for (size_t i = 0; i < capture->sources.count; i++)
-		if (capture->sources.items[i].is_selected && add_lane(decoder, i, error) < 0)
+		if (capture->sources.items[i].is_selected &&
+		    add_lane(decoder, i, options->tail_bytes, error) < 0)
 			return -1;
 	start_lanes(decoder);
 	if (jobs < 2 || !decoder->selected.count)
@@ -125,9 +124,9 @@ void cst_decoder_free(struct cst_decoder *decoder)
 		cursor_free(&decoder->lanes[i].cursor);
 		batch_free(&decoder->lanes[i].batch);
 		free(decoder->lanes[i].route.buffers);
+		free(decoder->lanes[i].route.starts);
 	}
 	free(decoder->lanes);
-	free(decoder->starts);
 	array_free(&decoder->selected);
 	array_free(&decoder->heap);
 	fault_list_free(&decoder->faults);

@@ -14,7 +14,7 @@ enum merge_order { MERGE_NONE, MERGE_BY_FRAGMENT, MERGE_BY_TIME };
 
 struct route {
 	const struct cst_capture *capture;
-	const struct place *starts; /* by buffer: where decoding begins */
+	struct place *starts; /* by buffer: where decoding begins */
 	uint8_t *buffers; /* a bit for each that holds this source */
 	uint16_t source;
 	enum merge_order order;

@@ -128,7 +128,7 @@ def test_last_is_exact(cstrace, squares, flow, count):
     assert [each.address for each in texts.instructions(listing)] == flow[-count:]
     assert texts.instructions(listing)[0].heading
     assert texts.addresses(ranges) == flow[-count:]
-    assert texts.stack(listing)[1:4] == ["give_up", "work", "main"]
+    assert texts.stack(listing)[:4] == ["_exit", "give_up", "work", "main"]
 
 
 def test_last_shows_each_cpu(cstrace, traced, squares, tmp_path):
@@ -141,17 +141,23 @@ def test_last_shows_each_cpu(cstrace, traced, squares, tmp_path):
         assert "give_up" in [frame.get("function") for frame in own[-1]["frames"]]
 
 
-def test_last_reads_only_the_end_of_a_long_capture(cstrace, squares, flow, tmp_path):
-    capture = shutil.copytree(squares.capture, tmp_path / "long")
-    run = (capture / "cstrace.bin").read_bytes()
+def test_last_reads_back_only_as_far_as_each_cpu_needs(cstrace, traced, squares, flow, tmp_path):
+    early = traced("squares.c", "9", trace_id=0x12)
+    capture = tracer.combine(tmp_path, [squares, early])
+    run = (squares.capture / "cstrace.bin").read_bytes()
     overflow = bytes([0x21, 0, 0x04] + [0x04] * 12 + [0x02])  # a frame of ID 0x10: 00 05, trace on
-    (capture / "cstrace.bin").write_bytes(run + overflow + run * ((6 << 20) // len(run)))
-    quick = cstrace("decode", "--last=30", capture)
-    full = cstrace("decode", "--last=30", "--full-stack", capture)
-    assert "gap" in full.stderr and quick.stderr == ""
-    assert "--full-stack" in quick.stdout and "--full-stack" not in full.stdout
+    (capture / "cpu0" / "cstrace.bin").write_bytes(run + overflow + run * ((6 << 20) // len(run)))
+    with open(capture / "cpu1" / "cstrace.bin", "ab") as shared:
+        shared.write(run * ((6 << 20) // len(run)))
+    quick = cstrace("decode", "--last=30", "--format=ranges", capture)
+    full = cstrace("decode", "--last=30", "--format=ranges", "--full-stack", capture)
+    assert "1 overflow" in full.stderr and quick.stderr == ""
+    assert quick.stdout.count("--full-stack") == 1 and "--full-stack" not in full.stdout
     for result in quick, full:
-        assert [each.address for each in texts.instructions(result.stdout)] == flow[-30:]
+        assert len(texts.addresses(result.stdout)) == 60
+        assert texts.addresses(re.sub("(?m)^0x12.*\n", "", result.stdout)) == flow[-30:]
+    calls = cstrace("decode", "--last=30", "--format=calls", capture)
+    assert calls.stdout.count("give_up") >= 2 and calls.stderr == ""
 
 
 def test_function_narrows_every_format(cstrace, squares, flow):
@@ -164,6 +170,7 @@ def test_function_narrows_every_format(cstrace, squares, flow):
     assert [each.address for each in texts.instructions(decode())] == inside
     assert texts.addresses(decode("--format=ranges")) == inside
     assert texts.addresses(decode("--format=ranges", "--last=7")) == inside[-7:]
+    assert texts.stack(decode("--last=7"))[:3] == ["sum_squares", "work", "main"]
     every = texts.rows(cstrace("decode", "--format=branches", squares.capture).stdout)
     assert texts.rows(decode("--format=branches")) == [
         row for row in every if "sum_squares+" in row[3] + row[5]]

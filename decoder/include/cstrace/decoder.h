@@ -17,7 +17,8 @@ struct cst_decoder;
 struct cst_decoder_options {
 	size_t size;
 	unsigned int jobs; /* threads; 0 is one for each available CPU. No record depends on it */
-	uint64_t tail_bytes; /* if not 0, decode only about this much of the end of each buffer */
+	/* NULL, or for each source: if not 0, decode only about this much of each buffer's end. */
+	const uint64_t *tail_bytes;
 };
 
 /* Counts of what has been read so far. */

@@ -134,6 +134,5 @@ void comment_stack(struct printer *printer, struct lane *lane, const struct prin
 		write_frame(printer, i, &frames[i]);
 	}
 	if (is_partial)
-		writer_string(printer->out, "#       (callers from earlier in the trace are left "
-					    "out; --full-stack reads all of it)\n");
+		writer_string(printer->out, "#       (" PARTIAL_STACK_NOTE ")\n");
 }

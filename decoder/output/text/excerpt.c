@@ -41,8 +41,11 @@ void excerpt_count(struct excerpt *excerpt, const struct cst_record *records, si
 		if (is_wanted(excerpt, &source, &records[i])) {
 			source.steps += steps_of(&records[i]);
 			source.records++;
+			if (steps_of(&records[i]))
+				source.end = source.seen + i + 1;
 		}
 	}
+	source.seen += count;
 	excerpt->sources.items[records->source] = source;
 }
 

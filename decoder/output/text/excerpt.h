@@ -10,6 +10,8 @@ struct excerpt_source {
 	uint64_t steps; /* instructions and software messages that the function filter let by */
 	uint64_t records; /* the same, of every kind; these count where there are no steps */
 	uint64_t to_hide;
+	uint64_t seen; /* records, whether or not the filter let them by */
+	uint64_t end; /* how many of those there were up to the last step */
 };
 
 /* Set @filter.name, or leave it NULL for all code, and zero the rest. */
@@ -23,7 +25,7 @@ int excerpt_start(struct excerpt *excerpt, const struct cst_capture *capture,
 		  const struct cst_decoder *decoder, struct cst_error **error);
 void excerpt_release(struct excerpt *excerpt);
 
-/* Counts the steps of each source. */
+/* Counts the steps of each source, and finds its end. */
 void excerpt_count(struct excerpt *excerpt, const struct cst_record *records, size_t count);
 /* After counting: when @decoder gives the same records again, show only each source's last. */
 void excerpt_keep_last(struct excerpt *excerpt, const struct cst_decoder *decoder, uint64_t steps);

@@ -46,6 +46,9 @@ struct printed_frame {
 	const char *name; /* a constant, for one without an image */
 };
 
+#define PARTIAL_STACK_NOTE                                                                         \
+	"callers from earlier in the trace are left out; --full-stack reads it all"
+
 /* @is_partial says that outer frames may be missing because earlier trace was not read. */
 void printer_stack(struct printer *printer, size_t source, const struct printed_frame *frames,
 		   size_t count, bool is_partial);
