@@ -1,28 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cli/decode.h"
-#include "decoder/analysis/call-stacks.h"
-#include "decoder/output/text/printer.h"
-
-/* A source's call stack at its last instruction. The thread may go on elsewhere. */
-struct last_stack {
-	uint64_t fed; /* records */
-	ARRAY(struct printed_frame) frames;
-};
+#include "decoder/output/text/last-stacks.h"
 
 struct flow {
 	struct excerpt excerpt;
 	struct source_lines *lines;
 	struct printer *printer;
-	struct call_stacks *stacks; /* only for --last */
-	ARRAY(struct last_stack) last_stacks; /* by source */
+	struct last_stacks last;
 };
 
 static void release_flow(struct flow *flow)
 {
-	array_for_each(stack, &flow->last_stacks)
-		array_free(&stack->frames);
-	array_free(&flow->last_stacks);
-	call_stacks_free(flow->stacks);
+	last_stacks_release(&flow->last);
 	printer_free(flow->printer);
 	source_lines_free(flow->lines);
 	excerpt_release(&flow->excerpt);
@@ -44,58 +33,13 @@ static int start_printer(struct flow *flow, struct reading *reading,
 	return flow->printer ? 0 : -1;
 }
 
-static int start_stacks(struct flow *flow, const struct reading *reading, struct cst_error **error)
-{
-	if (!array_extend_to(&flow->last_stacks, flow->excerpt.sources.count))
-		return error_no_memory(error);
-	flow->stacks = call_stacks_new(&(struct call_stacks_options){ 0 }, error);
-	if (!flow->stacks)
-		return -1;
-	call_stacks_start_capture(flow->stacks, reading->capture, reading->decoder);
-	return 0;
-}
-
-static int keep_stack(struct flow *flow, size_t source, struct cst_error **error)
-{
-	struct last_stack *stack = &flow->last_stacks.items[source];
-	struct call_frame frame;
-
-	while (call_stacks_frame(flow->stacks, source, stack->frames.count, &frame)) {
-		struct printed_frame printed = { frame.image, frame.offset, frame.function->name };
-
-		if (!frame.image) {
-			printed.image = frame.function->image;
-			printed.offset = frame.function->offset;
-		}
-		if (!array_append(&stack->frames, printed))
-			return error_no_memory(error);
-	}
-	return 0;
-}
-
-static int follow_stacks(struct flow *flow, const struct cst_record *records, size_t count,
-			 struct cst_error **error)
-{
-	struct last_stack *stack = &flow->last_stacks.items[records->source];
-	uint64_t left = flow->excerpt.sources.items[records->source].end - stack->fed;
-	size_t before = left <= count ? left : 0;
-
-	stack->fed += count;
-	if (before && (call_stacks_feed(flow->stacks, records, before, error) < 0 ||
-		       keep_stack(flow, records->source, error) < 0))
-		return -1;
-	return before < count
-		       ? call_stacks_feed(flow->stacks, records + before, count - before, error)
-		       : 0;
-}
-
 static int take_batch(void *context, const struct cst_record *records, size_t count,
 		      struct cst_error **error)
 {
 	struct flow *flow = context;
 
 	excerpt_print(&flow->excerpt, flow->printer, records, count);
-	return flow->stacks ? follow_stacks(flow, records, count, error) : 0;
+	return flow->last.stacks ? last_stacks_feed(&flow->last, records, count, error) : 0;
 }
 
 static int finish(const struct flow *flow, struct reading *reading, struct cst_error **error)
@@ -103,8 +47,8 @@ static int finish(const struct flow *flow, struct reading *reading, struct cst_e
 	const char *missing = printer_missing_source(flow->printer);
 
 	printer_finish(flow->printer);
-	for (size_t i = 0; i < flow->last_stacks.count; i++) {
-		const struct last_stack *stack = &flow->last_stacks.items[i];
+	for (size_t i = 0; i < flow->last.sources.count; i++) {
+		const struct last_stack *stack = &flow->last.sources.items[i];
 
 		if (stack->frames.count)
 			printer_stack(flow->printer, i, stack->frames.items, stack->frames.count,
@@ -134,7 +78,8 @@ int decode_flow(struct reading *reading, void *context, struct cst_error **error
 	if (decode_prepare(reading, &flow.excerpt, options->last, options->wants_full_stack,
 			   error) < 0 ||
 	    start_printer(&flow, reading, options, error) < 0 ||
-	    (options->last && start_stacks(&flow, reading, error) < 0) ||
+	    (options->last && last_stacks_start(&flow.last, &flow.excerpt, reading->capture,
+						reading->decoder, error) < 0) ||
 	    reading_pump(reading, take_batch, &flow, error) < 0)
 		return -1;
 	return finish(&flow, reading, error);

@@ -106,6 +106,31 @@ def test_the_listing_shows_the_instruction_that_faulted(cstrace, corpus):
     assert shown and all(re.search(r":  (ld|st|dc)", line) for line in shown)
 
 
+@pytest.mark.parametrize("returns, frames", [(0, ["give_up", "work"]), (1, ["work", "main"])])
+def test_the_stack_ends_at_a_fault_just_past_a_branch(cstrace, squares, tmp_path, returns, frames):
+    """A raw ETMv4 trace that calls give_up(), or returns from sum_squares(), and then faults."""
+    rows = texts.rows(cstrace("decode", "--format=branches", squares.capture).stdout)
+    enter_work = next(row for row in rows if row[5].startswith("work+0x0"))
+    last = next(row for row in rows if (row[1] == "return" and row[5].startswith("work+") if returns
+                                        else row[5].startswith("give_up+0x0")))
+
+    def address(text):
+        value = int(text, 0)
+        return bytes([0x9D, value >> 2 & 0x7F, value >> 9 & 0x7F]) + (value >> 16).to_bytes(6, "little")
+
+    start = bytes(11) + b"\x80\x01\x00\x04\x81\x30"  # sync, trace info, trace on, AArch64 at EL0
+    taken, data_fault = b"\xf7", b"\x06\x18"
+    if returns:  # main calls work, which calls sum_squares, which skips its loop
+        path = address(enter_work[2]) + taken * 5 + address(last[4])
+    else:
+        path = address(last[2]) + taken
+    (tmp_path / "raw").write_bytes(start + path + data_fault + address(last[4]))
+    listing = cstrace("decode", "--last=1", "--protocol=etm4", "--framing=none", "--image", squares.program,
+                      tmp_path / "raw").stdout
+    assert f"#   interrupted at {last[5]}:" in listing and f"#    0  {last[5]}\n" in listing
+    assert texts.stack(listing) == frames
+
+
 def test_an_exception_names_its_handler(cstrace, corpus):
     capture = corpus / "snapshots" / "juno_r1_1"
     records = map(json.loads, cstrace("decode", "--format=jsonl", capture).stdout.splitlines())

@@ -110,6 +110,19 @@ static inline uint64_t block_target(const struct cst_block *block, uint64_t addr
 	return block->isa == CST_ISA_A64 ? address : (uint32_t)address;
 }
 
+static inline bool record_is_time(const struct cst_record *record)
+{
+	return record->kind == CST_RECORD_TIMESTAMP || record->kind == CST_RECORD_CYCLES ||
+	       record->kind == CST_RECORD_TIMESTAMP_MARKER;
+}
+
+/* A fault or an interrupt, whose return address is the instruction that it kept from running. */
+static inline bool record_is_interruption(const struct cst_record *record)
+{
+	return record->kind == CST_RECORD_EXCEPTION && !record->event->exception.is_call &&
+	       record->event->exception.has_return_address;
+}
+
 /* Finds the offset of @target, if it is code of the image of @block, which ran at @address. */
 bool block_locate(const struct cst_block *block, uint64_t address, uint64_t target,
 		  uint64_t *offset);

@@ -189,9 +189,8 @@ static void settle(struct printer *printer, struct lane *lane, const struct cst_
 
 static void write_event(struct printer *printer, struct lane *lane, const struct cst_record *record)
 {
-	bool can_wait = record->kind == CST_RECORD_CONTEXT || record->kind == CST_RECORD_CYCLES ||
-			record->kind == CST_RECORD_TIMESTAMP || record->kind == CST_RECORD_EVENT ||
-			record->kind == CST_RECORD_TIMESTAMP_MARKER;
+	bool can_wait = record_is_time(record) || record->kind == CST_RECORD_CONTEXT ||
+			record->kind == CST_RECORD_EVENT;
 
 	if (!can_wait || lane->held.count == HELD_LIMIT)
 		settle(printer, lane, record);

@@ -195,13 +195,9 @@ static void write_interrupted(struct printer *printer, const struct lane *lane, 
 static void write_event(struct printer *printer, struct lane *lane, const struct cst_record *record)
 {
 	comment_event(printer, lane, record);
-	if (record->kind == CST_RECORD_EXCEPTION && lane->last.instruction_count) {
-		const struct cst_exception *exception = &record->event->exception;
-
-		if (exception->has_return_address && !exception->is_call)
-			write_interrupted(printer, lane, exception->return_address);
-	}
-	if (record->kind != CST_RECORD_TIMESTAMP && record->kind != CST_RECORD_CYCLES)
+	if (record_is_interruption(record) && lane->last.instruction_count)
+		write_interrupted(printer, lane, record->event->exception.return_address);
+	if (!record_is_time(record))
 		hide(printer, lane, record);
 }
 
