@@ -16,8 +16,7 @@ struct elf_file {
 	struct build_id build_id;
 	bool has_interpreter;
 	ARRAY(struct segment) segments;
-	ARRAY(struct segment)
-	sections; /* of a loaded module, by index; those without code are empty */
+	ARRAY(struct segment) sections; /* of a loaded module, by index; empty unless code */
 	ARRAY(uint64_t) patch_sites; /* offsets; see patch-sites.h */
 };
 

@@ -134,7 +134,7 @@ static bool apply_relocations(const struct loader *loader)
 		Elf_Data *data =
 			section && header.sh_type == SHT_RELA ? elf_getdata(table, NULL) : NULL;
 
-		for (int i = 0; gelf_getrela(data, i, &relocation); i++)
+		for (int i = 0; data && gelf_getrela(data, i, &relocation); i++)
 			if (!relocate(loader, section, &relocation))
 				return false;
 	}

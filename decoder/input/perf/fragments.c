@@ -8,8 +8,8 @@
 
 struct cutter {
 	struct perf_reader *reader;
-	ARRAY(uint64_t)
-	drained; /* for each buffer, the moment at which its sink was last emptied */
+	struct hash_map
+		drained; /* for each buffer, the moment at which its sink was last emptied */
 	uint64_t trace_begin;
 	uint64_t unclaimed_bytes;
 };
@@ -140,11 +140,13 @@ static int describe(struct cutter *cutter, struct ring *ring, const struct slice
 
 	if (buffer < 0)
 		return -1;
-	if (!array_extend_to(&cutter->drained, buffer + 1))
-		return error_no_memory(error);
 	if (slice->size && !reader->lacks_times && perf_buffer_is_one_sink(reader, buffer)) {
-		window.begin = MAX(window.begin, cutter->drained.items[buffer]);
-		cutter->drained.items[buffer] = slice->moment;
+		struct hash_entry *drained = hash_map_put(&cutter->drained, buffer, 0);
+
+		if (!drained)
+			return error_no_memory(error);
+		window.begin = MAX(window.begin, drained->number);
+		drained->number = slice->moment;
 	}
 	if (cutter->trace_begin < window.end)
 		window.begin = MAX(window.begin, cutter->trace_begin);
@@ -249,6 +251,6 @@ int perf_add_fragments(struct perf_reader *reader, struct cst_error **error)
 					     ? reader->first_exec
 					     : reader->first_start;
 	result = cut(&cutter, error);
-	array_free(&cutter.drained);
+	hash_map_free(&cutter.drained);
 	return result;
 }

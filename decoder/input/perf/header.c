@@ -192,7 +192,7 @@ int perf_read_file(struct perf_reader *reader, struct cst_error **error)
 		return -1;
 	if (memcmp(bytes, magic, MAGIC_SIZE) != 0)
 		return error_set(error, CST_ERROR_UNSUPPORTED, "its magic is %.8s: %s", bytes,
-				 bytes[0] == swapped_magic[0]
+				 memcmp(bytes, swapped_magic, MAGIC_SIZE) == 0
 					 ? "files from big-endian machines are not supported"
 					 : "that format is older than CoreSight support in perf");
 	size = span_u64(header, 8);
