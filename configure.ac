@@ -25,6 +25,7 @@ AC_ARG_ENABLE([werror],
 	[], [enable_werror=no])
 
 PKG_CHECK_MODULES([LIBELF], [libelf])
+PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])
 PKG_CHECK_MODULES([INIH], [inih])
 PKG_CHECK_MODULES([JSONC], [json-c])

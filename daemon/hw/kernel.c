@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/hw/kernel.h"
 
+#include <fcntl.h>
+#include <zlib.h>
+
 #include "common/file.h"
 #include "common/text.h"
 
-#define TEXT_LIMIT (4 << 20)
+#define TEXT_LIMIT (64 << 10)
 #define FIRST_PID_NAMESPACE "pid:[4026531836]"
 
 static uint64_t read_free_memory(int root)
@@ -17,15 +20,31 @@ static uint64_t read_free_memory(int root)
 	return line ? strtoull(line + strlen(label), NULL, 10) << 10 : 0;
 }
 
-static const char *find_thread_id_problem(int root, const char *release)
+/* False unless the kernel's configuration can be read and says so. */
+static bool lacks_option(int root, const char *release, const char *option)
 {
 	cleanup_free char *path = text_format("boot/config-%s", release);
-	size_t size;
-	cleanup_free char *config =
-		path ? file_read_text(root, path, TEXT_LIMIT, &size, NULL) : NULL;
+	cleanup_close int fd = openat(root, "proc/config.gz", O_RDONLY | O_CLOEXEC);
+	bool is_set = false;
+	char line[256];
+	gzFile config;
+
+	if (fd < 0 && path)
+		fd = openat(root, path, O_RDONLY | O_CLOEXEC);
+	config = gzdopen(fd, "r");
+	if (!config)
+		return false;
+	take_fd(&fd);
+	while (!is_set && gzgets(config, line, sizeof(line)))
+		is_set = strncmp(line, option, strlen(option)) == 0;
+	return gzclose(config) == Z_OK && !is_set;
+}
+
+static const char *find_thread_id_problem(int root, const char *release)
+{
 	char namespace[PATH_MAX];
 
-	if (config && !strstr(config, "\nCONFIG_PID_IN_CONTEXTIDR=y"))
+	if (lacks_option(root, release, "CONFIG_PID_IN_CONTEXTIDR=y"))
 		return "the kernel was built without CONFIG_PID_IN_CONTEXTIDR";
 	if (sysfs_read_link(&(struct sysfs_dir){ root, "proc" }, "self/ns/pid", namespace) &&
 	    strcmp(namespace, FIRST_PID_NAMESPACE) != 0)
