@@ -26,17 +26,12 @@ struct tree {
 	bool has_more[TREE_DEPTH_LIMIT]; /* whether the branch at each depth goes on below */
 };
 
-static bool contains(const struct device *const *devices, size_t count, const struct device *device)
+static bool is_shown(const struct tree *tree, const struct device *device)
 {
-	for (size_t i = 0; i < count; i++)
-		if (devices[i] == device)
+	array_for_each(shown, &tree->shown)
+		if (*shown == device)
 			return true;
 	return false;
-}
-
-static bool feeds(const struct device *from, const struct device *to)
-{
-	return contains((const struct device *const *)from->outputs.items, from->outputs.count, to);
 }
 
 static size_t count_inputs(const struct topology *topology, const struct device *device)
@@ -44,16 +39,31 @@ static size_t count_inputs(const struct topology *topology, const struct device 
 	size_t count = 0;
 
 	array_for_each(other, &topology->devices)
-		count += feeds(*other, device);
+		count += device_feeds(*other, device);
 	return count;
 }
 
-static bool feeds_a_sink(const struct topology *topology, const struct device *device)
+/* The sinks that lie downstream of @device, apart from itself. */
+static device_list find_sinks(struct writer *out, const struct device *device)
 {
-	array_for_each(other, &topology->devices)
-		if (*other != device && device_is_sink(*other) && device_reaches(device, *other))
-			return true;
-	return false;
+	device_list found = { 0 };
+	size_t count = 0;
+
+	if (!device_find_reachable(device, &found))
+		writer_fail(out, ENOMEM);
+	array_for_each(other, &found)
+		if (*other != device && device_is_sink(*other))
+			found.items[count++] = *other;
+	found.count = count;
+	return found;
+}
+
+static bool feeds_a_sink(struct writer *out, const struct device *device)
+{
+	device_list sinks = find_sinks(out, device);
+
+	free(sinks.items);
+	return sinks.count > 0;
 }
 
 static void write_details(struct writer *out, const struct device *device)
@@ -74,7 +84,7 @@ static void write_details(struct writer *out, const struct device *device)
 /* Paths merge towards the sinks, so with the sinks as roots nearly every device appears once. */
 static void write_branch(struct tree *tree, const struct device *device, size_t depth)
 {
-	bool is_repeat = contains(tree->shown.items, tree->shown.count, device);
+	bool is_repeat = is_shown(tree, device);
 	size_t left = count_inputs(tree->topology, device);
 
 	for (size_t i = 1; i < depth; i++)
@@ -95,29 +105,29 @@ static void write_branch(struct tree *tree, const struct device *device, size_t 
 	if (!array_append(&tree->shown, device))
 		writer_fail(tree->out, ENOMEM);
 	array_for_each(input, &tree->topology->devices)
-		if (feeds(*input, device)) {
+		if (device_feeds(*input, device)) {
 			tree->has_more[depth + 1] = --left > 0;
 			write_branch(tree, *input, depth + 1);
 		}
 }
 
-static void write_reachable_sinks(struct writer *out, const struct topology *topology,
-				  const struct device *unit)
+static void write_reachable_sinks(struct writer *out, const struct device *unit)
 {
+	device_list sinks = find_sinks(out, unit);
 	size_t count = 0;
 
 	if (unit->cpu >= 0)
 		writer_format(out, "CPU %d", unit->cpu);
 	else
 		writer_text(out, unit->name);
-	writer_string(out, ": ");
 	for (enum device_kind kind = DEVICE_TRBE; kind >= DEVICE_TPIU; kind--)
-		array_for_each(sink, &topology->devices)
-			if ((*sink)->kind == kind && device_reaches(unit, *sink)) {
-				writer_string(out, count++ ? ", " : "");
+		array_for_each(sink, &sinks)
+			if ((*sink)->kind == kind) {
+				writer_string(out, count++ ? ", " : ": ");
 				writer_text(out, (*sink)->name);
 			}
-	writer_string(out, count ? "\n" : "none\n");
+	writer_string(out, count ? "\n" : ": none\n");
+	array_free(&sinks);
 }
 
 static void write_heading(struct writer *out, const char *text)
@@ -135,19 +145,18 @@ static void write_tree(struct writer *out, const struct topology *topology)
 	write_heading(out, "Each device, over those that feed it");
 	for (enum device_kind kind = DEVICE_TRBE; kind >= DEVICE_TPIU; kind--)
 		array_for_each(device, &topology->devices)
-			if ((*device)->kind == kind && !feeds_a_sink(topology, *device))
+			if ((*device)->kind == kind && !feeds_a_sink(out, *device))
 				write_branch(&tree, *device, 0);
 	/* Then dead ends and helpers, and last whatever is caught in a loop. */
 	for (int pass = 0; pass < 2; pass++)
 		array_for_each(device, &topology->devices)
-			if ((pass || (*device)->outputs.count == 0) &&
-			    !contains(tree.shown.items, tree.shown.count, *device))
+			if ((pass || (*device)->outputs.count == 0) && !is_shown(&tree, *device))
 				write_branch(&tree, *device, 0);
 	array_free(&tree.shown);
 	write_heading(out, "\nThe sinks that each CPU reaches, best first");
 	array_for_each(device, &topology->devices)
 		if (device_is_trace_unit(*device))
-			write_reachable_sinks(out, topology, *device);
+			write_reachable_sinks(out, *device);
 }
 
 static void write_json_device(struct writer *out, const struct device *device)

@@ -5,6 +5,7 @@
 #include "daemon/hw/topology.h"
 
 #define DEVICE_LIMIT 8192
+#define OUTPUT_LIMIT 16
 
 struct topology *topology_new(struct cst_error **error);
 /* Adds a device of no kind, address or CPU. */

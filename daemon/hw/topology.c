@@ -49,6 +49,7 @@ struct device *topology_add(struct topology *topology, const char *name, struct 
 		return NULL;
 	}
 	device->name = TAKE(copy);
+	device->number = topology->devices.count - 1;
 	device->address = ADDRESS_UNKNOWN;
 	device->cpu = -1;
 	device->dir.root = topology->root;
@@ -57,10 +58,12 @@ struct device *topology_add(struct topology *topology, const char *name, struct 
 
 int device_connect(struct device *from, struct device *to, struct cst_error **error)
 {
-	array_for_each(output, &from->outputs)
-		if (*output == to)
-			return 0;
-	return !to || array_append(&from->outputs, to) ? 0 : error_no_memory(error);
+	if (!to || device_feeds(from, to))
+		return 0;
+	if (from->outputs.count == OUTPUT_LIMIT)
+		return error_set(error, CST_ERROR_LIMIT, "%s has more than %d outputs", from->name,
+				 OUTPUT_LIMIT);
+	return array_append(&from->outputs, to) ? 0 : error_no_memory(error);
 }
 
 static int compare_devices(const void *left, const void *right)
@@ -108,52 +111,46 @@ struct device *topology_find_node(const struct topology *topology, const char *n
 	return NULL;
 }
 
-struct visit {
-	const struct device *device;
-	size_t previous, depth;
-};
-
-typedef ARRAY(struct visit) visit_list;
-
-static bool was_visited(const visit_list *visits, const struct device *device)
+/* Breadth first, and never twice through a device, since a wrong tree can hold a loop. */
+bool device_find_reachable(const struct device *from, device_list *found)
 {
-	array_for_each(visit, visits)
-		if (visit->device == device)
+	bool is_found[DEVICE_LIMIT] = { 0 };
+
+	is_found[from->number] = true;
+	if (!array_append(found, from))
+		return false;
+	for (size_t i = 0; i < found->count; i++)
+		array_for_each(next, &found->items[i]->outputs) {
+			if (!is_found[(*next)->number] && !array_append(found, *next))
+				return false;
+			is_found[(*next)->number] = true;
+		}
+	return true;
+}
+
+bool device_feeds(const struct device *from, const struct device *to)
+{
+	array_for_each(output, &from->outputs)
+		if (*output == to)
 			return true;
 	return false;
 }
 
-/* Breadth first, and never twice through a device, since a wrong tree can hold a loop. */
-static bool search(visit_list *visits, const struct device *to, device_list *path)
-{
-	for (size_t i = 0; i < visits->count; i++) {
-		struct visit visit = visits->items[i];
-
-		if (visit.device == to) {
-			if (!array_extend_to(path, visit.depth + 1))
-				return false;
-			for (size_t left = path->count; left > 0; left--) {
-				path->items[left - 1] = visit.device;
-				visit = visits->items[visit.previous];
-			}
-			return true;
-		}
-		array_for_each(next, &visit.device->outputs)
-			if (!was_visited(visits, *next) &&
-			    !array_append(visits, (struct visit){ *next, i, visit.depth + 1 }))
-				return false;
-	}
-	return true;
-}
-
+/* Each device is found after one that feeds it, so the path is there to pick out, from its end. */
 bool device_find_path(const struct device *from, const struct device *to, device_list *path)
 {
-	visit_list visits = { 0 };
-	bool had_memory =
-		array_append(&visits, (struct visit){ from, 0, 0 }) && search(&visits, to, path);
+	size_t start;
 
-	array_free(&visits);
-	return had_memory;
+	if (!device_find_reachable(from, path))
+		return false;
+	start = path->count;
+	for (size_t i = path->count; i-- > 0;)
+		if (start == path->count ? path->items[i] == to
+					 : device_feeds(path->items[i], path->items[start]))
+			path->items[--start] = path->items[i];
+	path->count -= start;
+	memmove(path->items, path->items + start, path->count * sizeof(*path->items));
+	return true;
 }
 
 bool device_reaches(const struct device *from, const struct device *to)
@@ -181,14 +178,21 @@ static const char *without(const char *prefix, const char *text)
 	return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : text;
 }
 
+/* Before 5.3 a name is an address, and a user may still write etr0. */
+static bool has_kind(const struct device *device, const char *spelling)
+{
+	const char *rest = without(device_kind_name(device->kind), spelling);
+
+	return rest > spelling && (!*rest || (strcmp(rest, "0") == 0 && strchr(device->name, '.')));
+}
+
 bool device_is_called(const struct device *device, const char *spelling)
 {
 	/* perf writes a sink as @tmc_etr0, and a shell completes it as a path. */
 	const char *name = without("@", basename(spelling));
 	const char *bare = without("tmc-", without("tmc_", name));
 
-	return strcasecmp(bare, without("tmc_", device->name)) == 0 ||
-	       strcasecmp(bare, device_kind_name(device->kind)) == 0 ||
+	return strcasecmp(bare, without("tmc_", device->name)) == 0 || has_kind(device, bare) ||
 	       (device->node && strcasecmp(name, basename(device->node)) == 0) ||
 	       has_address(device, name);
 }

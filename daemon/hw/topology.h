@@ -26,6 +26,7 @@ enum device_kind {
 
 struct device {
 	char *name;
+	unsigned int number; /* unique in its topology */
 	enum device_kind kind;
 	uint64_t address;
 	int cpu; /* -1 if it has none */
@@ -49,11 +50,15 @@ struct device *topology_find(const struct topology *topology, const char *name);
 
 typedef ARRAY(const struct device *) device_list;
 
+/* Whether @to is one of the outputs of @from. */
+bool device_feeds(const struct device *from, const struct device *to);
 /*
  * Fills the empty @path with the devices from @from to @to, both included, or leaves it empty if
  * trace cannot flow that way. False when memory runs out.
  */
 bool device_find_path(const struct device *from, const struct device *to, device_list *path);
+/* Fills the empty @found with @from and all that lies downstream. False when memory runs out. */
+bool device_find_reachable(const struct device *from, device_list *found);
 bool device_reaches(const struct device *from, const struct device *to);
 /* Whether a user could mean @device by @spelling: tmc_etr0, etr, 20070000.etr, 0x20070000... */
 bool device_is_called(const struct device *device, const char *spelling);
