@@ -143,7 +143,7 @@ static void check_idle_states(struct doctor *doctor)
 				      "deep idle can wipe a unit, so `record` holds it off");
 			return;
 		}
-	doctor_report(doctor, FINDING_OK, NULL, "none can wipe a unit");
+	doctor_report(doctor, FINDING_OK, NULL, "no enabled state can wipe a unit");
 }
 
 static bool check_unit_leftovers(struct doctor *doctor, const struct survey_unit *unit)

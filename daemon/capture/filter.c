@@ -21,6 +21,7 @@ static const struct cst_image *open_image(struct resolver *resolver, const char 
 
 	if (!real) {
 		error_from_errno(error, errno, "cannot open %s", path);
+		error_hint(error, "give the file's path after @; `ldd` shows those of libraries");
 		return NULL;
 	}
 	image = image_set_open(resolver->images, real, error);
@@ -127,8 +128,9 @@ static int check_level(const struct filter *filter, const struct request *reques
 {
 	bool is_in_kernel = filter_is_in_kernel(filter);
 
-	if (!filter_is_range(filter) ||
-	    (is_in_kernel ? request->kernel : request_traces_user(request)))
+	/* A place in a program may start or stop kernel trace. */
+	if (is_in_kernel ? request->kernel
+			 : request_traces_user(request) || !filter_is_range(filter))
 		return 0;
 	error_set(error, CST_ERROR_BAD_ARGUMENT, "that is %s code, which is not being traced",
 		  is_in_kernel ? "kernel" : "user");
@@ -152,6 +154,12 @@ static int resolve(struct resolver *resolver, struct filter *filter, const struc
 	return check_level(filter, resolver->request, error);
 }
 
+static int compare_offsets(const void *left, const void *right)
+{
+	return COMPARE(((const struct filter *)left)->offset,
+		       ((const struct filter *)right)->offset);
+}
+
 int filters_resolve(filter_list *filters, const struct request *request, const char *program,
 		    int root, struct cst_error **error)
 {
@@ -168,6 +176,7 @@ int filters_resolve(filter_list *filters, const struct request *request, const c
 	for (size_t i = 0; i < filters->count && status == 0; i++)
 		if (resolve(&resolver, &filters->items[i], &request->filters.items[i], error) < 0)
 			status = error_prefix(error, "'%s'", request->filters.items[i].text);
+	array_sort(filters, compare_offsets);
 	kallsyms_free(&resolver.kernel);
 	image_set_free(resolver.images);
 	return status;
@@ -188,6 +197,14 @@ bool filters_place(filter_list *filters, const char *path, uint64_t address, uin
 		filter->is_placed = true;
 	}
 	return has_moved;
+}
+
+bool filters_have(const filter_list *filters, enum manifest_filter_kind kind)
+{
+	array_for_each(filter, filters)
+		if (filter->kind == kind)
+			return true;
+	return false;
 }
 
 char *filters_to_perf(const filter_list *filters)

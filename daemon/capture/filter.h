@@ -17,14 +17,15 @@ struct filter {
 typedef ARRAY(struct filter) filter_list;
 
 /*
- * Fills the empty @filters. A filter that names no file is looked up in @program, which may be
- * NULL, and then in the kernel of the machine under @root.
+ * Fills the empty @filters, in order of offset. A filter that names no file is looked up in
+ * @program, which may be NULL, and then in the kernel of the machine under @root.
  */
 int filters_resolve(filter_list *filters, const struct request *request, const char *program,
 		    int root, struct cst_error **error);
 /* Takes note that @path's bytes from @offset are now at @address. True if a filter moved. */
 bool filters_place(filter_list *filters, const char *path, uint64_t address, uint64_t size,
 		   uint64_t offset);
+bool filters_have(const filter_list *filters, enum manifest_filter_kind kind);
 /* The argument of PERF_EVENT_IOC_SET_FILTER, or NULL when memory runs out. */
 char *filters_to_perf(const filter_list *filters);
 void filters_free(filter_list *filters);

@@ -6,9 +6,12 @@ static const char *find_filter_obstacle(const struct plan *plan, const struct pm
 {
 	if (plan->filters->count > pmu->filter_limit)
 		return "take this many filters";
+	if (filters_have(plan->filters, FILTER_EXCLUDE))
+		return "exclude a range";
+	/* The driver begins in the stopped state whenever there is a start or stop filter. */
+	if (filters_have(plan->filters, FILTER_STOP) && !filters_have(plan->filters, FILTER_START))
+		return "take a stop filter without a start";
 	array_for_each(filter, plan->filters) {
-		if (filter->kind == FILTER_EXCLUDE)
-			return "exclude a range";
 		if (filter_is_range(filter) != filter_is_range(plan->filters->items))
 			return "mix ranges with start and stop filters";
 		if (filter->path && plan->request->scope == SCOPE_ALL)
@@ -17,8 +20,6 @@ static const char *find_filter_obstacle(const struct plan *plan, const struct pm
 			return "filter by a path that holds a space or a comma";
 		if (!filter->path && !filter_is_in_kernel(filter))
 			return "filter by a user address without @FILE";
-		if (!filter->path && !plan->request->kernel)
-			return "start or stop in the kernel without --kernel";
 	}
 	return NULL;
 }

@@ -195,6 +195,26 @@ static bool is_asked_for(const struct plan *plan, int cpu, const struct survey *
 	return CPU_ISSET(cpu, &survey->online) || survey_unit_of(survey, cpu);
 }
 
+/* Each unit has its own start/stop state, so a thread that moved would lose trace unnoticed. */
+static int settle_start_stop(struct plan *plan, struct cst_error **error)
+{
+	const char *problem = "a start or stop filter acts only on the CPU that reaches it";
+	int cpu = plan->sources.items->device->cpu;
+
+	if (plan->sources.count == 1 || !(filters_have(plan->filters, FILTER_START) ||
+					  filters_have(plan->filters, FILTER_STOP)))
+		return 0;
+	if (plan->request->scope != SCOPE_COMMAND || CPU_COUNT(&plan->request->cpus) > 0)
+		return plan_note(plan, text_format("%s: pin the thread to one", problem), error);
+	plan->sources.count = plan->sinks.count = 1;
+	CPU_ZERO(&plan->cpus);
+	CPU_SET(cpu, &plan->cpus);
+	return plan_note(plan,
+			 text_format("%s, so the command is confined to CPU %d; --cpu picks others",
+				     problem, cpu),
+			 error);
+}
+
 int plan_route(struct plan *plan, const struct survey *survey, struct cst_error **error)
 {
 	omission_list omissions = { 0 };
@@ -208,5 +228,5 @@ int plan_route(struct plan *plan, const struct survey *survey, struct cst_error 
 	for (size_t i = 0; i < omissions.count && status == 0; i++)
 		status = plan_note(plan, describe(&omissions.items[i], "is not traced"), error);
 	array_free(&omissions);
-	return status;
+	return status < 0 ? -1 : settle_start_stop(plan, error);
 }

@@ -92,11 +92,14 @@ PARSER(parse_cpus)
 
 PARSER(parse_sink)
 {
+	size_t length = strlen(value);
+
 	free(request->sink);
 	request->sink = NULL;
 	if (strcasecmp(value, "auto") == 0)
 		return 0;
-	request->sink = strdup(value);
+	/* A shell completes a device's folder with a slash. */
+	request->sink = strndup(value, length - (value[length - 1] == '/'));
 	return request->sink ? 0 : error_no_memory(error);
 }
 

@@ -70,28 +70,16 @@ static struct comparator comparator_for(const struct filter *filter)
 				    .context_type = "none" };
 }
 
-static int compare_offsets(const void *left, const void *right)
-{
-	return COMPARE(((const struct filter *)left)->offset,
-		       ((const struct filter *)right)->offset);
-}
-
-/*
- * The architecture wants start and stop comparators in order of address. Offsets give that order
- * within a file, and do not change when the file moves.
- */
+/* The architecture wants start and stop comparators in order of address, as the filters are. */
 static bool add_points(struct etm_state *state, const struct setup *setup)
 {
-	struct filter points[ETM_COMPARATOR_LIMIT];
-	unsigned int count = 0, index = 0;
+	unsigned int index = 0;
 
-	array_for_each(filter, setup->plan->filters)
-		if (!filter_is_range(filter) && count < COUNT_OF(points))
-			points[count++] = *filter;
-	qsort(points, count, sizeof(*points), compare_offsets);
-	for (unsigned int i = 0; i < count; i++) {
-		struct comparator point = comparator_for(&points[i]);
+	array_for_each(filter, setup->plan->filters) {
+		struct comparator point = comparator_for(filter);
 
+		if (filter_is_range(filter))
+			continue;
 		while (index < setup->etm->comparator_count &&
 		       !is_free_for(state, setup, index, point.kind))
 			index++;
@@ -136,7 +124,7 @@ static uint32_t mode_for(const struct plan *plan)
 	       (plan->has_thread_ids ? MODE_CONTEXT_ID : 0) | (request->cycles ? MODE_CYCLES : 0) |
 	       (request->return_stack ? MODE_RETURN_STACK : 0) |
 	       (request->branch_broadcast ? MODE_BRANCH_BROADCAST : 0) |
-	       (request->stall ? MODE_STALL : 0);
+	       (request->stall ? MODE_STALL | MODE_NO_OVERFLOW : 0);
 }
 
 static uint32_t excluded_levels(const struct setup *setup)

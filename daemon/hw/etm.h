@@ -15,6 +15,7 @@ enum {
 	MODE_TIMESTAMPS = 1 << 11,
 	MODE_RETURN_STACK = 1 << 12,
 	MODE_STALL = 1 << 21,
+	MODE_NO_OVERFLOW = 1 << 24,
 	MODE_STARTED = 1 << 27,
 };
 

@@ -2,6 +2,7 @@
 /* Choices and refusals, on a simulated Juno. */
 #include <signal.h>
 #include <sys/wait.h>
+#include <zlib.h>
 
 #include "common/text.h"
 #include "tests/hw/sim/recording.h"
@@ -64,6 +65,7 @@ static void perf_is_preferred_unless_it_cannot_serve(void **state)
 	assert_choice(*state, "stall", BACKEND_SYSFS, "tmc_etr0");
 	assert_choice(*state, "exclude=main", BACKEND_SYSFS, "tmc_etr0");
 	assert_choice(*state, "filter=filter main, start main", BACKEND_SYSFS, "tmc_etr0");
+	assert_choice(*state, "filter=tracestop main", BACKEND_SYSFS, "tmc_etr0");
 	assert_choice(*state, "sink=tpiu", BACKEND_SYSFS, "tpiu0");
 	assert_refused(*state, "backend=perf;exclude=main",
 		       "cannot exclude a range; use --backend=sysfs");
@@ -90,8 +92,9 @@ static void trbe_and_vhe_need_perf(void **state)
 static void a_sink_has_many_spellings(void **state)
 {
 	static const char *const spellings[] = {
-		"etf",		"ETF",		"tmc_etf0",	"etf0",	      "@tmc_etf0",
-		"20010000.etf", "20010000.tmc", "etf@20010000", "0x20010000", "/dev/tmc_etf0",
+		"etf",	      "ETF",	       "tmc_etf0",	    "etf0",
+		"@tmc_etf0",  "20010000.etf",  "20010000.tmc",	    "etf@20010000",
+		"0x20010000", "/dev/tmc_etf0", "devices/tmc_etf0/",
 	};
 
 	for (size_t i = 0; i < COUNT_OF(spellings); i++) {
@@ -116,6 +119,29 @@ static void cpus_that_do_not_work_are_listed(void **state)
 	assert_noted(sim, "", "CPU 6 is not traced: the kernel has found no trace unit", 3);
 	assert_noted(sim, "cpu=0-1", "CPU 1 is not traced: the firmware forbids", 1);
 	assert_refused(sim, "cpu=5", "CPU 5 cannot be traced: it is offline");
+}
+
+static void start_and_stop_filters_keep_a_command_on_one_cpu(void **state)
+{
+	assert_noted(*state, "filter=start main", "confined to CPU 0", 1);
+	assert_noted(*state, "filter=stop main;cpu=2-3", "pin the thread", 2);
+	assert_noted(*state, "filter=start main;pid=1", "pin the thread", 6);
+}
+
+static void thread_ids_depend_on_the_kernels_configuration(void **state)
+{
+	struct sim *sim = *state;
+	cleanup_free char *path = text_format("%s/proc/config.gz", sim->root);
+	struct recording recording;
+	gzFile config;
+
+	sim_put(sim, "CONFIG_ARM64=y\nCONFIG_PID_IN_CONTEXTIDR=y", "boot/config-4.9.0-sim");
+	assert_true(recording_start(&recording, sim, "")->has_thread_ids);
+	recording_end(&recording);
+	config = gzopen(path, "w");
+	assert_true(gzputs(config, "# CONFIG_PID_IN_CONTEXTIDR is not set\n") > 0);
+	assert_int_equal(gzclose(config), Z_OK);
+	assert_noted(sim, "", "without CONFIG_PID_IN_CONTEXTIDR", 6);
 }
 
 static void what_a_unit_lacks_is_refused(void **state)
@@ -219,7 +245,8 @@ static void the_default_buffer_shrinks_to_what_the_kernel_grants(void **state)
 static void an_old_etr_keeps_its_size(void **state)
 {
 	struct recording recording;
-	const struct plan *plan = recording_start(&recording, *state, "buffer-size=8M;sink=etr");
+	const struct plan *plan =
+		recording_start(&recording, *state, "buffer-size=8M;sink=tmc_etr0");
 
 	assert_true(plan_notes_say(plan, "--buffer-size has no effect"));
 	assert_int_equal(plan->sinks.items->size, 1 << 20);
@@ -254,7 +281,7 @@ static void bad_symbols_are_refused_with_suggestions(void **state)
 {
 	assert_refused(*state, "filter=tear_donw", "did you mean tear_down");
 	assert_refused(*state, "filter=with_linux", "with_linux_4_9");
-	assert_refused(*state, "filter=do_work", "add --kernel");
+	assert_refused(*state, "filter=start do_work", "add --kernel");
 	assert_refused(*state, "kernel;filter=do_wrok",
 		       "the kernel has no function 'do_wrok'; did you mean do_work");
 	assert_refused(*state, "kernel;filter=helper", "'helper #2' at 0xffff800080010200");
@@ -298,6 +325,8 @@ int main(void)
 		ON(with_trbe, trbe_and_vhe_need_perf),
 		ON(with_linux_6_12, a_sink_has_many_spellings),
 		ON(with_linux_6_12, cpus_that_do_not_work_are_listed),
+		ON(with_linux_6_12, start_and_stop_filters_keep_a_command_on_one_cpu),
+		ON(with_linux_4_9, thread_ids_depend_on_the_kernels_configuration),
 		ON(with_linux_6_12, what_a_unit_lacks_is_refused),
 		ON(with_linux_6_12, busy_hardware_is_left_alone),
 		ON(with_linux_6_12, a_sink_that_runs_alone_is_perfs_or_stuck),

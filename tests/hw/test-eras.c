@@ -43,7 +43,7 @@ static const struct {
 	{ "filter=filter 0x1000/0x100, filter 0x2000/4", "bcdf", DEVICE_ETR },
 	{ "exclude=0x1000/0x100", "aefg", DEVICE_ETR },
 	{ "filter=0x1000/0x2000;exclude=0x1080/4", "bdef", DEVICE_ETR },
-	{ "filter=start 0x1080, stop 0x2000", "cdef", DEVICE_ETR },
+	{ "all;filter=start 0x1080, stop 0x2000", "cdef", DEVICE_ETR },
 	{ "kernel;filter=filter do_work", "K", DEVICE_ETR },
 };
 
