@@ -76,6 +76,8 @@ void sim_reboot(struct sim *sim);
 
 /* Replaces a plain file under the root. */
 PRINTF_LIKE(3, 4) void sim_put(const struct sim *sim, const char *text, const char *format, ...);
+/* The same for each NAME or NAME=CONTENT in @list, which blanks separate. */
+void sim_put_list(const struct sim *sim, const char *folder, const char *list);
 /* The first of a kind. */
 struct sim_device *sim_find(struct sim *sim, enum device_kind kind);
 /* As a shell would; it must succeed. */

@@ -74,7 +74,7 @@ void sim_put(const struct sim *sim, const char *text, const char *format, ...)
 	put_bytes(sim, name, line, strlen(line));
 }
 
-static void put_list(const struct sim *sim, const char *folder, const char *list)
+void sim_put_list(const struct sim *sim, const char *folder, const char *list)
 {
 	cleanup_free char *copy = strdup(list);
 
@@ -189,7 +189,7 @@ static void put_device(struct sim *sim, const struct sim_device *device)
 		if (files->since <= sim->kernel.version &&
 		    (files->kind == device->kind ||
 		     (files->kind == DEVICE_ETM && device->kind == DEVICE_ETE)))
-			put_list(sim, folder, files->list);
+			sim_put_list(sim, folder, files->list);
 	put_link(sim, CORESIGHT_DEVICES, device->name, folder);
 	if (device->kind == DEVICE_ETM || device->kind == DEVICE_ETE)
 		sim_put(sim, number, "%s/cpu", folder);
@@ -210,9 +210,9 @@ void sim_make_tree(struct sim *sim)
 		put_device(sim, &sim->devices[i]);
 	for (size_t i = 0; i < COUNT_OF(pmu_files); i++)
 		if (pmu_files[i].since <= version)
-			put_list(sim, PMU, pmu_files[i].list);
+			sim_put_list(sim, PMU, pmu_files[i].list);
 	if (sim->kernel.has_trbe)
-		put_list(sim, PMU, "format/contextid=config:15");
+		sim_put_list(sim, PMU, "format/contextid=config:15");
 	sim_put(sim, release, "proc/sys/kernel/osrelease");
 	sim_put(sim, "first boot", "proc/sys/kernel/random/boot_id");
 	sim_put(sim, "MemAvailable: 2000000 kB", "proc/meminfo");
