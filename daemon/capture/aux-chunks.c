@@ -55,8 +55,7 @@ static bool end_chunk(struct aux_chunks *chunks, size_t index, uint64_t moment)
 		begin = sink->busy_since;
 	chunk.fragment.buffer = index;
 	chunk.fragment.window = (struct window){ MIN(begin, moment), moment };
-	if (collector->plan->has_thread_ids || !chunk.starts ||
-	    collector->plan->request->scope == SCOPE_ALL)
+	if (collector->plan->has_thread_ids || !chunk.starts || collector->is_wide)
 		chunk.fragment.tid = TID_UNKNOWN;
 	sink->next = (struct aux_chunk){ 0 };
 	sink->last_end = sink->busy_since = moment;

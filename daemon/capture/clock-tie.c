@@ -82,11 +82,9 @@ static void beacons_end(struct beacons *beacons)
 static int trace_beacons(struct collector *collector, struct beacons *beacons, struct spool *spool,
 			 struct cst_error **error)
 {
-	bool is_by_thread =
-		collector->methods->attach && collector->plan->request->scope != SCOPE_ALL;
 	uint64_t deadline;
 
-	for (size_t i = 0; is_by_thread && i < beacons->count; i++)
+	for (size_t i = 0; !collector->is_wide && i < beacons->count; i++)
 		if (collector->methods->attach(collector, beacons->items[i].tid, error) < 0)
 			return -1;
 	while (spool->files.count < collector->plan->sinks.count) {

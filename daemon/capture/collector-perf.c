@@ -54,10 +54,9 @@ static int open_event(struct perf_collector *collector, const struct plan_source
 	attributes.known.config2 = config[2];
 	attributes.words[CONFIG3_OFFSET / sizeof(uint64_t)] = config[3];
 	attributes.known.disabled = 1;
+	attributes.known.inherit &= !collector->base.is_narrow;
 	attributes.known.exclude_user = !request_traces_user(plan->request);
 	attributes.known.exclude_kernel = !plan->request->kernel;
-	/* Under a VHE kernel, EL2 is the kernel. */
-	attributes.known.exclude_hv = 0;
 	attributes.known.context_switch = attributes.known.task = tid != EVERY_THREAD;
 	/* A TRBE drops trace at its watermark's interrupt, so that lies past where it is drained.
 	 */
@@ -97,11 +96,38 @@ static int attach(struct collector *base, pid_t tid, struct cst_error **error)
 {
 	struct perf_collector *collector = (struct perf_collector *)base;
 
+	base->is_wide = tid == EVERY_THREAD;
 	for (size_t i = 0; i < base->plan->sources.count; i++)
 		if (open_event(collector, &base->plan->sources.items[i], tid, error) < 0 ||
 		    (!collector->events.rings.items[i].aux && map_buffer(collector, i, error) < 0))
 			return -1;
 	return 0;
+}
+
+/*
+ * Events that follow threads start and stop at each context switch, and the driver loses trace when
+ * two CPUs do that to one sink at the same instant. Events that are always on do not. So where it
+ * can, a command changes to those when it gets a second thread; the decoder hides other processes.
+ */
+static bool should_widen_later(const struct plan *plan)
+{
+	array_for_each(filter, plan->filters)
+		if (filter->path)
+			return false;
+	return plan->request->scope == SCOPE_COMMAND && plan->has_thread_ids &&
+	       plan->sources.count > plan->sinks.count &&
+	       perf_may_watch_cpu(plan->sources.items[0].device->cpu);
+}
+
+static int widen(struct collector *base, struct cst_error **error)
+{
+	struct perf_collector *collector = (struct perf_collector *)base;
+
+	perf_set_free(&collector->events);
+	array_for_each(source, &collector->chunks.sources)
+		source->end = 0;
+	base->is_narrow = false;
+	return attach(base, EVERY_THREAD, error);
 }
 
 /* Forgets the chunks that the kernel has written over, and every older one of their sinks. */
@@ -199,8 +225,7 @@ static void check_sink(struct perf_collector *collector, size_t sink, struct fil
 	if (!sink_is_watched(plan, sink))
 		return;
 	if (device->kind == DEVICE_TRBE)
-		level.is_known = !state->next.starts && !CPU_COUNT(&state->users) &&
-				 plan->request->scope != SCOPE_ALL;
+		level.is_known = !state->next.starts && !CPU_COUNT(&state->users) && !collector->base.is_wide;
 	else if (!sink_is_running(device))
 		level.is_known = true;
 	else if (sink_read_level(device, &level, NULL) == 0 && level.size)
@@ -306,7 +331,7 @@ static void release(struct collector *base)
 struct collector *perf_collector_new(struct tracer *tracer, int epoll, struct cst_error **error)
 {
 	static const struct collector_methods methods = {
-		attach, start, stop, check, drain, release
+		attach, widen, start, stop, check, drain, release,
 	};
 	struct perf_collector *collector =
 		collector_new(sizeof(*collector), &methods, tracer, error);
@@ -314,6 +339,7 @@ struct collector *perf_collector_new(struct tracer *tracer, int epoll, struct cs
 
 	if (!collector)
 		return NULL;
+	collector->base.is_narrow = should_widen_later(plan);
 	collector->events.epoll = epoll;
 	collector->chunks.collector = &collector->base;
 	/* Otherwise the first wrap would switch the event off, and lose the end of the run. */

@@ -178,13 +178,14 @@ static void release(struct collector *base)
 struct collector *sysfs_collector_new(struct tracer *tracer, struct cst_error **error)
 {
 	static const struct collector_methods methods = {
-		NULL, start, stop, check, drain, release
+		.start = start, .stop = stop, .check = check, .drain = drain, .free = release
 	};
 	struct sysfs_collector *collector =
 		collector_new(sizeof(*collector), &methods, tracer, error);
 
 	if (!collector)
 		return NULL;
+	collector->base.is_wide = true;
 	while (collector->nodes.count < collector->base.plan->sinks.count) {
 		if (!array_append(&collector->nodes, -1)) {
 			collector_free(&collector->base);

@@ -15,6 +15,8 @@ struct collector {
 	struct cst_unit *units; /* by the plan's sources */
 	uint64_t started, stopped; /* the latest moments */
 	bool is_running;
+	bool is_narrow; /* it follows one thread, and must be widened before another runs */
+	bool is_wide; /* it traces every thread of its CPUs */
 	size_t failed_starts; /* that the perf driver reported only by an empty record */
 };
 
@@ -32,8 +34,10 @@ enum stop_kind {
 };
 
 struct collector_methods {
-	/* Adds a thread and those that it starts, or EVERY_THREAD, while stopped. May be NULL. */
+	/* Adds a thread and those that it starts, or EVERY_THREAD, unless it is wide already. */
 	int (*attach)(struct collector *collector, pid_t tid, struct cst_error **error);
+	/* While stopped and drained. Only a narrow collector has it called. */
+	int (*widen)(struct collector *collector, struct cst_error **error);
 	/* Whatever was not drained is lost. */
 	int (*start)(struct collector *collector, struct cst_error **error);
 	int (*stop)(struct collector *collector, enum stop_kind kind, struct cst_error **error);

@@ -39,6 +39,8 @@ static inline bool session_may_pause(const struct session *session)
 	return session->request->scope == SCOPE_COMMAND;
 }
 
+/* Follows a thread and those that it starts, or EVERY_THREAD. Tracing must be stopped. */
+int session_attach(struct session *session, pid_t tid, struct cst_error **error);
 /* Starts an empty trace, and the timers that go with it. */
 int session_trace(struct session *session, struct cst_error **error);
 /* Moves what the stopped sinks hold to the store, if that has not been done. */

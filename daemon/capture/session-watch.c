@@ -3,6 +3,7 @@
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 
+#include "daemon/capture/procfs.h"
 #include "daemon/capture/session-private.h"
 
 /* How long a thread may take to come to a stop. Only its kernel code runs meanwhile. */
@@ -155,8 +156,46 @@ static bool must_move_filter(const struct session *session)
 	return false;
 }
 
+static bool must_widen(const struct session *session)
+{
+	return session->collector->is_narrow && tracee_has_multiplied(session->tracee);
+}
+
+/* The kernel reports a set-user-ID exec as an exit, and drops the thread's events. */
+static pid_t next_lost_thread(struct session *session)
+{
+	pid_t tid = 0;
+
+	while (session_may_pause(session) && (tid = tracee_next_exec(session->tracee)) &&
+	       journal_is_alive(&session->journal, tid))
+		;
+	return tid;
+}
+
+static int regain_thread(struct session *session, pid_t tid, struct cst_error **error)
+{
+	tracee_renew_tripwire(session->tracee, tid);
+	if (session_attach(session, tid, error) < 0)
+		return -1;
+	return procfs_read_process(&session->journal, tid, moment_now(), error);
+}
+
+/* What must be done between two fragments. @lost is a thread to regain, or 0. */
+static int regroup(struct session *session, pid_t lost, struct cst_error **error)
+{
+	struct collector *collector = session->collector;
+
+	if (must_widen(session) && collector->methods->widen(collector, error) < 0)
+		return -1;
+	for (pid_t tid = lost ?: next_lost_thread(session); tid; tid = next_lost_thread(session))
+		if (regain_thread(session, tid, error) < 0)
+			return -1;
+	settle_changes(session);
+	return 0;
+}
+
 /* Ends the fragment and begins the next. A command is left paused. */
-static int cut(struct session *session, struct cst_error **error)
+static int cut(struct session *session, pid_t lost, struct cst_error **error)
 {
 	bool may_pause = session_may_pause(session);
 	bool is_still = !may_pause || pause_command(session);
@@ -164,9 +203,9 @@ static int cut(struct session *session, struct cst_error **error)
 	if (session_read_sideband(session, error) < 0 ||
 	    stop_and_drain(session, may_pause,
 			   is_still && !must_move_filter(session) ? STOP_SINKS : STOP_UNITS,
-			   error) < 0)
+			   error) < 0 ||
+	    regroup(session, lost, error) < 0)
 		return -1;
-	settle_changes(session);
 	if (may_pause && session->store &&
 	    store_new_files(session->store, &session->journal.files, error) < 0)
 		return -1;
@@ -176,13 +215,12 @@ static int cut(struct session *session, struct cst_error **error)
 static int keep_up(struct session *session, struct cst_error **error)
 {
 	struct fill fill = { .due = session->next_check };
+	pid_t lost = next_lost_thread(session);
 
-	if (!session->collector->is_running) {
-		settle_changes(session);
-		return 0;
-	}
-	if (has_ripe_change(session))
-		return cut(session, error);
+	if (!session->collector->is_running)
+		return regroup(session, lost, error);
+	if (lost || has_ripe_change(session) || must_widen(session))
+		return cut(session, lost, error);
 	if (!session_may_pause(session))
 		session->journal.changes.count = 0;
 	/* Under perf there are records to read at any wake-up. */
@@ -191,7 +229,7 @@ static int keep_up(struct session *session, struct cst_error **error)
 		return -1;
 	session->next_check = fill.due;
 	if (fill.is_due)
-		return cut(session, error);
+		return cut(session, 0, error);
 	/* Writing can stall, so a command's backlog waits for a pause if one is going to come. */
 	if (fill.has_backlog && (!session_may_pause(session) || fill.due == NEVER))
 		return session_drain(session, error);

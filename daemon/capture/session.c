@@ -94,11 +94,11 @@ struct session *session_open(const struct request *request, const struct session
 	return set_up(session, error) < 0 ? NULL : TAKE(session);
 }
 
-static int attach_thread(struct session *session, pid_t tid, struct cst_error **error)
+int session_attach(struct session *session, pid_t tid, struct cst_error **error)
 {
 	struct collector *collector = session->collector;
 
-	if (collector->methods->attach && collector->methods->attach(collector, tid, error) < 0)
+	if (!collector->is_wide && collector->methods->attach(collector, tid, error) < 0)
 		return -1;
 	return sideband_attach(&session->sideband, tid, error);
 }
@@ -118,7 +118,7 @@ static int attach_new_threads(struct session *session, struct hash_map *seen, bo
 			continue;
 		if (!hash_map_put(seen, tids.items[i], 0))
 			count = error_no_memory(error);
-		else if (attach_thread(session, tids.items[i], &cause) == 0)
+		else if (session_attach(session, tids.items[i], &cause) == 0)
 			count++;
 		else if (cst_error_errno(cause) != ESRCH &&
 			 !(may_inherit && cst_error_errno(cause) == EBUSY))
@@ -146,7 +146,7 @@ static int attach(struct session *session, struct cst_error **error)
 	uint64_t moment = moment_now();
 
 	if (session->request->scope == SCOPE_ALL)
-		return attach_thread(session, EVERY_THREAD, error) < 0
+		return session_attach(session, EVERY_THREAD, error) < 0
 			       ? -1
 			       : procfs_read_all(&session->journal, moment, error);
 	if (attach_process(session, error) < 0)

@@ -23,16 +23,11 @@ struct mapping_body {
 
 int sideband_attach(struct sideband *sideband, pid_t tid, struct cst_error **error)
 {
-	struct perf_event_attr attributes = perf_attributes(PERF_TYPE_SOFTWARE, tid);
+	struct perf_event_attr attributes = perf_dummy_attributes(tid);
 	long cpu_count = sysconf(_SC_NPROCESSORS_CONF);
 
-	attributes.config = PERF_COUNT_SW_DUMMY;
-	attributes.exclude_kernel = 1;
 	attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = 1;
 	attributes.task = 1;
-	/* A mapped file must be opened at once, before its process ends and it is deleted. */
-	attributes.watermark = 1;
-	attributes.wakeup_watermark = 1;
 	for (int cpu = 0; cpu < cpu_count; cpu++) {
 		cleanup_error struct cst_error *cause = NULL;
 

@@ -24,7 +24,7 @@ void store_free(struct store *store);
 
 /* Copies the files that are new since the last call, before anyone can write over them. */
 int store_new_files(struct store *store, const struct code_files *files, struct cst_error **error);
-/* With @has_parent, the store also gets the process that this one was forked from. */
+/* With @has_parent, the store also gets the parent, so what was inherited is left out. */
 int store_process(struct store *store, const struct journal *journal,
 		  const struct journal_process *process, bool has_parent, struct cst_error **error);
 int store_kernel(struct store *store, const struct kernel_text *text, struct cst_error **error);

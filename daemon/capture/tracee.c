@@ -15,7 +15,7 @@ struct thread {
 	pid_t tid;
 	struct tripwire tripwire;
 	int signal; /* to deliver when it goes on */
-	bool is_stopped;
+	bool is_stopped, is_at_exec;
 	bool is_in_group_stop; /* real job control, which must stay in force */
 	bool is_stepping; /* from one system call to the next */
 };
@@ -25,7 +25,7 @@ struct tracee {
 	int signals, status;
 	sigset_t saved_mask;
 	ARRAY(struct thread) threads;
-	bool has_tripwires, insists, has_run, has_exited;
+	bool has_tripwires, insists, has_run, has_exited, has_multiplied;
 };
 
 static struct thread *find(const struct tracee *tracee, pid_t tid)
@@ -43,6 +43,7 @@ static struct thread *add(struct tracee *tracee, pid_t tid)
 	if (!thread)
 		return NULL;
 	thread->tid = tid;
+	tracee->has_multiplied |= tid != tracee->pid;
 	thread->is_stopped = true;
 	if (tracee->has_tripwires)
 		tripwire_set(&thread->tripwire, tid);
@@ -95,7 +96,7 @@ static void resume_thread(const struct tracee *tracee, struct thread *thread)
 	request = thread->is_stepping ? PTRACE_SYSCALL : PTRACE_CONT;
 	/* This fails only for a thread that was killed meanwhile, and its exit will be reported. */
 	ptrace(thread->is_in_group_stop ? PTRACE_LISTEN : request, thread->tid, 0, thread->signal);
-	thread->is_stopped = false;
+	thread->is_stopped = thread->is_at_exec = false;
 }
 
 /* A thread that execs takes over its leader's ID. */
@@ -131,6 +132,7 @@ static void note_stop(struct tracee *tracee, pid_t tid, int event, int signal)
 		return;
 	}
 	thread->is_stopped = true;
+	thread->is_at_exec = event == PTRACE_EVENT_EXEC;
 	thread->is_in_group_stop = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
 	thread->signal = event || is_own_signal(tid, signal) ? 0 : signal;
 	/*
@@ -271,6 +273,32 @@ enum tracee_state tracee_state(const struct tracee *tracee, pid_t tid)
 	if (!thread)
 		return TRACEE_GONE;
 	return thread->is_stopped ? TRACEE_STOPPED : TRACEE_RUNNING;
+}
+
+bool tracee_has_multiplied(const struct tracee *tracee)
+{
+	return tracee->has_multiplied;
+}
+
+pid_t tracee_next_exec(struct tracee *tracee)
+{
+	array_for_each(thread, &tracee->threads) {
+		if (thread->is_at_exec) {
+			thread->is_at_exec = false;
+			return thread->tid;
+		}
+	}
+	return 0;
+}
+
+void tracee_renew_tripwire(struct tracee *tracee, pid_t tid)
+{
+	struct thread *thread = find(tracee, tid);
+
+	if (!thread || !thread->tripwire.ring)
+		return;
+	tripwire_remove(&thread->tripwire);
+	tripwire_set(&thread->tripwire, tid);
 }
 
 bool tracee_is_all_stopped(const struct tracee *tracee)

@@ -43,6 +43,11 @@ enum tracee_state {
 };
 
 enum tracee_state tracee_state(const struct tracee *tracee, pid_t tid);
+bool tracee_has_multiplied(const struct tracee *tracee);
+/* A thread that is stopped after an exec, each one once; or 0. */
+pid_t tracee_next_exec(struct tracee *tracee);
+/* The kernel drops every perf event of a thread whose exec changed its rights. */
+void tracee_renew_tripwire(struct tracee *tracee, pid_t tid);
 bool tracee_is_all_stopped(const struct tracee *tracee);
 /* Every thread stops after an exec. This says whether @tid also does when it maps code. */
 bool tracee_stops_at_mappings(const struct tracee *tracee, pid_t tid);

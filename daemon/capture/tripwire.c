@@ -9,15 +9,13 @@
 
 static void set_with_signal(struct tripwire *tripwire, pid_t tid, int signal)
 {
-	struct perf_event_attr attributes = perf_attributes(PERF_TYPE_SOFTWARE, tid);
+	struct perf_event_attr attributes = perf_dummy_attributes(tid);
 	const struct f_owner_ex owner = { F_OWNER_TID, tid };
 	cleanup_close int fd = -1;
 	void *ring;
 
-	attributes.config = PERF_COUNT_SW_DUMMY;
 	attributes.inherit = 0;
-	attributes.exclude_kernel = attributes.mmap = attributes.watermark = 1;
-	attributes.wakeup_watermark = 1;
+	attributes.mmap = 1;
 	fd = perf_open(&attributes, tid, -1, NULL);
 	if (fd < 0 || fcntl(fd, F_SETOWN_EX, &owner) < 0 || fcntl(fd, F_SETSIG, signal) < 0 ||
 	    fcntl(fd, F_SETFL, O_ASYNC) < 0)

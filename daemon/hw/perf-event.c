@@ -20,8 +20,27 @@ struct perf_event_attr perf_attributes(uint32_t type, pid_t tid)
 		.use_clockid = 1,
 		.clockid = MOMENT_CLOCK,
 		.inherit = tid != EVERY_THREAD,
-		.exclude_hv = 1,
 	};
+}
+
+struct perf_event_attr perf_dummy_attributes(pid_t tid)
+{
+	struct perf_event_attr attributes = perf_attributes(PERF_TYPE_SOFTWARE, tid);
+
+	attributes.config = PERF_COUNT_SW_DUMMY;
+	attributes.exclude_kernel = 1;
+	/* Each record wakes the reader. */
+	attributes.watermark = 1;
+	attributes.wakeup_watermark = 1;
+	return attributes;
+}
+
+bool perf_may_watch_cpu(int cpu)
+{
+	const struct perf_event_attr attributes = perf_dummy_attributes(EVERY_THREAD);
+	cleanup_close int fd = perf_open(&attributes, EVERY_THREAD, cpu, NULL);
+
+	return fd >= 0;
 }
 
 int perf_open(const void *attributes, pid_t tid, int cpu, struct cst_error **error)

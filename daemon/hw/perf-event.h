@@ -41,6 +41,10 @@ struct perf_set {
 
 /* The attributes that every event of a set needs. */
 struct perf_event_attr perf_attributes(uint32_t type, pid_t tid);
+/* Those of an event that counts nothing, and only reports what it is asked to. */
+struct perf_event_attr perf_dummy_attributes(pid_t tid);
+/* Whether this user may have events for EVERY_THREAD. */
+bool perf_may_watch_cpu(int cpu);
 /* perf_event_open(2), with an error that keeps its errno. */
 int perf_open(const void *attributes, pid_t tid, int cpu, struct cst_error **error);
 

@@ -5,7 +5,9 @@
  * -static, it runs the same instructions every time, and under any kernel.
  */
 #define KEEP __attribute__((noipa))
+#ifndef DEFAULT_ROUNDS
 #define DEFAULT_ROUNDS 3
+#endif
 
 /* Debian's 32-bit compiler makes T32, so this puts calls between both instruction sets. */
 #ifdef INTERWORK
