@@ -4,11 +4,15 @@
 #include "cli/reading.h"
 #include "decoder/analysis/caveats.h"
 #include "decoder/output/calls/parting-text.h"
+#include "decoder/output/source-lines.h"
 
 enum diff_status { SAME, DIFFERENT, TROUBLE };
-enum { OPTION_INTERRUPTS = 0x100 };
+enum { OPTION_OWN_CODE = 0x100, OPTION_EXACT, OPTION_INTERRUPTS };
 
 static const struct argp_option option_table[] = {
+	{ "own-code", OPTION_OWN_CODE, NULL, 0, "Compare only the code that has source lines", 0 },
+	{ "exact", OPTION_EXACT, NULL, 0,
+	  "Stop even within strlen and its kin, whose path depends on where the data lies", 0 },
 	{ "interrupts", OPTION_INTERRUPTS, NULL, 0,
 	  "Also compare the code that ran within interrupts and faults", 0 },
 	{ 0 },
@@ -21,6 +25,9 @@ struct diff {
 	struct caveats caveats[2];
 	struct catalog catalog;
 	struct parting parting;
+	struct course_scope scope;
+	struct source_lines *lines;
+	bool is_exact, wants_own_code;
 };
 
 static error_t parse_option(int key, UNUSED char *text, struct argp_state *state)
@@ -32,7 +39,13 @@ static error_t parse_option(int key, UNUSED char *text, struct argp_state *state
 		state->child_inputs[0] = &diff->options;
 		return 0;
 	case OPTION_INTERRUPTS:
-		diff->parting.runs[0].has_interrupts = diff->parting.runs[1].has_interrupts = true;
+		diff->scope.has_interrupts = true;
+		return 0;
+	case OPTION_OWN_CODE:
+		diff->wants_own_code = true;
+		return 0;
+	case OPTION_EXACT:
+		diff->is_exact = true;
 		return 0;
 	case ARGP_KEY_SUCCESS:
 		if (diff->options.paths.count != 2)
@@ -53,6 +66,7 @@ static const struct argp diff_argp = {
 	       "be compared.\n\n"
 	       "Examples:\n"
 	       "  cstrace diff good.out bad.out\n"
+	       "  cstrace diff --own-code good.out bad.out\n"
 	       "  cstrace diff --tid 812,930 monday.data tuesday.data",
 	.children = (const struct argp_child[]){ { .argp = &reading_argp }, { 0 } },
 };
@@ -62,7 +76,9 @@ static int read_run(struct diff *diff, int side, enum course_reading what, struc
 	struct reading *reading = &diff->readings[side];
 	struct course *run = &diff->parting.runs[side];
 
-	if ((what != COURSE_DIGEST && reading_restart(reading, error) < 0) ||
+	run->catalog = &diff->catalog;
+	run->scope = &diff->scope;
+	if (reading_restart(reading, error) < 0 ||
 	    course_start(run, what, reading->capture, reading->decoder, error) < 0 ||
 	    reading_pump(reading, course_feed, run, error) < 0)
 		return -1;
@@ -75,7 +91,6 @@ static int digest_run(struct diff *diff, int side, struct cst_error **error)
 	struct course *run = &diff->parting.runs[side];
 	struct caveats *caveats = &diff->caveats[side];
 
-	run->catalog = &diff->catalog;
 	catalog_start_capture(&diff->catalog, reading->capture);
 	if (read_run(diff, side, COURSE_DIGEST, error) < 0)
 		return -1;
@@ -84,34 +99,68 @@ static int digest_run(struct diff *diff, int side, struct cst_error **error)
 		return error_set(error, CST_ERROR_BAD_INPUT, "cannot compare %s%s", reading->path,
 				 caveats->instructions ? "" : ", which gave no instruction");
 	if (!run->instructions) {
-		error_set(error, CST_ERROR_BAD_INPUT, "all of %s ran within interrupts",
-			  reading->path);
-		return error_hint(error, "compare that code too, with --interrupts");
+		error_set(error, CST_ERROR_BAD_INPUT, "%s has nothing to compare", reading->path);
+		return error_hint(error,
+				  diff->wants_own_code
+					  ? "--own-code needs code built with -g"
+					  : "all of it ran within interrupts; add --interrupts");
 	}
-	if (run->instructions < caveats->instructions)
+	if (run->interrupted_instructions)
 		say("%s: %" PRIu64 " instructions within interrupts and faults are not compared",
-		    reading->path, caveats->instructions - run->instructions);
+		    reading->path, run->interrupted_instructions);
 	return 0;
+}
+
+static int read_both(struct diff *diff, enum course_reading what, struct cst_error **error)
+{
+	return read_run(diff, 0, what, error) ?: read_run(diff, 1, what, error);
+}
+
+/* After both runs have been digested. */
+static int find_parting(struct diff *diff, struct cst_error **error)
+{
+	if (parting_find_chunks(&diff->parting, error) < 0)
+		return -1;
+	if (!diff->parting.differing)
+		return 0;
+	if (read_both(diff, COURSE_LIST, error) < 0)
+		return -1;
+	parting_find_position(&diff->parting);
+	return read_both(diff, COURSE_SCENE, error);
+}
+
+static bool has_line(void *lines, const struct cst_block *block)
+{
+	struct source_frame frame;
+
+	return block->image && source_lines_find(lines, block->image, block->offset, &frame);
 }
 
 static int compare(struct diff *diff, struct cst_error **error)
 {
+	diff->lines = source_lines_new(diff->wants_own_code ? error : NULL);
+	if (diff->wants_own_code && !diff->lines)
+		return -1;
+	diff->scope.has_string_routines = true;
+	diff->scope.accepts = diff->wants_own_code ? has_line : NULL;
+	diff->scope.context = diff->lines;
 	for (int side = 0; side < 2; side++)
 		if (reading_open(&diff->readings[side], &diff->options,
 				 diff->options.paths.items[side], &diff->terminal, error) < 0)
 			return -1;
 	if (digest_run(diff, 0, error) < 0 || digest_run(diff, 1, error) < 0 ||
-	    parting_find_chunks(&diff->parting, error) < 0)
+	    find_parting(diff, error) < 0)
 		return -1;
 	array_for_each(entry, &diff->catalog.images)
 		if (entry->namesake)
 			say("the runs have different builds of %s", cst_image_name(entry->image));
-	if (!diff->parting.differing)
+	if (diff->is_exact || !diff->parting.runs[0].is_scene_in_routine)
 		return 0;
-	if (read_run(diff, 0, COURSE_LIST, error) < 0 || read_run(diff, 1, COURSE_LIST, error) < 0)
-		return -1;
-	parting_find_position(&diff->parting);
-	return read_run(diff, 0, COURSE_SCENE, error) ?: read_run(diff, 1, COURSE_SCENE, error);
+	say("the runs first differ within a string routine, as ASLR alone can make them, so such "
+	    "routines are passed over; --exact stops there");
+	parting_release(&diff->parting);
+	diff->scope.has_string_routines = false;
+	return read_both(diff, COURSE_DIGEST, error) ?: find_parting(diff, error);
 }
 
 /* Trace that was lost while the thread was off its CPU leaves it no gap of its own. */
@@ -133,7 +182,7 @@ static enum diff_status write_result(struct diff *diff)
 		parting->runs[0].scene.has_no_image == parting->runs[1].scene.has_no_image;
 
 	if (parting->differing) {
-		parting_write(parting, names, is_certain, &diff->terminal.out);
+		parting_write(parting, names, is_certain, diff->lines, &diff->terminal.out);
 		return is_certain ? DIFFERENT : TROUBLE;
 	}
 	if (parting->threads[0].count != parting->threads[1].count) {
@@ -159,6 +208,7 @@ int command_diff(int argc, char **argv)
 	if (error && reading_fail(error) != STATUS_OK)
 		status = TROUBLE;
 	parting_release(&diff.parting);
+	source_lines_free(diff.lines);
 	catalog_release(&diff.catalog);
 	for (int side = 0; side < 2; side++)
 		reading_close(&diff.readings[side]);

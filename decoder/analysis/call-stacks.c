@@ -258,6 +258,8 @@ static bool follow_event(struct call_stacks *stacks, struct lane *lane,
 		clock_break(&lane->clock);
 		break;
 	case CST_RECORD_TIMESTAMP:
+		if (record->flags & CST_TIMESTAMP_HAS_CYCLES)
+			clock_cycles_so_far(&lane->clock, record->block);
 		clock_timestamp(&lane->clock, cst_capture_time(stacks->capture, record->value));
 		break;
 	case CST_RECORD_CYCLES:
@@ -425,6 +427,6 @@ int call_stacks_check_cost(const struct call_stacks *stacks, enum cost_kind kind
 		return 0;
 	error_set(error, CST_ERROR_NOT_FOUND, "the trace has no %s",
 		  kind == COST_TIME ? "timestamps" : "cycle counts");
-	return error_hint(error, "record it with %s, or count instructions",
-			  kind == COST_TIME ? "--timestamps" : "--cycles");
+	return error_hint(error, "record it %s, or count instructions",
+			  kind == COST_TIME ? "without --no-timestamps" : "with --cycles");
 }

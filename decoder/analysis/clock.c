@@ -200,9 +200,10 @@ static void advance(struct clock *clock, struct clock_axis *axis, uint64_t amoun
 	axis->value += amount;
 }
 
-void clock_cycles(struct clock *clock, uint64_t cycles)
+void clock_cycles(struct clock *clock, uint64_t count)
 {
 	struct clock_axis *axis = &clock->cycles;
+	uint64_t cycles = count >= clock->early_cycles ? count - clock->early_cycles : count;
 	uint64_t instructions = clock->instructions - axis->instructions;
 	double rate = instructions ? (double)cycles / (double)instructions : 0;
 
@@ -212,7 +213,15 @@ void clock_cycles(struct clock *clock, uint64_t cycles)
 		clock->moments[i].cycles = axis->value + share(rate, ran, cycles);
 	}
 	advance(clock, axis, cycles);
+	clock->early_cycles = 0;
 	clock->sink->has_cycles = true;
+}
+
+void clock_cycles_so_far(struct clock *clock, uint64_t cycles)
+{
+	/* With no code since the last reading, they passed outside the trace. */
+	clock_cycles(clock, clock->instructions == clock->cycles.instructions ? 0 : cycles);
+	clock->early_cycles = cycles;
 }
 
 /* How much of @elapsed the traced code used. Across a break, its usual pace has to tell. */

@@ -42,6 +42,7 @@ struct clock {
 	struct cost delivered; /* the source's counts at the last event that left */
 
 	struct clock_axis cycles, time;
+	uint64_t early_cycles; /* of the next count, and already shared out */
 	uint64_t wall; /* the last timestamp */
 	bool is_broken; /* since then, time has passed outside the trace */
 	size_t break_event;
@@ -82,7 +83,9 @@ static inline bool clock_is_timed(const struct clock *clock)
 void clock_hand_over(struct clock *clock, struct call_thread *thread);
 
 void clock_timestamp(struct clock *clock, uint64_t time);
-void clock_cycles(struct clock *clock, uint64_t cycles);
+void clock_cycles(struct clock *clock, uint64_t count);
+/* The part of the next count that has passed by now. */
+void clock_cycles_so_far(struct clock *clock, uint64_t cycles);
 /* An unknown time passed here with nothing traced. */
 void clock_break(struct clock *clock);
 

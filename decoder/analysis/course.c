@@ -2,6 +2,7 @@
 #include "decoder/analysis/course.h"
 
 enum { CHUNK_JUMPS = 4096 };
+#define LEFT_OUT UINT64_MAX
 
 /* The images of one build can have several names, and the catalog knows them by the first. */
 static uint64_t target_of(struct course *course, const struct cst_block *block)
@@ -10,6 +11,8 @@ static uint64_t target_of(struct course *course, const struct cst_block *block)
 	const struct cst_image *image;
 	struct cst_symbol symbol;
 
+	if (course->scope->accepts && !course->scope->accepts(course->scope->context, block))
+		return LEFT_OUT;
 	if (index < 0)
 		return block->offset + 1;
 	image = course->catalog->images.items[index].image;
@@ -44,16 +47,10 @@ static bool run_block(struct course *course, struct course_thread *thread, uint3
 {
 	const struct cst_block *block = call_stacks_block(course->stacks, number);
 
-	if (block->image != thread->image || block->offset != thread->offset || !thread->position) {
-		uint64_t *target;
-
-		if (!array_extend_to(&course->targets, number + 1))
-			return false;
-		target = &course->targets.items[number];
-		*target = *target ?: target_of(course, block);
-		if (!add_jump(course, thread, *target))
-			return false;
-	}
+	if ((block->image != thread->image || block->offset != thread->offset ||
+	     !thread->position) &&
+	    !add_jump(course, thread, course->targets.items[number]))
+		return false;
 	thread->image = block->image;
 	thread->offset = block->offset + block->size;
 	thread->position += block->instruction_count;
@@ -62,20 +59,63 @@ static bool run_block(struct course *course, struct course_thread *thread, uint3
 }
 
 /* Interrupts and faults come when they will, so two runs never have the same ones. */
-static bool is_compared(const struct course *course, struct course_thread *thread,
-			const struct call_event *event)
+static bool is_outside_interrupts(struct course *course, struct course_thread *thread,
+				  const struct call_event *event)
 {
 	const struct function *functions = call_stacks_functions(course->stacks)->all.items;
 
 	if (thread->interrupt) {
 		if (call_event_leaves(event) && event->depth < thread->interrupt)
 			thread->interrupt = 0;
+		if (event->kind == CALL_BLOCK)
+			course->interrupted_instructions +=
+				call_stacks_block(course->stacks, event->function)
+					->instruction_count;
 		return event->kind == CALL_GAP && event->function != CST_GAP_NO_IMAGE;
 	}
-	if (call_event_enters(event) && !course->has_interrupts &&
+	if (call_event_enters(event) && !course->scope->has_interrupts &&
 	    functions[event->function].is_interrupt)
 		thread->interrupt = event->depth + 1;
 	return !thread->interrupt;
+}
+
+/* A routine that has no symbol is known by the stub that led to it, at the same depth. */
+static void follow_routines(const struct course *course, struct course_thread *thread,
+			    const struct call_event *event)
+{
+	const struct function *functions = call_stacks_functions(course->stacks)->all.items;
+
+	if (call_event_starts_stack(event) ||
+	    (event->kind == CALL_BLOCK && event->depth < thread->routine))
+		thread->routine = 0;
+	if (!thread->routine && call_event_enters(event) &&
+	    functions[event->function].is_string_routine)
+		thread->routine = event->depth + 1;
+}
+
+static bool take_event(struct course *course, struct course_thread *thread,
+		       const struct call_event *event, bool is_watched)
+{
+	if (!is_outside_interrupts(course, thread, event))
+		return true;
+	follow_routines(course, thread, event);
+	if (event->kind == CALL_BLOCK) {
+		uint64_t *target;
+
+		if (!array_extend_to(&course->targets, event->function + 1))
+			return false;
+		target = &course->targets.items[event->function];
+		*target = *target
+				  ?: target_of(course,
+					       call_stacks_block(course->stacks, event->function));
+		if (*target == LEFT_OUT || (thread->routine && !course->scope->has_string_routines))
+			return true;
+		if (is_watched && thread->position < course->scene.position)
+			course->is_scene_in_routine = thread->routine;
+	}
+	if (is_watched && !scene_watch(&course->scene, course->stacks, event, thread->position))
+		return false;
+	return event->kind != CALL_BLOCK || run_block(course, thread, event->function);
 }
 
 static int listen_to_calls(void *listener, const struct call_batch *batch, struct cst_error **error)
@@ -90,16 +130,9 @@ static int listen_to_calls(void *listener, const struct call_batch *batch, struc
 	thread = &course->threads.items[index];
 	thread->index = index;
 	thread->tid = batch->thread->tid;
-	for (size_t i = 0; i < batch->count; i++) {
-		const struct call_event *event = &batch->events[i];
-
-		if (!is_compared(course, thread, event))
-			continue;
-		if ((is_watched &&
-		     !scene_watch(&course->scene, course->stacks, event, thread->position)) ||
-		    (event->kind == CALL_BLOCK && !run_block(course, thread, event->function)))
+	for (size_t i = 0; i < batch->count; i++)
+		if (!take_event(course, thread, &batch->events[i], is_watched))
 			return error_no_memory(error);
-	}
 	if (is_watched && course->scene.has_next)
 		course->unfinished = 0;
 	return 0;
@@ -114,10 +147,10 @@ int course_start(struct course *course, enum course_reading reading,
 
 	course->reading = reading;
 	course->unfinished = reading != COURSE_LIST;
-	course->jump_count = course->instructions = 0;
+	course->jump_count = course->instructions = course->interrupted_instructions = 0;
 	array_free(&course->targets);
 	array_for_each(thread, &course->threads) {
-		thread->position = thread->jump_count = thread->interrupt = 0;
+		thread->position = thread->jump_count = thread->interrupt = thread->routine = 0;
 		course->unfinished += reading == COURSE_LIST && thread->wanted_chunk;
 	}
 	call_stacks_free(course->stacks);

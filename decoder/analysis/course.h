@@ -24,24 +24,35 @@ struct course_thread {
 	const struct cst_image *image; /* with @offset, where running on would lead */
 	uint64_t offset;
 	uint32_t interrupt; /* one more than the depth of the outermost interrupt, or 0 */
+	uint32_t routine; /* the same, of a string routine */
 	uint64_t wanted_chunk; /* one more than the chunk to list, or 0 */
 	ARRAY(struct course_jump) jumps;
 };
 
 enum course_reading { COURSE_DIGEST, COURSE_LIST, COURSE_SCENE };
 
+/* Which code is compared. */
+struct course_scope {
+	bool has_interrupts; /* what runs within interrupts and faults */
+	bool has_string_routines;
+	/* If set, only the blocks that this accepts. */
+	bool (*accepts)(void *context, const struct cst_block *block);
+	void *context;
+};
+
 /* Zero it and set the first two members. */
 struct course {
-	struct catalog *catalog; /* shared with the other run */
-	bool has_interrupts; /* what runs within interrupts and faults counts too */
+	struct catalog *catalog; /* both are shared with the other run */
+	const struct course_scope *scope;
 
 	enum course_reading reading;
 	struct call_stacks *stacks;
 	ARRAY(struct course_thread) threads;
-	ARRAY(uint64_t) targets; /* by block */
-	uint64_t jump_count, instructions;
+	ARRAY(uint64_t) targets; /* by block; 0 if not yet known */
+	uint64_t jump_count, instructions, interrupted_instructions;
 	size_t unfinished; /* what this reading has yet to find */
 	struct scene scene;
+	bool is_scene_in_routine;
 };
 
 /* Each reading is a start, the records, and an end. */

@@ -1,16 +1,20 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/analysis/functions.h"
 
-static uint32_t intern(struct functions *functions, const struct function *function, uint64_t key)
+/* strlen, strlen@plt and __strlen_asimd, but not a program's own strlen_utf8. */
+static bool is_string_routine(const char *name)
 {
-	uint64_t group = (uint64_t)function->kind << 32 | function->image_index;
-	struct hash_entry *entry = hash_map_put(&functions->numbers, key, group);
+	static const char *const routines[] = {
+		"memchr", "memcmp",	"memcpy",  "memmove",	"memrchr", "memset", "rawmemchr",
+		"stpcpy", "strcasecmp", "strchr",  "strchrnul", "strcmp",  "strcpy", "strcspn",
+		"strlen", "strncmp",	"strncpy", "strnlen",	"strrchr", "strspn",
+	};
+	size_t prefix = strspn(name, "_"), length = strcspn(name + prefix, prefix ? "_@" : "@");
 
-	if (!entry || !array_extend_to(&functions->all, NO_FUNCTION + 1))
-		return NO_FUNCTION;
-	if (!entry->number && array_append(&functions->all, *function))
-		entry->number = functions->all.count - 1;
-	return entry->number;
+	for (size_t i = 0; i < COUNT_OF(routines); i++)
+		if (strncmp(name + prefix, routines[i], length) == 0 && !routines[i][length])
+			return true;
+	return false;
 }
 
 static void classify(struct function *function)
@@ -21,7 +25,24 @@ static void classify(struct function *function)
 	function->is_plt_header = strcmp(name, ".plt") == 0;
 	function->is_stub = function->is_plt_header || (suffix && strcmp(suffix, "@plt") == 0) ||
 			    strncmp(name, "dl_runtime_resolve", strlen("dl_runtime_resolve")) == 0;
+	function->is_scheduler = strcmp(function->name, "__schedule") == 0;
+	function->is_string_routine = is_string_routine(function->name);
 	function->is_setjmp = strcmp(name, "setjmp") == 0 || strcmp(name, "sigsetjmp") == 0;
+}
+
+static uint32_t intern(struct functions *functions, const struct function *function, uint64_t key)
+{
+	uint64_t group = (uint64_t)function->kind << 32 | function->image_index;
+	struct hash_entry *entry = hash_map_put(&functions->numbers, key, group);
+
+	if (!entry || !array_extend_to(&functions->all, NO_FUNCTION + 1))
+		return NO_FUNCTION;
+	if (entry->number || !array_append(&functions->all, *function))
+		return entry->number;
+	entry->number = functions->all.count - 1;
+	if (function->image && function->name)
+		classify(&functions->all.items[entry->number]);
+	return entry->number;
 }
 
 uint32_t functions_region(struct functions *functions, const struct cst_image *image,
@@ -46,8 +67,6 @@ uint32_t functions_region(struct functions *functions, const struct cst_image *i
 		function.offset = symbol.offset;
 		function.size = symbol.size;
 	}
-	if (function.name)
-		classify(&function);
 	return intern(functions, &function, function.offset);
 }
 

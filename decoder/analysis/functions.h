@@ -23,6 +23,8 @@ struct function {
 	bool is_stub; /* it only passes a call on, as in the PLT */
 	bool is_plt_header; /* the stub that leads to the dynamic linker */
 	bool is_setjmp;
+	bool is_scheduler; /* where Linux switches a thread out, and back in */
+	bool is_string_routine; /* such as strlen(), whose path depends on alignment */
 	bool is_interrupt; /* or a fault: an exception that the code did not ask for */
 };
 

@@ -70,4 +70,5 @@ void parting_release(struct parting *parting)
 		course_release(&parting->runs[run]);
 		array_free(&parting->threads[run]);
 	}
+	*parting = (struct parting){ 0 };
 }

@@ -14,4 +14,5 @@ struct parting {
 int parting_find_chunks(struct parting *parting, struct cst_error **error);
 /* After COURSE_LIST, if any pair differs: sets the scenes for COURSE_SCENE. */
 void parting_find_position(struct parting *parting);
+/* Leaves it zeroed. */
 void parting_release(struct parting *parting);

@@ -50,12 +50,35 @@ static bool resume(struct stack *stack, uint64_t address)
 	return true;
 }
 
+static bool outlasts_pause(const struct stack *stack, const struct frame *frame,
+			   UNUSED const struct arrival *arrival)
+{
+	return frame->kind == FRAME_EXCEPTION || function_at(stack, frame->function)->is_scheduler;
+}
+
+/*
+ * perf stops tracing deep within a thread switch, and starts again somewhere else within it. The
+ * frames beneath the scheduler's, or failing that the exception's, cannot have returned.
+ */
+static bool resume_in_handler(struct stack *stack, const struct arrival *arrival)
+{
+	size_t at = frames_search(stack, stack->frames.count, outlasts_pause, arrival);
+
+	if (at == NOT_FOUND || !BIT(arrival->address, 63) /* user code */)
+		return false;
+	while (stack->frames.count > at + 1)
+		frames_pop(stack, CALL_ABANDON);
+	frames_push_found(stack, CALL_FOUND, arrival);
+	return true;
+}
+
 /* Flow is back in sight. Only an address that the stack expects can show that it still holds. */
 static void regain_sight(struct stack *stack, const struct arrival *arrival)
 {
 	if (is_entry(stack, arrival) && stack->frames.count)
 		frames_push_callee(stack, FRAME_CALLED, arrival, NO_BLOCK);
-	else if (!frames_unwind(stack, stack->frames.count, arrival))
+	else if (!frames_unwind(stack, stack->frames.count, arrival) &&
+		 !resume_in_handler(stack, arrival))
 		frames_start_afresh(stack, arrival);
 }
 

@@ -62,3 +62,32 @@ def test_trouble_is_status_2(cstrace, traced, tmp_path):
     (empty / "cstrace.bin").write_bytes(bytes(4096))
     for others in [empty], [tmp_path / "absent"], [], [trace.capture] * 2:
         assert cstrace("diff", trace.capture, *others, status=2).stderr
+
+
+def test_alignment_within_string_routines_is_passed_over(cstrace, traced):
+    """strlen() takes another path near the end of a page, as a random stack can make it do."""
+    source = """
+#include <string.h>
+_Alignas(4096) char page[8192];
+int main(int argc, char **argv) { return strlen(page + (argv[1][0] - 'a') * 4090); }
+"""
+    for flags in "-O1 -g -static", "-O1 -g":
+        start, end = (traced(source, argument, flags=flags).capture for argument in "ab")
+        assert "passed over" in cstrace("diff", start, end).stderr
+        assert re.search(r"#1 +main\+", cstrace("diff", "--exact", start, end, status=1).stdout)
+
+
+def test_own_code_passes_over_the_libraries(cstrace, traced):
+    source = """
+#include <stdlib.h>
+volatile int sink;
+int main(int argc, char **argv) {
+    if (atoi(argv[1]) > 50)
+        sink++;
+    return 0;
+}
+"""
+    small, padded, large = (traced(source, argument).capture for argument in ("7", "07", "77"))
+    assert "With --own-code" in cstrace("diff", small, large, status=1).stdout
+    assert re.search(r"#0 +main\+.*program.c:5", cstrace("diff", "--own-code", small, large, status=1).stdout)
+    cstrace("diff", "--own-code", small, padded)

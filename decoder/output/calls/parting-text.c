@@ -5,7 +5,6 @@
 
 #include "decoder/output/calls/labels.h"
 #include "decoder/output/escape.h"
-#include "decoder/output/source-lines.h"
 #include "decoder/output/text/comments.h"
 #include "decoder/output/text/source-files.h"
 
@@ -112,10 +111,20 @@ static void write_side(const struct page *page, const struct course *run, int si
 	write_frame(page, run, &scene->next, true);
 }
 
-void parting_write(const struct parting *parting, const char *const names[2], bool is_certain,
-		   struct writer *out)
+static bool is_in_foreign_code(const struct scene *scene, struct source_lines *lines)
 {
-	struct page page = { out, source_lines_new(NULL), source_files_new(NULL) };
+	const struct scene_frame *last =
+		scene->before.count ? &scene->before.items[scene->before.count - 1] : NULL;
+	struct source_frame frame;
+
+	return lines && last && last->image &&
+	       !source_lines_find(lines, last->image, last->offset, &frame);
+}
+
+void parting_write(const struct parting *parting, const char *const names[2], bool is_certain,
+		   struct source_lines *lines, struct writer *out)
+{
+	struct page page = { out, lines, source_files_new(NULL) };
 	const struct scene *scene = &parting->runs[0].scene;
 
 	writer_format(out, "The runs %s after %" PRIu64 " instructions%s\n",
@@ -127,7 +136,9 @@ void parting_write(const struct parting *parting, const char *const names[2], bo
 	if (parting->differing > 1)
 		writer_format(out, "Other pairs of threads that part later: %zu\n",
 			      parting->differing - 1);
-	source_lines_free(page.lines);
+	if (is_certain && is_in_foreign_code(scene, lines))
+		writer_string(
+			out, "With --own-code, only the code that has source lines is compared.\n");
 	source_files_free(page.files);
 }
 
