@@ -41,7 +41,7 @@ DEFINE_CLEANUP(struct call_stacks *, call_stacks_free)
 void call_stacks_start_capture(struct call_stacks *stacks, const struct cst_capture *capture,
 			       const struct cst_decoder *decoder);
 /* Takes all or part of a batch. It has the shape of a record_consumer. */
-int call_stacks_feed(void *stacks, const struct cst_record *records, size_t count,
+int call_stacks_feed(void *consumer, const struct cst_record *records, size_t count,
 		     struct cst_error **error);
 /* Abandons every open frame, and delivers the last events. */
 int call_stacks_end_capture(struct call_stacks *stacks, struct cst_error **error);

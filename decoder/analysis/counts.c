@@ -35,6 +35,7 @@ struct counts {
 	ARRAY(struct source_state) sources;
 	struct hash_map jumps;
 	struct hash_map interrupted; /* thread and address to the block that was jumping there */
+	uint64_t pairs[CHUNK + 1]; /* for count_jumps() */
 	struct jump jump_cache[1 << JUMP_CACHE_BITS];
 };
 
@@ -99,7 +100,7 @@ static ALWAYS_INLINE bool count_jump(struct counts *counts, uint64_t blocks)
 static bool count_jumps(struct counts *counts, struct source_state *source,
 			const struct cst_record *ranges, size_t count)
 {
-	uint64_t pairs[CHUNK + 1], pair = source->last_block;
+	uint64_t *pairs = counts->pairs, pair = source->last_block;
 	size_t found = 0, is_jumping = source->is_jumping;
 
 	for (size_t i = 0; i < count; i++) {

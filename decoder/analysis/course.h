@@ -60,7 +60,7 @@ int course_start(struct course *course, enum course_reading reading,
 		 const struct cst_capture *capture, const struct cst_decoder *decoder,
 		 struct cst_error **error);
 /* Returns 1 once the reading needs no more. */
-int course_feed(void *course, const struct cst_record *records, size_t count,
+int course_feed(void *consumer, const struct cst_record *records, size_t count,
 		struct cst_error **error);
 int course_end(struct course *course, struct cst_error **error);
 void course_release(struct course *course);

@@ -31,7 +31,7 @@ struct stack_tree {
 	size_t waiting_nodes; /* in those */
 };
 
-int stack_tree_listen(void *tree, const struct call_batch *batch, struct cst_error **error);
+int stack_tree_listen(void *listener, const struct call_batch *batch, struct cst_error **error);
 /* Completes @whole, after the last capture. */
 int stack_tree_finish(struct stack_tree *tree, struct cst_error **error);
 void stack_tree_release(struct stack_tree *tree);

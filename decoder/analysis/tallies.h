@@ -101,5 +101,5 @@ static ALWAYS_INLINE struct tally *tallies_take_event(struct tallies *tallies,
 }
 
 /* A call_listener that tallies functions. */
-int tallies_listen(void *tallies, const struct call_batch *batch, struct cst_error **error);
+int tallies_listen(void *listener, const struct call_batch *batch, struct cst_error **error);
 void tallies_release(struct tallies *tallies);

@@ -34,7 +34,7 @@ struct timeline {
 	uint64_t threshold;
 };
 
-int timeline_listen(void *timeline, const struct call_batch *batch, struct cst_error **error);
+int timeline_listen(void *listener, const struct call_batch *batch, struct cst_error **error);
 /* Applies the limit, and sorts the slices by thread and start, callers first. */
 void timeline_finish(struct timeline *timeline);
 void timeline_release(struct timeline *timeline);

@@ -33,7 +33,7 @@ int call_graph_init(struct call_graph *graph, struct catalog *catalog, struct cs
 void call_graph_release(struct call_graph *graph);
 
 /* Start each capture on graph->stacks. */
-int call_graph_feed(void *graph, const struct cst_record *records, size_t count,
+int call_graph_feed(void *consumer, const struct cst_record *records, size_t count,
 		    struct cst_error **error);
 int call_graph_end_capture(struct call_graph *graph, const struct cst_decoder *decoder,
 			   struct cst_error **error);

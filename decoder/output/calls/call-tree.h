@@ -25,7 +25,7 @@ struct call_tree {
 };
 
 /* The call_listener for both readings. */
-int call_tree_listen(void *tree, const struct call_batch *batch, struct cst_error **error);
+int call_tree_listen(void *listener, const struct call_batch *batch, struct cst_error **error);
 /* Ends the first, whose @decoder is at its end. The same call stacks must do the second. */
 void call_tree_start(struct call_tree *tree, const struct profile_source *first,
 		     const struct cst_decoder *decoder);

@@ -20,5 +20,5 @@ struct line_profile {
 	ARRAY(struct line_thread) threads;
 };
 
-int line_profile_listen(void *profile, const struct call_batch *batch, struct cst_error **error);
+int line_profile_listen(void *listener, const struct call_batch *batch, struct cst_error **error);
 void line_profile_release(struct line_profile *profile);

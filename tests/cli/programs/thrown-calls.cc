@@ -61,7 +61,7 @@ KEPT void nested(int depth)
 	sink = sink + 1;
 }
 
-int main()
+int main() // NOLINT(bugprone-exception-escape): nested() catches its own
 {
 	try {
 		relay();
