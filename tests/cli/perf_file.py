@@ -132,7 +132,8 @@ class PerfFile:
         self.kernel(7, struct.pack("<iiiiQ", pid, parent, tid, parent, 0), tid=parent)
 
     def hardware_id(self, cpu, trace_id, sink=None, major=0):
-        self.kernel(21, words(major << 60 | trace_id | (1 << 56 | sink << 8 if sink else 0)), cpu=cpu)
+        per_sink = 1 << 56 | sink << 8 if sink else 0
+        self.kernel(21, words(major << 60 | per_sink | trace_id), cpu=cpu)
 
     def aux(self, offset, size, flags=0, tid=100, cpu=0):
         self.kernel(11, words(offset, size, flags), tid=tid, cpu=cpu)
@@ -172,5 +173,5 @@ class PerfFile:
             at = data_at + len(data) + 16 * len(self.features) + len(sections)
             table, sections = table + words(at, len(section)), sections + section
         bits = sum(1 << feature for feature in self.features).to_bytes(32, "little")
-        return (b"PERFILE2" + words(104, len(attribute), 112, len(attribute), data_at, len(data), 0, 0)
-                + bits + words(1) + attribute + data + table + sections)
+        header = words(104, len(attribute), 112, len(attribute), data_at, len(data), 0, 0)
+        return b"PERFILE2" + header + bits + words(1) + attribute + data + table + sections

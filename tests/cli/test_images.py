@@ -144,15 +144,17 @@ def test_another_kernel_is_refused(decode, vmlinux, program):
 def test_kcore_outranks_vmlinux_which_gives_it_source_lines(cstrace, vmlinux, tmp_path):
     sourced = LINKED + SLIDE + 36
     code = struct.pack("<I", 0xD503201F) * 10 + struct.pack("<I", 0xD65F03C0)
-    header = b"\x7fELF\2\1\1" + bytes(9) + struct.pack("<HHI3QI6H", 4, 183, 1, 0, 64, 0, 0, 64, 56, 1,
-                                                       0, 0, 0)
+    header = b"\x7fELF\2\1\1" + bytes(9)
+    header += struct.pack("<HHI3QI6H", 4, 183, 1, 0, 64, 0, 0, 64, 56, 1, 0, 0, 0)
     segment = struct.pack("<II6Q", 1, 7, 120, LINKED + SLIDE, 0, len(code), len(code), 4)
     (tmp_path / "kcore_dir").mkdir()
     (tmp_path / "kcore_dir/kcore").write_bytes(header + segment + code)
-    (tmp_path / "kcore_dir/kallsyms").write_text(f"{LINKED + SLIDE:x} T _text\n{sourced:x} t live\n")
+    (tmp_path / "kcore_dir/kallsyms").write_text(
+        f"{LINKED + SLIDE:x} T _text\n{sourced:x} t live\n")
     (tmp_path / "data").write_bytes(kernel_recording(vmlinux, run(sourced, level=1)).as_file())
     assert "live+0x0" in cstrace("decode", tmp_path).stdout
-    assert lengths(cstrace("decode", "--format=ranges", "--vmlinux", vmlinux, tmp_path).stdout) == [2]
+    both = cstrace("decode", "--format=ranges", "--vmlinux", vmlinux, tmp_path)
+    assert lengths(both.stdout) == [2]
     assert "program.c:3" in cstrace("decode", "--source", "--vmlinux", vmlinux, tmp_path).stdout
 
 

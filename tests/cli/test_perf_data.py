@@ -203,8 +203,9 @@ def family(program, field="tid"):
     file.fork(100, 101)
     file.fork(200, 200)
     file.exec(program(5), 300)
-    file.trace(b"".join(framed(run(ticks=ticks, **{field: tid}), trace_id) for trace_id, tid, ticks in
-                        ((0x10, 101, 20), (0x10, 300, 40), (0x12, 200, 10), (0x12, 100, 30))))
+    runs = ((0x10, 101, 20), (0x10, 300, 40), (0x12, 200, 10), (0x12, 100, 30))
+    file.trace(b"".join(framed(run(ticks=ticks, **{field: tid}), trace_id)
+                        for trace_id, tid, ticks in runs))
     return file
 
 

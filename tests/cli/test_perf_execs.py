@@ -60,7 +60,8 @@ def test_an_overflow_can_hide_the_entry(decode, program):
     assert set(lengths(decode(file, status=3).stdout)) == {"no-image", "overflow"}
 
 
-@pytest.mark.parametrize("ticks, expected", [((1, 2, 3), [3, 5, 5]), ([None] * 3, ["no-image"] * 2)])
+@pytest.mark.parametrize("ticks, expected", [
+    ((1, 2, 3), [3, 5, 5]), ([None] * 3, ["no-image"] * 2)])
 def test_timestamps_follow_a_thread_across_cpus(decode, program, ticks, expected):
     units = [etm4(cpu, perf.CONTEXT_ID | perf.TIMESTAMPS) for cpu in (0, 1)]
     file = after_execs(program, 5, units=units)
