@@ -233,7 +233,10 @@ def test_names_stay_text(cstrace, squares, tmp_path, form):
 def test_output_does_not_depend_on_jobs(cstrace, traced, tmp_path, form):
     both = tracer.combine(tmp_path, [traced("squares.c", timestamps=500),
                                      traced("squares.c", "9", trace_id=0x12, timestamps=300)])
-    one, two = (cstrace("decode", f"--format={form}", f"--jobs={jobs}", both).stdout for jobs in (1, 2))
+    for buffer in both.glob("cpu*/cstrace.bin"):  # large enough to be worth a second thread
+        buffer.write_bytes(buffer.read_bytes() * 400)
+    one, two = (cstrace("decode", f"--format={form}", "--function=work", f"--jobs={jobs}", both).stdout
+                for jobs in (1, 2))
     assert one == two
 
 

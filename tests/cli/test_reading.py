@@ -156,6 +156,20 @@ def test_spans_of_time_divide_the_flow(cstrace, traced):
     assert before and after and before + after == texts.addresses(decode())
 
 
+def test_a_capture_with_a_clock_is_timed_in_seconds(cstrace, traced, tmp_path):
+    ticks = traced("squares.c", timestamps=500).capture
+    cstrace("export", "--to=snapshot", "-o", tmp_path / "timed", ticks)
+    manifest = tmp_path / "timed" / "cstrace.yaml"
+    manifest.write_text("clock: {zero: 12000000000, multiplier: 1000, shift: 0}\n" + manifest.read_text())
+    times = re.findall(r"seconds=(\S+) ticks=(\d+)", cstrace("decode", manifest.parent).stdout)
+    seconds, middle = times[len(times) // 2]
+    assert seconds == f"12.{int(middle) * 1000:09}"
+    by_seconds, by_ticks = (cstrace("decode", "--format=ranges", f"--time={start},", capture).stdout
+                            for start, capture in ((seconds, manifest.parent), (middle, ticks)))
+    assert texts.rows(by_seconds) == texts.rows(by_ticks) != []
+    assert "12.0 or 12s" in cstrace("decode", "--time=12,13", manifest.parent, status=2).stderr
+
+
 def test_a_terminal_gets_colour_and_a_pager(cstrace, squares):
     command = ["decode", "--last=40", squares.capture]
     plain = cstrace(*command, env={"TERM": "xterm", "PAGER": "false"}).stdout
