@@ -100,6 +100,12 @@ static inline bool call_event_leaves(const struct call_event *event)
 	return event->kind == CALL_LEAVE || event->kind == CALL_ABANDON;
 }
 
+/* If not, the cycles and time of every event are 0. */
+static inline bool call_batch_is_timed(const struct call_batch *batch)
+{
+	return batch->moments || batch->offset.cycles || batch->offset.time;
+}
+
 /* What the thread had used by event @i. */
 static inline struct cost call_batch_cost(const struct call_batch *batch, size_t i)
 {

@@ -409,6 +409,11 @@ const struct cst_block *call_stacks_block(const struct call_stacks *stacks, uint
 	return cst_decoder_block(stacks->sites.decoder, block);
 }
 
+bool call_stacks_have_lines(const struct call_stacks *stacks)
+{
+	return stacks->sites.has_lines;
+}
+
 bool call_stacks_have_time(const struct call_stacks *stacks)
 {
 	return stacks->sink.has_time;

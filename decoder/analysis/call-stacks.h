@@ -17,7 +17,11 @@ enum { MAX_STACK_DEPTH = 1 << 16 };
 struct call_stacks;
 
 /* Which ranges get a CALL_BLOCK event. */
-enum block_events { BLOCKS_NONE, BLOCKS_IF_TIMED, BLOCKS_ALL };
+enum block_events {
+	BLOCKS_NONE,
+	BLOCKS_FOR_LINE_TIMES, /* where the trace is timed, once code with DWARF has run */
+	BLOCKS_ALL,
+};
 
 struct call_stacks_options {
 	struct catalog *catalog; /* to merge captures; with NULL, there can be only one */
@@ -60,6 +64,8 @@ uint32_t call_stacks_region(struct call_stacks *stacks, const struct cst_image *
 			    uint64_t offset);
 /* The block of a CALL_BLOCK event, while its capture is being read. */
 const struct cst_block *call_stacks_block(const struct call_stacks *stacks, uint32_t block);
+/* With BLOCKS_FOR_LINE_TIMES: whether code with DWARF has run. */
+bool call_stacks_have_lines(const struct call_stacks *stacks);
 bool call_stacks_have_time(const struct call_stacks *stacks);
 bool call_stacks_have_cycles(const struct call_stacks *stacks);
 /* Fails if no capture traced this cost. */

@@ -2,6 +2,7 @@
 #include "decoder/analysis/sites.h"
 
 #include "decoder/analysis/frames.h"
+#include "decoder/image/image.h"
 
 enum {
 	TRANSFERS = CST_RANGE_CALL | CST_RANGE_RETURN | CST_RANGE_EXCEPTION_RETURN,
@@ -18,14 +19,16 @@ struct site {
 	bool is_stub;
 };
 
-static bool learn_site(struct sites *sites, struct functions *functions, uint32_t number,
-		       const struct cst_block *block)
+static bool learn_site(struct sites *sites, struct functions *functions, uint32_t number)
 {
+	const struct cst_block *block = cst_decoder_block(sites->decoder, number);
 	uint32_t region = functions_region(functions, block->image, block->offset);
 	const struct function *function;
 
 	if (!region || !array_extend_to(&sites->all, number + 1))
 		return false;
+	if (sites->blocks == BLOCKS_FOR_LINE_TIMES && !sites->has_lines && block->image)
+		sites->has_lines = image_debug_file(block->image);
 	function = &functions->all.items[region];
 	sites->all.items[number] = (struct site){
 		.region = region,
@@ -49,15 +52,29 @@ static void depart_from(struct stack *stack, const struct site *all, const struc
 	};
 }
 
-/* Takes any range, after whatever stack->departure says. */
+static ALWAYS_INLINE bool know_site(struct sites *sites, struct functions *functions,
+				    uint32_t number)
+{
+	return (number < sites->all.count && sites->all.items[number].region) ||
+	       learn_site(sites, functions, number);
+}
+
+static bool wants_blocks(const struct sites *sites, const struct clock *clock)
+{
+	/* A first cycle count comes after the code that it covers. */
+	enum { UNDECIDED_INSTRUCTIONS = 1 << 16 };
+
+	return sites->blocks == BLOCKS_ALL ||
+	       (sites->has_lines &&
+		(clock_is_timed(clock) || clock->instructions < UNDECIDED_INSTRUCTIONS));
+}
+
+/* Takes any range whose site is known, after whatever stack->departure says. */
 static NOINLINE bool arrive(struct sites *sites, struct stack *stack,
 			    const struct cst_record *range)
 {
 	const struct cst_block *block = cst_decoder_block(sites->decoder, range->block);
-	bool is_known = range->block < sites->all.count && sites->all.items[range->block].region;
 
-	if (!is_known && !learn_site(sites, stack->functions, range->block, block))
-		return false;
 	stack_arrive(stack, &(struct arrival){ range->address, block->offset,
 					       sites->all.items[range->block].region });
 	return !stack->clock->sink->has_failed;
@@ -164,6 +181,10 @@ static ALWAYS_INLINE const struct cst_record *follow(struct sites *sites, struct
 		stack->clock->instructions = instructions;
 		if (UNLIKELY(range->block >= known || !arrive_plainly(stack, all, range))) {
 			depart_from(stack, all, range - 1);
+			if (!know_site(sites, stack->functions, range->block))
+				return NULL;
+			if (!has_blocks && wants_blocks(sites, stack->clock))
+				return range;
 			if (!arrive(sites, stack, range))
 				return NULL;
 			all = sites->all.items;
@@ -176,20 +197,10 @@ static ALWAYS_INLINE const struct cst_record *follow(struct sites *sites, struct
 	return range;
 }
 
-static bool wants_blocks(const struct sites *sites, const struct clock *clock)
-{
-	/* A first cycle count comes after the code that it covers. */
-	enum { UNDECIDED_INSTRUCTIONS = 1 << 16 };
-
-	return sites->blocks == BLOCKS_ALL ||
-	       (sites->blocks == BLOCKS_IF_TIMED &&
-		(clock_is_timed(clock) || clock->instructions < UNDECIDED_INSTRUCTIONS));
-}
-
 const struct cst_record *sites_follow(struct sites *sites, struct stack *stack,
 				      const struct cst_record *range, const struct cst_record *end)
 {
-	if (!arrive(sites, stack, range))
+	if (!know_site(sites, stack->functions, range->block) || !arrive(sites, stack, range))
 		return NULL;
 	if (wants_blocks(sites, stack->clock))
 		return follow(sites, stack, range, end, true);

@@ -9,9 +9,10 @@ struct sites {
 	const struct cst_decoder *decoder;
 	enum block_events blocks;
 	ARRAY(struct site) all;
+	bool has_lines;
 };
 
-/* Follows @range and the ranges after it. Returns the record after them, or NULL on failure. */
+/* Follows @range and some of the ranges after it. Returns the next record, or NULL. */
 const struct cst_record *sites_follow(struct sites *sites, struct stack *stack,
 				      const struct cst_record *range, const struct cst_record *end);
 void sites_release(struct sites *sites);

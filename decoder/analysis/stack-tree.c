@@ -7,13 +7,15 @@ struct tree_thread {
 	ARRAY(uint32_t) roots; /* the nodes that were the root in turn, before the present one */
 	ARRAY(uint32_t) path; /* the node of each frame */
 	uint32_t root;
+	uint32_t last; /* twice the node that was left last, or one more if it was entered */
 	uint64_t reached;
 };
 
 static uint32_t add_node(struct node_set *set, uint32_t parent, uint32_t function)
 {
 	if (!array_extend_to(&set->nodes, 1) ||
-	    !array_append(&set->nodes, (struct stack_node){ parent, function, 0 }))
+	    !array_append(&set->nodes,
+			  (struct stack_node){ .parent = parent, .function = function }))
 		return 0;
 	return set->nodes.count - 1;
 }
@@ -68,7 +70,7 @@ static void clear_thread(struct tree_thread *thread)
 {
 	node_set_release(&thread->own);
 	array_free(&thread->roots);
-	thread->root = 0;
+	thread->root = thread->last = 0;
 }
 
 static bool merge_thread(struct stack_tree *tree, size_t index)
@@ -144,7 +146,44 @@ static bool enter(struct stack_tree *tree, size_t index, const struct call_event
 	else
 		node = add_callee(tree, thread, parent, event->function);
 	thread->path.items[event->depth] = node;
+	thread->own.nodes.items[thread->last / 2].next[thread->last % 2] = node;
+	thread->last = 2 * node + 1;
 	return node;
+}
+
+/*
+ * Takes returns, and calls that come in the order that they came in last time, from event @i on.
+ * Gives the index of the first event that needs more.
+ */
+static size_t take_expected_events(struct tree_thread *thread, const struct call_batch *batch,
+				   size_t i, enum cost_kind weight)
+{
+	struct stack_node *nodes = thread->own.nodes.items;
+	uint32_t *path = thread->path.items, last = thread->last;
+	uint64_t reached = thread->reached;
+
+	for (; i < batch->count; i++) {
+		const struct call_event *event = &batch->events[i];
+		uint32_t enters = event->kind, depth = event->depth, running, node;
+		uint64_t now = weight == COST_INSTRUCTIONS
+				       ? batch->offset.instructions + event->instructions
+				       : cost_of(call_batch_cost(batch, i), weight);
+
+		if (UNLIKELY(enters > CALL_ENTER || !depth || depth >= thread->path.count))
+			break;
+		running = path[depth - enters];
+		node = enters ? nodes[last / 2].next[last % 2] : running;
+		if (UNLIKELY(enters && (nodes[node].function != event->function ||
+					nodes[node].parent != running)))
+			break;
+		nodes[running].self += now - reached;
+		reached = now;
+		path[depth] = node;
+		last = 2 * node + enters;
+	}
+	thread->reached = reached;
+	thread->last = last;
+	return i;
 }
 
 int stack_tree_listen(void *listener, const struct call_batch *batch, struct cst_error **error)
@@ -155,7 +194,8 @@ int stack_tree_listen(void *listener, const struct call_batch *batch, struct cst
 	if (!array_extend_to(&tree->threads, batch->thread->index + 1))
 		return error_no_memory(error);
 	thread = &tree->threads.items[batch->thread->index];
-	for (size_t i = 0; i < batch->count; i++) {
+	for (size_t i = 0;
+	     (i = take_expected_events(thread, batch, i, tree->weight)) < batch->count; i++) {
 		const struct call_event *event = &batch->events[i];
 		uint64_t now = cost_of(call_batch_cost(batch, i), tree->weight);
 		size_t frames = event->depth + call_event_leaves(event);

@@ -13,6 +13,7 @@ struct stack_node {
 	uint32_t parent;
 	uint32_t function; /* in a child of the root, a thread's index */
 	uint64_t self;
+	uint32_t next[2]; /* the node that was entered next after this one was left, and entered */
 };
 
 /* Node 0 is the root. */

@@ -42,39 +42,53 @@ struct tally *tallies_look_up(struct tallies *tallies, const struct tally_thread
 	return tally;
 }
 
-/*
- * Takes plain calls and returns from event @i on, counting only instructions, and gives the index
- * of the first event that needs more. It has no branch that depends on which of the two comes.
- */
-static size_t take_plain_events(struct tallies *tallies, struct tally_thread *thread,
-				const struct call_batch *batch, size_t i)
+bool tallies_take_event(struct tallies *tallies, struct tally_thread *thread,
+			const struct call_event *event, struct cost now, struct cost *change)
 {
-	const uint32_t *latest = tallies->latest.items;
-	const uint64_t offset = batch->offset.instructions, era = thread->era;
-	const size_t known = tallies->latest.count, count = batch->count;
-	struct tally *all = tallies->all.items;
-	uint64_t reached = thread->reached.instructions;
+	struct tally *tally = tallies_find(tallies, thread, event->running);
+	struct cost before;
 
-	for (; i < count; i++) {
-		const struct call_event *event = &batch->events[i];
-		uint64_t now = offset + event->instructions, enters = event->kind, before;
-		struct tally *running, *tally;
-
-		if (UNLIKELY(enters > CALL_ENTER || !event->depth || event->function >= known ||
-			     event->running >= known))
-			break;
-		running = &all[latest[event->running]];
-		tally = &all[latest[event->function]];
-		if (UNLIKELY(running->era != era || tally->era != era))
-			break;
-		running->self.instructions += now - reached;
-		reached = now;
-		before = tally->active;
-		tally->calls += enters;
-		tally->active = before + 2 * enters - 1;
-		tally->total.instructions += now * ((uint64_t)!tally->active - !before);
+	if (!tally)
+		return false;
+	cost_add(&tally->self, cost_less(now, thread->reached));
+	thread->reached = now;
+	if (!call_event_enters(event) && !call_event_leaves(event))
+		return true;
+	if (call_event_starts_stack(event)) {
+		thread->era = ++tallies->eras;
+		thread->era_start = now;
 	}
-	thread->reached.instructions = reached;
+	tally = tallies_find(tallies, thread, event->function);
+	if (!tally)
+		return false;
+	if (event->kind == CALL_CALLER) {
+		tally->total = tally->earlier;
+		now = thread->era_start;
+	}
+	before = tally->total;
+	tally->calls += event->kind == CALL_ENTER;
+	if (call_event_enters(event))
+		tally_enter(tally, now);
+	else
+		tally_leave(tally, now);
+	*change = cost_less(tally->total, before);
+	return true;
+}
+
+/* Gives the index of the first event from @i on that is not plain. */
+static ALWAYS_INLINE size_t take_plain_events(struct tallies *tallies, struct tally_thread *thread,
+					      struct call_batch batch, size_t i, bool is_timed)
+{
+	struct tally_view view = tallies_view(tallies, thread);
+	struct cost change;
+
+	if (!is_timed)
+		batch.moments = NULL;
+	while (i < batch.count &&
+	       tallies_take_plain_event(&view, &batch.events[i], call_batch_cost(&batch, i),
+					is_timed, &change))
+		i++;
+	thread->reached = view.reached;
 	return i;
 }
 
@@ -82,16 +96,16 @@ int tallies_listen(void *listener, const struct call_batch *batch, struct cst_er
 {
 	struct tallies *tallies = listener;
 	struct tally_thread *thread = tallies_thread(tallies, batch->thread);
-	bool is_timed = batch->moments || batch->offset.cycles || batch->offset.time;
-	struct cost before;
+	struct cost change;
 
 	if (!thread)
 		return error_no_memory(error);
 	for (size_t i = 0; i < batch->count; i++) {
-		if (!is_timed && (i = take_plain_events(tallies, thread, batch, i)) == batch->count)
-			break;
-		if (!tallies_take_event(tallies, thread, &batch->events[i],
-					call_batch_cost(batch, i), &before))
+		i = call_batch_is_timed(batch)
+			    ? take_plain_events(tallies, thread, *batch, i, true)
+			    : take_plain_events(tallies, thread, *batch, i, false);
+		if (i < batch->count && !tallies_take_event(tallies, thread, &batch->events[i],
+							    call_batch_cost(batch, i), &change))
 			return error_no_memory(error);
 	}
 	return 0;

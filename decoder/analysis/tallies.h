@@ -63,41 +63,63 @@ static inline void tally_leave(struct tally *tally, struct cost now)
 }
 
 /*
- * Tallies functions, and gives that of the event, or else of what was running. For one that
- * enters, *@before is its total until then.
+ * Tallies functions. *@change is what the event adds to the total of its function: for a call and
+ * its return, the two sum to the cost of the call, or to 0 within another call to the same.
  */
-static ALWAYS_INLINE struct tally *tallies_take_event(struct tallies *tallies,
-						      struct tally_thread *thread,
-						      const struct call_event *event,
-						      struct cost now, struct cost *before)
-{
-	struct tally *tally = tallies_find(tallies, thread, event->running);
+bool tallies_take_event(struct tallies *tallies, struct tally_thread *thread,
+			const struct call_event *event, struct cost now, struct cost *change);
 
-	if (!tally)
-		return NULL;
-	cost_add(&tally->self, cost_less(now, thread->reached));
-	thread->reached = now;
-	*before = tally->total;
-	if (!call_event_enters(event) && !call_event_leaves(event))
-		return tally;
-	if (UNLIKELY(call_event_starts_stack(event))) {
-		thread->era = ++tallies->eras;
-		thread->era_start = now;
+/* Copies of what an inner loop needs, which stay in registers. Put @reached back afterwards. */
+struct tally_view {
+	const uint32_t *latest;
+	struct tally *all;
+	size_t known;
+	uint64_t era;
+	struct cost reached;
+};
+
+static ALWAYS_INLINE struct tally_view tallies_view(const struct tallies *tallies,
+						    const struct tally_thread *thread)
+{
+	return (struct tally_view){ tallies->latest.items, tallies->all.items,
+				    tallies->latest.count, thread->era, thread->reached };
+}
+
+/*
+ * As tallies_take_event(), with no branch that depends on whether a call or a return comes. False,
+ * with nothing done, for any other event and where a lookup is due. Without @is_timed, only
+ * instructions advance.
+ */
+static ALWAYS_INLINE bool tallies_take_plain_event(struct tally_view *view,
+						   const struct call_event *event, struct cost now,
+						   bool is_timed, struct cost *change)
+{
+	uint64_t enters = event->kind, before, sign;
+	struct tally *running, *tally;
+
+	if (UNLIKELY(enters > CALL_ENTER || !event->depth || event->function >= view->known ||
+		     event->running >= view->known))
+		return false;
+	running = &view->all[view->latest[event->running]];
+	tally = &view->all[view->latest[event->function]];
+	if (UNLIKELY(running->era != view->era || tally->era != view->era))
+		return false;
+	before = tally->active;
+	tally->calls += enters;
+	tally->active = before + 2 * enters - 1;
+	sign = (uint64_t)!tally->active - !before;
+	*change = (struct cost){ now.instructions * sign, now.cycles * sign, now.time * sign };
+	running->self.instructions += now.instructions - view->reached.instructions;
+	tally->total.instructions += change->instructions;
+	view->reached.instructions = now.instructions;
+	if (is_timed) {
+		running->self.cycles += now.cycles - view->reached.cycles;
+		running->self.time += now.time - view->reached.time;
+		tally->total.cycles += change->cycles;
+		tally->total.time += change->time;
+		view->reached = now;
 	}
-	tally = tallies_find(tallies, thread, event->function);
-	if (!tally)
-		return NULL;
-	if (UNLIKELY(event->kind == CALL_CALLER)) {
-		tally->total = tally->earlier;
-		now = thread->era_start;
-	}
-	*before = tally->total;
-	tally->calls += event->kind == CALL_ENTER;
-	if (call_event_enters(event))
-		tally_enter(tally, now);
-	else
-		tally_leave(tally, now);
-	return tally;
+	return true;
 }
 
 /* A call_listener that tallies functions. */
