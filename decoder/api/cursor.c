@@ -1,16 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/api/cursor.h"
 
-enum {
-	READ_SIZE = 32768,
-	/* After a sync point, this many elements bring the context, the time and an address. */
-	SETTLING_ELEMENTS = 64,
-};
+/* After a sync point, this many elements bring the context, the time and an address. */
+enum { SETTLING_ELEMENTS = 64 };
 
 void cursor_free(struct cursor *cursor)
 {
 	pipeline_free(&cursor->pipeline);
-	free(TAKE(cursor->read));
 }
 
 static const struct fragment *fragment_of(const struct cursor *cursor)
@@ -74,40 +70,54 @@ static int end_fragment(struct cursor *cursor, struct workbench *bench, struct c
 	return pipeline_end(&cursor->pipeline, bench, error);
 }
 
-static int read_ahead(struct cursor *cursor, struct cst_error **error)
+static bool chunk_lacks_source(const struct cursor *cursor)
 {
-	const struct fragment *fragment = fragment_of(cursor);
-	size_t size = MIN(fragment->size - cursor->place.offset, (uint64_t)READ_SIZE);
+	const struct route *route = cursor->route;
 
-	cursor->read_size = 0;
-	if (!cursor->read && !(cursor->read = malloc(READ_SIZE)))
-		return error_no_memory(error);
-	if (capture_read(cursor->route->capture, fragment, cursor->place.offset, cursor->read, size,
-			 error) < 0)
-		return -1;
-	cursor->read_place = cursor->place;
-	cursor->read_size = size;
-	return 0;
+	return id_index_lacks(route->ids, cursor->place,
+			      route->capture->sources.items[route->source].public.trace_id);
 }
 
-static int feed_piece(struct cursor *cursor, struct workbench *bench, struct batch *batch,
-		      struct cst_error **error)
+/* Goes no further than @end. */
+static int feed_piece(struct cursor *cursor, struct place end, struct workbench *bench,
+		      struct batch *batch, struct cst_error **error)
 {
-	size_t skip, size;
+	struct place *place = &cursor->place;
+	uint64_t stop = end.fragment == place->fragment ? end.offset : fragment_of(cursor)->size;
+	size_t skip = place->offset % CHUNK_SIZE, size;
+	const struct chunk *chunk;
 	ssize_t own;
 
-	if ((cursor->read_place.fragment != cursor->place.fragment ||
-	     cursor->place.offset - cursor->read_place.offset >= cursor->read_size) &&
-	    read_ahead(cursor, error) < 0)
+	if (!cursor->pipeline.deframer.is_current && stop - place->offset > CHUNK_SIZE - skip &&
+	    chunk_lacks_source(cursor)) {
+		place->offset += CHUNK_SIZE - skip;
+		return 0;
+	}
+	chunk = chunk_cache_get(&bench->chunks, cursor->route->capture, cursor->route->ids, *place,
+				&cursor->chunk_hint, error);
+	if (!chunk)
 		return -1;
-	skip = cursor->place.offset - cursor->read_place.offset;
-	size = MIN(cursor->read_size - skip, (size_t)PIECE_SIZE);
-	own = pipeline_feed(&cursor->pipeline, bench, cursor->read + skip, size, error);
+	size = MIN(chunk->size - skip, (size_t)PIECE_SIZE);
+	own = pipeline_feed(&cursor->pipeline, bench, chunk->bytes + skip, size, error);
 	if (own < 0)
 		return -1;
 	batch->totals.bytes += own;
-	cursor->place.offset += size;
+	place->offset += size;
 	return 0;
+}
+
+/* Many sources can share many small fragments, of which each has few. */
+static bool has_nothing_to_give(const struct cursor *cursor)
+{
+	const struct fragment *fragment = fragment_of(cursor);
+
+	return !fragment->wrapped && !fragment->truncated && fragment->size <= CHUNK_SIZE &&
+	       chunk_lacks_source(cursor);
+}
+
+static void seek_next_fragment(struct cursor *cursor)
+{
+	cursor_seek(cursor, cursor->route, route_from(cursor->route, cursor->place.fragment + 1));
 }
 
 int cursor_run(struct cursor *cursor, struct place end, struct workbench *bench,
@@ -122,14 +132,15 @@ int cursor_run(struct cursor *cursor, struct place end, struct workbench *bench,
 		if (result)
 			return result;
 		if (cursor->is_in_fragment && cursor->pipeline.has_ended)
-			cursor_seek(cursor, cursor->route,
-				    route_from(cursor->route, cursor->place.fragment + 1));
+			seek_next_fragment(cursor);
 		if (!place_is_before(cursor->place, end))
 			return 0;
-		if (!cursor->is_in_fragment)
+		if (!cursor->is_in_fragment && has_nothing_to_give(cursor))
+			seek_next_fragment(cursor);
+		else if (!cursor->is_in_fragment)
 			result = start_fragment(cursor, bench, batch, error);
 		else if (cursor->place.offset < fragment_of(cursor)->size)
-			result = feed_piece(cursor, bench, batch, error);
+			result = feed_piece(cursor, end, bench, batch, error);
 		else
 			result = end_fragment(cursor, bench, error);
 		if (result < 0)
@@ -157,7 +168,7 @@ int cursor_guess(struct cursor *cursor, const struct route *route, struct place 
 	cursor->place.offset -= MIN(warm_up, place.offset);
 	enter_fragment(cursor);
 	while (cursor->place.offset < place.offset)
-		if (feed_piece(cursor, bench, scratch, error) < 0)
+		if (feed_piece(cursor, place, bench, scratch, error) < 0)
 			return -1;
 	if (!skip_to_last_sync(&cursor->pipeline.queue))
 		return 0;

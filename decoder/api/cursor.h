@@ -11,10 +11,7 @@ struct cursor {
 	struct place place; /* of the next byte */
 	bool is_in_fragment;
 	struct pipeline pipeline;
-
-	uint8_t *read; /* the last bytes read from the file */
-	struct place read_place;
-	size_t read_size;
+	size_t chunk_hint;
 };
 
 void cursor_free(struct cursor *cursor);

@@ -28,9 +28,13 @@ static int add_lane(struct cst_decoder *decoder, uint16_t index, const uint64_t 
 
 	if (pipeline_check_unit(&source->public.unit, &lane->rules, error) < 0)
 		return error_prefix(error, "cannot decode %s", source->public.name);
-	lane->route =
-		(struct route){ capture, route_starts(capture, tail_bytes ? tail_bytes[index] : 0),
-				calloc(capture->buffers.count / 8 + 1, 1), index, MERGE_NONE };
+	lane->route = (struct route){
+		.capture = capture,
+		.ids = &decoder->ids,
+		.starts = route_starts(capture, tail_bytes ? tail_bytes[index] : 0),
+		.buffers = calloc(capture->buffers.count / 8 + 1, 1),
+		.source = index,
+	};
 	if (!lane->route.starts || !lane->route.buffers ||
 	    !array_append(&decoder->selected, lane) || !array_append(&decoder->heap, lane))
 		return error_no_memory(error);
@@ -78,7 +82,7 @@ static int set_up(struct cst_decoder *decoder, const struct cst_decoder_options 
 
 	block_table_init(&decoder->blocks);
 	decoder->lanes = calloc(capture->sources.count + 1, sizeof(*decoder->lanes));
-	if (!decoder->lanes)
+	if (!decoder->lanes || !id_index_init(&decoder->ids, capture))
 		return error_no_memory(error);
 	if (graph_init(&decoder->bench.graph, &decoder->blocks, error) < 0)
 		return -1;
@@ -87,6 +91,7 @@ static int set_up(struct cst_decoder *decoder, const struct cst_decoder_options 
 		    add_lane(decoder, i, options->tail_bytes, error) < 0)
 			return -1;
 	start_lanes(decoder);
+	decoder->bench.chunks.limit = 2 * decoder->selected.count - 1;
 	if (jobs < 2 || !decoder->selected.count)
 		return 0;
 	decoder->crew = crew_new(decoder->selected.items, decoder->selected.count, jobs,
@@ -127,6 +132,7 @@ void cst_decoder_free(struct cst_decoder *decoder)
 		free(decoder->lanes[i].route.starts);
 	}
 	free(decoder->lanes);
+	id_index_free(&decoder->ids);
 	array_free(&decoder->selected);
 	array_free(&decoder->heap);
 	fault_list_free(&decoder->faults);

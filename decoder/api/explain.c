@@ -122,6 +122,9 @@ static int explain_images(const struct evidence *evidence, struct cst_error **er
 		      fault->first_address);
 		return error_hint(error, "supply the build that was traced, at its load address");
 	}
+	if (!fault->image && !fault->is_unmapped)
+		return error_set(error, CST_ERROR_EMPTY, "no image for 0x%" PRIx64 ": %s",
+				 fault->first_address, fault->detail);
 	empty(error, "no image for the traced addresses, such as 0x%" PRIx64 "%s%s",
 	      fault->first_address, fault->image ? " in " : "",
 	      fault->image ? cst_image_path(fault->image) : "");

@@ -15,21 +15,24 @@ static void put_in_order(struct fault_list *list, struct fault *fault)
 
 static bool add_gap(struct fault_list *list, const struct cst_gap *gap, uint16_t source)
 {
+	bool is_unmapped = gap->detail == unmapped_detail;
 	struct hash_entry *entry =
-		hash_map_put(&list->by_image, (uintptr_t)gap->image, gap->reason);
+		hash_map_put(&list->by_image, (uintptr_t)gap->image, 2 * gap->reason + is_unmapped);
 	struct fault *fault = entry ? entry->pointer : NULL;
 
 	if (!fault) {
 		if (!entry || !array_reserve(&list->ordered, 1) ||
 		    !(fault = malloc(sizeof(*fault))))
 			return false;
-		*fault = (struct fault){ { gap->image, gap->reason, 0, 0 }, UINT16_MAX };
+		*fault = (struct fault){ { gap->image, gap->reason, .is_unmapped = is_unmapped },
+					 UINT16_MAX };
 		entry->pointer = list->ordered.items[list->ordered.count++] = fault;
 	}
 	fault->public.count++;
 	if (source < fault->source) {
 		fault->source = source;
 		fault->public.first_address = gap->address;
+		fault->public.detail = gap->detail;
 		put_in_order(list, fault);
 	}
 	return true;

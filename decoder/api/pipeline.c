@@ -4,6 +4,7 @@
 void workbench_free(struct workbench *bench)
 {
 	graph_free(&bench->graph);
+	chunk_cache_free(&bench->chunks);
 	array_free(&bench->parsed);
 }
 

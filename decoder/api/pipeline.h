@@ -2,6 +2,7 @@
 /* One source's way from bytes to records: deframer, parser, speculation and follower. */
 #pragma once
 
+#include "decoder/api/chunks.h"
 #include "decoder/flow/follower.h"
 #include "decoder/flow/speculation.h"
 #include "decoder/frame/deframer.h"
@@ -16,6 +17,7 @@ enum {
 /* What a thread needs in order to run any pipeline. */
 struct workbench {
 	struct graph graph;
+	struct chunk_cache chunks;
 	element_list parsed; /* speculative trace, before it is resolved */
 	uint8_t bytes[PIECE_SIZE + DEFRAMER_SLACK];
 };

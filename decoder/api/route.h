@@ -2,18 +2,13 @@
 /* The fragments that hold one source's trace, in order. It does not change once made. */
 #pragma once
 
-#include "decoder/input/capture.h"
-
-/* Past the last fragment is the end. */
-struct place {
-	size_t fragment;
-	uint64_t offset;
-};
+#include "decoder/api/chunks.h"
 
 enum merge_order { MERGE_NONE, MERGE_BY_FRAGMENT, MERGE_BY_TIME };
 
 struct route {
 	const struct cst_capture *capture;
+	const struct id_index *ids;
 	struct place *starts; /* by buffer: where decoding begins */
 	uint8_t *buffers; /* a bit for each that holds this source */
 	uint16_t source;

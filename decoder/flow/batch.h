@@ -6,6 +6,9 @@
 
 #include "common/array.h"
 
+/* The detail of a gap that only an image from the user can fill. */
+extern const char unmapped_detail[];
+
 /* From record @index on, the source's place among the others is @key. */
 struct mark {
 	size_t index;

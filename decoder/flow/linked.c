@@ -18,6 +18,18 @@ static ALWAYS_INLINE void store(struct cst_record *out, uint64_t head, uint64_t 
 	out->value = value;
 }
 
+/*
+ * Each of these loads waits for the one before, and that chain sets the pace. So the rest of the
+ * address is worked out beside it, and the compiler is kept from folding it back in.
+ */
+static ALWAYS_INLINE node_link next_link(const char *nodes, node_link link, uint64_t atom)
+{
+	const char *field = (const char *)&((const struct node *)nodes)->next[atom];
+
+	__asm__("" : "+r"(field));
+	return *(const node_link *)(field + link);
+}
+
 static ALWAYS_INLINE node_link pop_target(struct return_stack *returns,
 					  const struct node_index *targets, uint32_t key,
 					  const struct node *from)
@@ -80,7 +92,7 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 				goto stop_within_element;
 			last = (const struct node *)(nodes + link);
 			atom = atoms & 1;
-			link = last->next[atom];
+			link = next_link(nodes, link, atom);
 			store(out++,
 			      ((const union record_words *)last)->head | source |
 				      atom * HEAD(.flags = CST_RANGE_TAKEN),

@@ -4,6 +4,8 @@
 /* The return address of an M-profile exception that follows another with no return between. */
 #define TAIL_CHAIN_ADDRESS 0xfffffffeU
 
+const char unmapped_detail[] = "no code is mapped here";
+
 static void lose_path(struct walk *walk, const char *detail)
 {
 	if (walk->state->is_in_gap)
@@ -46,7 +48,7 @@ static const char *why_no_code(const struct walk *walk, const struct node *node)
 						      : "the image is missing";
 	if (mapping->end && !walk->graph->read_memory)
 		return "different code was mapped here, and nothing says which ran";
-	return "no code is mapped here";
+	return unmapped_detail;
 }
 
 /* The node at the pc, if it holds instructions. Otherwise there is a gap. */

@@ -151,6 +151,26 @@ static ALWAYS_INLINE uint8_t *take_frame(const uint8_t *frame, uint8_t wanted_id
 	return output + ((FRAME_DATA - from) & -(unsigned int)*is_current);
 }
 
+/* Passes over the frames of other sources: those that name neither @id nor a barrier's. */
+static const uint8_t *skip_others(const uint8_t *at, const uint8_t *end, uint8_t id)
+{
+	typedef uint8_t bytes __attribute__((vector_size(FRAME_SIZE)));
+	typedef uint64_t words __attribute__((vector_size(FRAME_SIZE)));
+	const bytes even = { 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0 };
+	const uint8_t id_byte = id << 1 | 1;
+
+	for (; end - at >= FRAME_SIZE; at += FRAME_SIZE) {
+		bytes frame;
+		words named;
+
+		memcpy(&frame, at, FRAME_SIZE);
+		named = (words)((bytes)((frame == id_byte) | (frame == 0xff)) & even);
+		if (named[0] | named[1])
+			break;
+	}
+	return at;
+}
+
 struct deframed deframer_run(struct deframer *deframer, const uint8_t *input, size_t size,
 			     uint8_t *output)
 {
@@ -164,8 +184,11 @@ struct deframed deframer_run(struct deframer *deframer, const uint8_t *input, si
 		return (struct deframed){ .used = size, .produced = size };
 	}
 	while (!barrier) {
-		const uint8_t *frame = at;
+		const uint8_t *frame;
 
+		if (!is_current && in_place)
+			at = skip_others(at, end, wanted_id);
+		frame = at;
 		if (LIKELY(in_place && end - at >= FRAME_SIZE)) {
 			at += FRAME_SIZE;
 		} else {
@@ -186,6 +209,21 @@ struct deframed deframer_run(struct deframer *deframer, const uint8_t *input, si
 	return (struct deframed){ .used = at - input,
 				  .produced = out - output,
 				  .barrier = barrier };
+}
+
+void frame_list_ids(const uint8_t *frames, size_t size, uint64_t *ids)
+{
+	bool is_seen[2 * TRACE_ID_COUNT] = { 0 };
+
+	for (const uint8_t *end = frames + size - size % FRAME_SIZE; frames < end;
+	     frames += FRAME_SIZE) {
+#pragma GCC unroll 8
+		for (int at = 0; at < FRAME_SIZE; at += 2)
+			is_seen[frames[at]] = true;
+	}
+	ids[0] = ids[1] = 0;
+	for (int id = 0; id < TRACE_ID_COUNT; id++)
+		ids[id / 64] |= (uint64_t)is_seen[id << 1 | 1] << id % 64;
 }
 
 void frame_census_init(struct frame_census *census, enum cst_framing framing)

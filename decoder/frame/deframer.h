@@ -10,6 +10,7 @@
 enum {
 	FRAME_SIZE = 16,
 	TRACE_ID_COUNT = 128,
+	BARRIER_ID = 0x7f, /* no source may have it, so it shows only in syncs */
 	/* The output needs this much more room than the input. */
 	DEFRAMER_SLACK = 2 * FRAME_SIZE,
 };
@@ -40,6 +41,9 @@ void deframer_init(struct deframer *deframer, enum cst_framing framing, uint8_t 
 /* Uses all of @input unless it meets a barrier. */
 struct deframed deframer_run(struct deframer *deframer, const uint8_t *input, size_t size,
 			     uint8_t *output);
+
+/* Sets a bit, of 128, for each ID that the whole frames among these bytes name. */
+void frame_list_ids(const uint8_t *frames, size_t size, uint64_t *ids);
 
 /* Counts the bytes under every trace ID. */
 struct frame_census {

@@ -41,6 +41,9 @@ char *fault_describe(const struct cst_image_fault *fault)
 	const struct cst_image *image = fault->image;
 	cleanup_free char *name = NULL;
 
+	if (!image && !fault->is_unmapped)
+		return text_format("flow is lost at %#" PRIx64 "%s: %s", fault->first_address,
+				   fault->count > 1 ? " and elsewhere" : "", fault->detail);
 	if (!image)
 		return text_format("no image holds the code at %#" PRIx64
 				   "%s; supply it with --image FILE[@ADDRESS], --maps or --vmlinux",

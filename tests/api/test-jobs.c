@@ -46,6 +46,13 @@ static byte_list format_sources(struct cst_capture *capture, struct recipe recip
 		assert_int_equal(capture_add_source(capture, "ete", &runs[i].unit, i, NULL), i);
 		assert_true(capture_route(capture, 0, i, NULL) >= 0);
 	}
+	/* One more is idle, so that chunks with none of its bytes are skipped. */
+	cst_unit_set_trace_id(&runs[0].unit, FIRST_ID + MAX_TEST_SOURCES);
+	if (recipe.sources > 1)
+		assert_true(
+			capture_route(capture, 0,
+				      capture_add_source(capture, "idle", &runs[0].unit, -1, NULL),
+				      NULL) >= 0);
 	while (array_reserve(&frames, 16) &&
 	       formatter_next_frame(&formatter, frames.items + frames.count))
 		frames.count += 16;
@@ -90,7 +97,7 @@ static struct outcome decode(const struct cst_capture *capture, unsigned int job
 	struct cst_decoder_options options = { sizeof(options), .jobs = jobs };
 	struct cst_decoder *decoder = cst_decoder_new(capture, &options, NULL);
 	struct outcome outcome = { .is_in_time_order = true };
-	uint64_t times[MAX_TEST_SOURCES] = { 0 }, latest = 0;
+	uint64_t times[MAX_TEST_SOURCES + 1] = { 0 }, latest = 0;
 	const struct cst_record *record;
 	uint16_t source = UINT16_MAX;
 	ssize_t count;

@@ -32,10 +32,12 @@ struct cst_totals {
 
 /* An image that caused gaps. */
 struct cst_image_fault {
-	const struct cst_image *image; /* NULL for addresses that no image maps */
+	const struct cst_image *image; /* or NULL */
 	enum cst_gap_reason reason; /* CST_GAP_NO_IMAGE or CST_GAP_IMAGE_MISMATCH */
 	uint64_t first_address;
 	uint64_t count;
+	const char *detail; /* of the first gap */
+	bool is_unmapped; /* no image maps these addresses */
 };
 
 /* @options may be NULL. */
