@@ -64,8 +64,8 @@ struct call_event {
 	uint32_t function;
 	uint32_t running; /* the top of the stack before this event, or NO_FUNCTION */
 	uint32_t site; /* of CALL_ENTER: the block that made the call, or NO_BLOCK */
-	uint32_t kind : 8; /* enum call_event_kind */
-	uint32_t depth : 24; /* frames beneath @function */
+	uint16_t kind; /* enum call_event_kind */
+	uint16_t depth; /* frames beneath @function */
 };
 
 struct moment {

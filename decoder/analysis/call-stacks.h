@@ -12,7 +12,7 @@
 #include "decoder/analysis/call-events.h"
 
 /* Deeper calls take turns in the last frame. */
-enum { MAX_STACK_DEPTH = 1 << 16 };
+enum { MAX_STACK_DEPTH = UINT16_MAX };
 
 struct call_stacks;
 

@@ -170,14 +170,18 @@ static ALWAYS_INLINE const struct cst_record *follow(struct sites *sites, struct
 	uint32_t region = all[range->block].region;
 
 	for (;;) {
-		if (has_blocks)
-			announce_block(stack, range, instructions);
-		instructions += range->instruction_count;
-		if (UNLIKELY(++range == end || range->kind != CST_RECORD_RANGE))
+		uint8_t flags;
+
+		do {
+			if (has_blocks)
+				announce_block(stack, range, instructions);
+			instructions += range->instruction_count;
+			flags = range++->flags;
+		} while (LIKELY(!(flags & TRANSFERS) && range != end &&
+				range->kind == CST_RECORD_RANGE && range->block < known &&
+				all[range->block].region == region));
+		if (UNLIKELY(range == end || range->kind != CST_RECORD_RANGE))
 			break;
-		if (LIKELY(range->block < known && all[range->block].region == region &&
-			   !(range[-1].flags & TRANSFERS)))
-			continue;
 		stack->clock->instructions = instructions;
 		if (UNLIKELY(range->block >= known || !arrive_plainly(stack, all, range))) {
 			depart_from(stack, all, range - 1);
