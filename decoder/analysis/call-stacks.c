@@ -2,40 +2,7 @@
 #include "decoder/analysis/call-stacks.h"
 
 #include "decoder/analysis/caveats.h"
-#include "decoder/analysis/sites.h"
-
-struct thread {
-	struct call_thread public;
-	struct stack stack;
-	struct lane *lane; /* where it ran last */
-	uint32_t execs;
-	uint64_t losses; /* the capture's, when its stack was last known to hold */
-};
-
-/* A source. */
-struct lane {
-	struct clock clock;
-	struct thread *thread; /* running now; NULL before the first, or if it has moved on */
-	struct thread *named; /* the thread of the last context, or NULL */
-	bool is_broken; /* tracing has been off since the last range or exception */
-};
-
-struct call_stacks {
-	struct catalog own_catalog;
-	struct functions functions;
-	struct call_sink sink;
-	ARRAY(struct thread *) threads;
-	uint32_t capture_count;
-
-	/* The rest lasts for one capture. */
-	const struct cst_capture *capture;
-	size_t first_thread;
-	struct hash_map threads_by_id;
-	struct sites sites;
-	ARRAY(struct lane *) lanes;
-	struct lane *last_lane;
-	uint64_t losses; /* gaps in which any thread could have run */
-};
+#include "decoder/analysis/lanes.h"
 
 struct call_stacks *call_stacks_new(const struct call_stacks_options *options,
 				    struct cst_error **error)
@@ -90,129 +57,6 @@ void call_stacks_start_capture(struct call_stacks *stacks, const struct cst_capt
 	stacks->sites.decoder = decoder;
 }
 
-static void pause_thread(struct call_stacks *stacks, struct lane *lane)
-{
-	struct thread *thread = lane->thread;
-
-	if (!thread)
-		return;
-	clock_add(&lane->clock, CALL_PAUSE, NO_FUNCTION, stack_running(&thread->stack),
-		  thread->stack.frames.count);
-	thread->losses = stacks->losses;
-	lane->thread = NULL;
-}
-
-static void run_thread(struct call_stacks *stacks, struct lane *lane, struct thread *thread)
-{
-	struct lane *before = thread->lane;
-	bool may_have_run = before && thread->losses != stacks->losses;
-
-	if (lane->thread == thread)
-		return;
-	pause_thread(stacks, lane);
-	if (before && before != lane) {
-		if (before->thread == thread)
-			pause_thread(stacks, before);
-		clock_flush_thread(&before->clock, &thread->public);
-	}
-	clock_hand_over(&lane->clock, &thread->public);
-	lane->thread = thread;
-	thread->lane = lane;
-	thread->stack.clock = &lane->clock;
-	thread->losses = stacks->losses;
-	if (may_have_run)
-		stack_abandon(&thread->stack);
-}
-
-static struct thread *add_thread(struct call_stacks *stacks)
-{
-	struct thread *thread = calloc(1, sizeof(*thread));
-
-	if (!thread || !array_append(&stacks->threads, thread)) {
-		free(thread);
-		return NULL;
-	}
-	thread->public.index = stacks->threads.count - 1;
-	thread->public.capture = stacks->capture_count - 1;
-	thread->stack.functions = &stacks->functions;
-	return thread;
-}
-
-static bool describe_thread(struct thread *thread, const struct cst_context *context,
-			    const char *name)
-{
-	thread->execs = context->execs;
-	thread->public.pid = context->pid;
-	thread->public.tid = context->tid;
-	if (!name || (thread->public.name && strcmp(name, thread->public.name) == 0))
-		return true;
-	free(thread->public.name);
-	thread->public.name = strdup(name);
-	return thread->public.name;
-}
-
-/* Every CPU has an idle thread 0 of its own. A bare context ID still tells threads apart. */
-static struct hash_entry *thread_slot(struct call_stacks *stacks, const struct lane *lane,
-				      const struct cst_context *context)
-{
-	const struct cst_core_state *core = &context->core;
-
-	if (context->tid > 0)
-		return hash_map_put(&stacks->threads_by_id, context->tid, 0);
-	if (context->tid < 0 && core->has_context_id && core->context_id)
-		return hash_map_put(&stacks->threads_by_id, core->context_id, 1);
-	return hash_map_put(&stacks->threads_by_id, lane->clock.source, context->tid ? 2 : 3);
-}
-
-static bool follow_context(struct call_stacks *stacks, struct lane *lane,
-			   const struct cst_context *context)
-{
-	struct hash_entry *slot = thread_slot(stacks, lane, context);
-	struct thread *thread = slot ? slot->pointer : NULL;
-	const char *name = context->name;
-
-	if (!slot)
-		return false;
-	if (thread &&
-	    (thread->execs != context->execs ||
-	     (thread->public.pid != context->pid && thread->public.pid > 0 && context->pid > 0))) {
-		run_thread(stacks, lane, thread);
-		stack_abandon(&thread->stack);
-		thread = NULL;
-	}
-	thread = thread ?: add_thread(stacks);
-	if (!name && slot->subkey > 1)
-		name = cst_capture_source(stacks->capture, lane->clock.source)->name;
-	if (!thread || !describe_thread(thread, context, name))
-		return false;
-	if (slot->subkey == 1)
-		thread->public.tid = (int32_t)(context->core.context_id & INT32_MAX);
-	slot->pointer = lane->named = thread;
-	run_thread(stacks, lane, thread);
-	return true;
-}
-
-/* The stack that the next record of @lane acts on, or NULL when memory runs out. */
-static struct stack *stack_on(struct call_stacks *stacks, struct lane *lane)
-{
-	static const struct cst_context unknown = { .pid = -1, .tid = -1 };
-	struct stack *stack;
-
-	if (!lane->named && !follow_context(stacks, lane, &unknown))
-		return NULL;
-	run_thread(stacks, lane, lane->named);
-	stack = &lane->thread->stack;
-	if (lane->is_broken) {
-		stack->departure.is_broken = true;
-		/* Between the windows of a sampled capture, anything can have run. */
-		if (cst_capture_is_sampled(stacks->capture) &&
-		    stack->departure.kind != DEPART_EXCEPTION)
-			stack_abandon(stack);
-	}
-	lane->is_broken = false;
-	return stack;
-}
-
 static void follow_gap(struct call_stacks *stacks, struct lane *lane, struct stack *stack,
 		       enum cst_gap_reason reason)
 {
@@ -230,7 +74,7 @@ static void follow_gap(struct call_stacks *stacks, struct lane *lane, struct sta
 static bool follow_flow_event(struct call_stacks *stacks, struct lane *lane,
 			      const struct cst_record *record)
 {
-	struct stack *stack = stack_on(stacks, lane);
+	struct stack *stack = lanes_stack(stacks, lane);
 
 	if (!stack)
 		return false;
@@ -252,7 +96,7 @@ static bool follow_event(struct call_stacks *stacks, struct lane *lane,
 	case CST_RECORD_EXCEPTION_RETURN:
 		return follow_flow_event(stacks, lane, record);
 	case CST_RECORD_CONTEXT:
-		return follow_context(stacks, lane, &record->event->context);
+		return lanes_follow_context(stacks, lane, &record->event->context);
 	case CST_RECORD_TRACE_ON:
 		lane->is_broken = true;
 		clock_break(&lane->clock);
@@ -275,24 +119,9 @@ static const struct cst_record *follow_run(struct call_stacks *stacks, struct la
 					   const struct cst_record *range,
 					   const struct cst_record *end)
 {
-	struct stack *stack = stack_on(stacks, lane);
+	struct stack *stack = lanes_stack(stacks, lane);
 
 	return stack ? sites_follow(&stacks->sites, stack, range, end) : NULL;
-}
-
-static struct lane *find_lane(struct call_stacks *stacks, uint16_t source)
-{
-	struct lane *lane;
-
-	if (!array_extend_to(&stacks->lanes, source + 1))
-		return NULL;
-	if (stacks->lanes.items[source])
-		return stacks->lanes.items[source];
-	lane = stacks->lanes.items[source] = calloc(1, sizeof(*lane));
-	if (!lane || !clock_init(&lane->clock, &stacks->sink))
-		return NULL;
-	lane->clock.source = source;
-	return lane;
 }
 
 static int check_sink(struct call_stacks *stacks, struct cst_error **error)
@@ -312,7 +141,7 @@ int call_stacks_feed(void *consumer, const struct cst_record *records, size_t co
 
 	if (!count || stacks->sink.has_failed)
 		return check_sink(stacks, error);
-	lane = find_lane(stacks, records->source);
+	lane = lanes_find(stacks, records->source);
 	if (stacks->last_lane && stacks->last_lane != lane)
 		clock_deliver(&stacks->last_lane->clock);
 	stacks->last_lane = lane;
@@ -334,7 +163,7 @@ int call_stacks_end_capture(struct call_stacks *stacks, struct cst_error **error
 	array_for_each(lane, &stacks->lanes) {
 		if (!*lane)
 			continue;
-		pause_thread(stacks, *lane);
+		lanes_pause(stacks, *lane);
 		clock_flush(&(*lane)->clock);
 	}
 	for (size_t i = stacks->first_thread; i < stacks->threads.count; i++) {

@@ -94,6 +94,13 @@ static void deliver_signal(struct stack *stack, const struct arrival *arrival)
 	frames_push_callee(stack, FRAME_CALLED, arrival, NO_BLOCK);
 }
 
+/* A handler that emulates an instruction returns to the one after it. */
+static bool goes_on_at(const struct frame *exception, const struct arrival *arrival)
+{
+	return exception->return_address == NO_ADDRESS ||
+	       arrival->address - exception->return_address <= 4;
+}
+
 /* An exception returned to somewhere other than the code that it interrupted. */
 static void return_elsewhere(struct stack *stack, const struct arrival *arrival)
 {
@@ -107,14 +114,12 @@ static void return_elsewhere(struct stack *stack, const struct arrival *arrival)
 		return;
 	}
 	frames_pop_to(stack, at + 1);
-	if (holds(&frames[at - 1], arrival) &&
-	    (is_inside(stack, arrival) || frames[at].return_address == NO_ADDRESS))
-		frames_pop_to(stack,
-			      at); /* a fault that was fixed up, or an emulated instruction */
-	else if (!is_inside(stack, arrival))
+	if (holds(&frames[at - 1], arrival) && goes_on_at(&frames[at], arrival))
+		frames_pop_to(stack, at);
+	else if (is_entry(stack, arrival))
 		deliver_signal(stack, arrival);
-	else if (!frames_unwind(stack, at, arrival))
-		frames_start_afresh(stack, arrival);
+	else if (stack->departure.is_broken || !frames_unwind(stack, at, arrival))
+		frames_start_afresh(stack, arrival); /* only a traced handler can show a fix-up */
 }
 
 static bool has_left_exception(const struct departure *departure)

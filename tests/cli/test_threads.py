@@ -131,6 +131,13 @@ def test_a_waiting_thread_may_have_run_in_lost_trace(cstrace, capture):
     assert inner == [(2, "return"), (2, "call")]
 
 
+def test_a_thread_that_comes_back_elsewhere_has_a_new_stack(cstrace, capture):
+    """Without timestamps, the part that it ran on another CPU comes out of order."""
+    packets = on(START, 7) + INTO_INNER + interrupt(INNER + 8) + on(MIDDLE + 8, 7) + TAKEN + at(START + 8)
+    assert [row[1:] for row in tree(cstrace, capture(packets)) if row[1].endswith("middle")] == [
+        ("_start;middle", 4, "return"), ("middle", 1, "call", "return")]
+
+
 def test_cycles_go_to_the_code_before_their_count(cstrace, capture):
     timed = capture(on(START, 7) + TAKEN + cycles(10) + TAKEN + cycles(20) + TAKEN * 2 + cycles(70)
                     + at(MIDDLE + 8) + TAKEN + cycles(3) + at(START + 8))
