@@ -184,9 +184,12 @@ bool speculation_add(struct element_queue *queue, uint32_t max_depth,
 		     const struct element *elements, size_t count)
 {
 	enum { MOST_PLACEHOLDERS = MAX_SPECULATION / (MAX_ELEMENT_ATOMS - 1) + 1 };
-	const struct element *element = elements, *end = elements + count;
+	const struct element *element = elements, *end;
 
-	while (element < end) {
+	/* Either list may have no memory yet. */
+	if (!count)
+		return true;
+	for (end = elements + count; element < end;) {
 		if (!array_reserve(&queue->list, end - element + MOST_PLACEHOLDERS + 2))
 			return false;
 		element = add_run(queue, max_depth, element, end);
@@ -199,6 +202,7 @@ bool speculation_add(struct element_queue *queue, uint32_t max_depth,
 
 void speculation_finish(struct element_queue *queue)
 {
-	cancel(queue, queue->depth);
+	if (queue->depth)
+		cancel(queue, queue->depth);
 	queue->ready = queue->list.count;
 }
