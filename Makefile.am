@@ -61,3 +61,4 @@ include parts/calls.am
 include parts/coverage.am
 include parts/bench.am
 include parts/packaging.am
+include parts/fuzz.am
