@@ -6,7 +6,7 @@
 enum {
 	FIRST_STRETCH = 32 << 10,
 	MAX_STRETCH = 8 << 20,
-	FIRST_WARM_UP = 6 << 10, /* a usual sync period is 4 KB */
+	FIRST_WARM_UP = 2 * PIECE_SIZE, /* a usual sync period is 4 KB */
 	MAX_WARM_UP = 2 << 20,
 	MAX_TRUST = 32,
 	WRONG_GUESS_COST = 4,

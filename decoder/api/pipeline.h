@@ -10,8 +10,8 @@
 
 enum {
 	/* Small enough for each stage's output to be in the cache when the next one reads it. */
-	PIECE_SIZE = 2048,
-	BATCH_RECORDS = 2048,
+	PIECE_SIZE = 4096,
+	BATCH_RECORDS = 4096,
 };
 
 /* What a thread needs in order to run any pipeline. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/hash-map.h"
+#include "decoder/flow/table-memory.h"
 
 void block_table_init(struct block_table *table)
 {
@@ -17,7 +18,7 @@ void block_table_free(struct block_table *table)
 			free((void *)block_table_get(table, i)->code);
 	for (size_t i = 0; i < COUNT_OF(table->shelves) && table->shelves[i]; i++)
 		free(table->shelves[i]);
-	free(table->slots);
+	table_memory_free(table->slots, table->slot_count * sizeof(*table->slots));
 	pthread_mutex_destroy(&table->lock);
 }
 
@@ -36,28 +37,32 @@ static bool same_block(const struct cst_block *a, const struct cst_block *b)
 }
 
 /* The slot that holds @block, or the empty one where it belongs. */
-static uint32_t *slot_of(const struct block_table *table, const struct cst_block *block)
+static struct block_slot *slot_of(const struct block_table *table, const struct cst_block *block,
+				  uint32_t hash)
 {
-	for (uint64_t at = hash_block(block);; at++) {
-		uint32_t *slot = &table->slots[at & (table->slot_count - 1)];
+	for (uint32_t at = hash;; at++) {
+		struct block_slot *slot = &table->slots[at & (table->slot_count - 1)];
 
-		if (!*slot || same_block(block_table_get(table, *slot - 1), block))
+		if (!slot->ordinal ||
+		    (block && slot->hash == hash &&
+		     same_block(block_table_get(table, slot->ordinal - 1), block)))
 			return slot;
 	}
 }
 
 static bool grow_slots(struct block_table *table)
 {
-	uint32_t slot_count = MAX(4 * table->slot_count, 4096U);
-	uint32_t *slots = calloc(slot_count, sizeof(*slots));
+	uint32_t old_count = table->slot_count, count = MAX(4 * old_count, 4096U);
+	struct block_slot *old = table->slots, *slots = table_memory_new(count * sizeof(*slots));
 
 	if (!slots)
 		return false;
-	free(table->slots);
 	table->slots = slots;
-	table->slot_count = slot_count;
-	for (uint32_t i = 0; i < table->count; i++)
-		*slot_of(table, block_table_get(table, i)) = i + 1;
+	table->slot_count = count;
+	for (uint32_t i = 0; i < old_count; i++)
+		if (old[i].ordinal)
+			*slot_of(table, NULL, old[i].hash) = old[i];
+	table_memory_free(old, old_count * sizeof(*old));
 	return true;
 }
 
@@ -88,17 +93,18 @@ static int append(struct block_table *table, struct cst_block block, struct cst_
 static int32_t add_locked(struct block_table *table, const struct cst_block *block,
 			  struct cst_error **error)
 {
-	uint32_t *slot;
+	uint32_t hash = hash_block(block);
+	struct block_slot *slot;
 
 	if (2 * table->count >= table->slot_count && !grow_slots(table))
 		return error_no_memory(error);
-	slot = slot_of(table, block);
-	if (!*slot) {
+	slot = slot_of(table, block, hash);
+	if (!slot->ordinal) {
 		if (append(table, *block, error) < 0)
 			return -1;
-		*slot = table->count;
+		*slot = (struct block_slot){ hash, table->count };
 	}
-	return *slot - 1;
+	return slot->ordinal - 1;
 }
 
 int32_t block_table_add(struct block_table *table, const struct cst_block *block,

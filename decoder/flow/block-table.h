@@ -13,10 +13,15 @@
 
 enum { MAX_BLOCKS = 1 << 24, BLOCKS_PER_SHELF = 1 << 12 };
 
+struct block_slot {
+	uint32_t hash;
+	uint32_t ordinal; /* the block's number plus one; 0 in an empty slot */
+};
+
 struct block_table {
 	pthread_mutex_t lock;
 	uint32_t count, slot_count;
-	uint32_t *slots; /* open-addressed: a block's number plus one */
+	struct block_slot *slots; /* open-addressed */
 	struct cst_block *shelves[MAX_BLOCKS / BLOCKS_PER_SHELF];
 };
 

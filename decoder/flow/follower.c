@@ -10,6 +10,7 @@ void follower_restart(struct follower *follower)
 	follower->state.core.security = CST_NON_SECURE;
 	follower->state.is_context_due = true;
 	return_stack_clear(&follower->returns);
+	follower->bookmark.graph = NULL;
 }
 
 bool follower_equal(struct follower *a, struct follower *b)
@@ -146,6 +147,20 @@ static bool has_work(const struct walk *walk, const struct element *element,
 	       (walk->atoms_done || walk->batch->records.count < request->batch_limit);
 }
 
+static void resume(struct walk *walk)
+{
+	const struct bookmark *bookmark = &walk->follower->bookmark;
+
+	if (bookmark->graph == walk->graph && bookmark->epoch == walk->graph->epoch) {
+		walk->view = bookmark->view;
+		walk->link = bookmark->link;
+	} else if (walk->state->has_scene) {
+		walk_choose_view(walk);
+	} else {
+		walk_update_scene(walk);
+	}
+}
+
 ssize_t follower_run(struct follower *follower, struct graph *graph,
 		     const struct follow_request *request, struct batch *batch,
 		     struct cst_error **error)
@@ -159,10 +174,7 @@ ssize_t follower_run(struct follower *follower, struct graph *graph,
 	    !array_reserve(&batch->records,
 			   request->batch_limit - batch->records.count + MAX_ELEMENT_ATOMS))
 		return error_no_memory(error);
-	if (walk.state->has_scene)
-		walk_choose_view(&walk);
-	else
-		walk_update_scene(&walk);
+	resume(&walk);
 	while (has_work(&walk, element, request)) {
 		element = walk_links(&walk, element, end, request->batch_limit);
 		keep_graph_bounded(&walk);
@@ -173,5 +185,7 @@ ssize_t follower_run(struct follower *follower, struct graph *graph,
 			break;
 		element = next;
 	}
+	follower->bookmark =
+		(struct bookmark){ walk.error ? NULL : graph, graph->epoch, walk.view, walk.link };
 	return walk.error ? error_move(error, &walk.error) : element - request->elements;
 }

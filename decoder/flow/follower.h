@@ -35,6 +35,14 @@ struct flow_state {
 	bool has_scene, has_context, is_context_due;
 };
 
+/* Where the last run stopped, to save looking it up again in the same graph. */
+struct bookmark {
+	const struct graph *graph;
+	uint64_t epoch;
+	int32_t view;
+	node_link link;
+};
+
 struct follower {
 	struct flow_rules rules;
 	struct surroundings around;
@@ -42,6 +50,7 @@ struct follower {
 	bool marks_time; /* for merging with other sources */
 	struct flow_state state;
 	struct return_stack returns;
+	struct bookmark bookmark;
 };
 
 /* Forgets everything of earlier trace. */

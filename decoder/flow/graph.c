@@ -1,13 +1,35 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/flow/graph.h"
 
+#include "decoder/flow/table-memory.h"
+
 enum {
 	/* Just short of where the tables would double. */
 	MAX_NODES = (1 << 19) - 1024,
 	MAX_TARGETS = (1 << 18) - 1024,
 	MAX_VIEWS_AND_REGIONS = 1 << 16,
 	CALLBACK_READ_SIZE = 256,
+	FIRST_NODES_SIZE = 256 << 10,
 };
+
+static bool add_node(struct graph *graph, const struct node *node)
+{
+	if (graph->nodes.count == graph->nodes.capacity) {
+		size_t size = graph->nodes.count * sizeof(*node),
+		       larger = MAX(8 * size, FIRST_NODES_SIZE);
+		struct node *items = table_memory_new(larger);
+
+		if (!items)
+			return false;
+		if (size)
+			memcpy(items, graph->nodes.items, size);
+		table_memory_free(graph->nodes.items, size);
+		graph->nodes.items = items;
+		graph->nodes.capacity = larger / sizeof(*node);
+	}
+	graph->nodes.items[graph->nodes.count++] = *node;
+	return true;
+}
 
 int graph_init(struct graph *graph, struct block_table *blocks, struct cst_error **error)
 {
@@ -15,7 +37,7 @@ int graph_init(struct graph *graph, struct block_table *blocks, struct cst_error
 	graph->max_nodes = MAX_NODES;
 	/* The first node is never used, so that no offset looks like a special link. */
 	if (!node_index_init(&graph->targets) || !node_index_init(&graph->starts) ||
-	    !array_push(&graph->nodes))
+	    !add_node(graph, &(struct node){ 0 }))
 		return error_no_memory(error);
 	return 0;
 }
@@ -31,7 +53,7 @@ static void free_views_and_regions(struct graph *graph)
 void graph_free(struct graph *graph)
 {
 	free_views_and_regions(graph);
-	array_free(&graph->nodes);
+	table_memory_free(graph->nodes.items, graph->nodes.capacity * sizeof(struct node));
 	node_index_free(&graph->targets);
 	node_index_free(&graph->starts);
 }
@@ -46,6 +68,7 @@ void graph_clear(struct graph *graph)
 {
 	free_views_and_regions(graph);
 	graph->nodes.count = 1;
+	graph->epoch++;
 	node_index_clear(&graph->targets);
 	node_index_clear(&graph->starts);
 }
@@ -74,6 +97,7 @@ void graph_forget(struct graph *graph, uint64_t first, uint64_t last)
 		forget_link(graph, &node->next[0], first, last);
 		forget_link(graph, &node->next[1], first, last);
 	}
+	graph->epoch++;
 	forget_slots(graph, &graph->targets, first, last);
 	forget_slots(graph, &graph->starts, first, last);
 }
@@ -201,7 +225,7 @@ static node_link build_node(struct graph *graph, uint32_t region, uint64_t addre
 		.switches_isa = scan.switches_isa,
 	};
 
-	if (block >= 0 && array_append(&graph->nodes, node) &&
+	if (block >= 0 && add_node(graph, &node) &&
 	    node_index_set(&graph->starts, graph_key(region, isa), address, link))
 		return link;
 	error_no_memory(error);

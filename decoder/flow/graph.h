@@ -45,6 +45,7 @@ struct graph {
 	ARRAY(struct region) regions;
 	struct hash_map view_numbers, region_numbers;
 	size_t max_nodes;
+	uint64_t epoch; /* changes when links end their life */
 	struct block_table *blocks;
 	cst_memory_reader *read_memory;
 	void *memory_context;

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/flow/node-index.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_SIZE = 1024 };
+#include "decoder/flow/table-memory.h"
+
+enum { FIRST_SIZE = 1 << 11, LARGE_SIZE = 1 << 18 };
 
 static bool allocate(struct node_index *index, uint32_t size)
 {
-	*index = (struct node_index){ calloc(size, sizeof(*index->slots)), size - 1, 0 };
+	*index = (struct node_index){ table_memory_new(size * sizeof(*index->slots)), size - 1, 0 };
 	return index->slots;
 }
 
@@ -19,7 +20,7 @@ bool node_index_init(struct node_index *index)
 
 void node_index_free(struct node_index *index)
 {
-	free(index->slots);
+	table_memory_free(index->slots, (index->mask + 1) * sizeof(*index->slots));
 }
 
 void node_index_clear(struct node_index *index)
@@ -32,14 +33,14 @@ static bool grow(struct node_index *index)
 {
 	struct node_index larger;
 
-	if (!allocate(&larger, 2 * (index->mask + 1)))
+	if (!allocate(&larger, (index->mask < LARGE_SIZE ? 4 : 2) * (index->mask + 1)))
 		return false;
 	for (const struct node_slot *slot = index->slots; slot <= index->slots + index->mask;
 	     slot++)
 		if (slot->key)
 			*node_index_slot(&larger, slot->key, slot->address) = *slot;
 	larger.count = index->count;
-	free(index->slots);
+	node_index_free(index);
 	*index = larger;
 	return true;
 }
