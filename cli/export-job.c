@@ -47,6 +47,7 @@ static int read_capture(struct export_job *job, const char *path,
 	    check_capture(job, reading, error) < 0)
 		return -1;
 	cst_decoder_free(TAKE(reading->decoder));
+	catalog_end_capture(&job->catalog);
 	if (!job->catalog.needs_capture)
 		reading_close(reading);
 	return 0;

@@ -21,9 +21,15 @@ static bool is_same_build(const struct cst_image *a, const struct cst_image *b)
 	return has_same_bytes(a, b);
 }
 
-void catalog_start_capture(struct catalog *catalog, const struct cst_capture *capture)
+void catalog_end_capture(struct catalog *catalog)
 {
 	hash_map_free(&catalog->indexes);
+	catalog->capture = NULL;
+}
+
+void catalog_start_capture(struct catalog *catalog, const struct cst_capture *capture)
+{
+	catalog_end_capture(catalog);
 	catalog->capture = capture;
 	catalog->capture_count++;
 	catalog->needs_capture = false;

@@ -33,6 +33,8 @@ struct catalog {
 };
 
 void catalog_start_capture(struct catalog *catalog, const struct cst_capture *capture);
+/* After this the capture may be freed, unless @needs_capture says otherwise. */
+void catalog_end_capture(struct catalog *catalog);
 /* Notes that @image ran in the present capture, if one has started. Returns its index, or -1. */
 int catalog_add(struct catalog *catalog, const struct cst_image *image, struct cst_error **error);
 bool catalog_ran_in(const struct catalog_image *entry, size_t capture);
