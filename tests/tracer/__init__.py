@@ -6,7 +6,7 @@ take a signal only in a system call, as raise() does.
 """
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from .perf_data import write_perf_data
@@ -14,11 +14,32 @@ from .snapshot import Core, Image, write_snapshot
 
 CROSS_SYSROOT = "/usr/aarch64-linux-gnu"
 PAGE = 4096
-TIMESTAMPS_ON = 1 << 11
+CYCLES_ON, TIMESTAMPS_ON, RETURN_STACK_ON = 1 << 4, 1 << 11, 1 << 12
 REGISTERS = {  # a Cortex-A57's trace unit, in the order of perf's header
     "TRCCONFIGR": 0x1, "TRCTRACEIDR": 0x10, "TRCIDR0": 0x28000EA1, "TRCIDR1": 0x4100F400,
     "TRCIDR2": 0x488, "TRCIDR8": 0, "TRCAUTHSTATUS": 0xCC,
 }
+SPECULATIVE_ETE = {"TRCIDR1": 0x4100FFF0, "TRCIDR2": 0xC0001088, "TRCIDR8": 32,
+                   "TRCDEVARCH": 0x47705A13}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the trace unit does. A number that is 0 switches its feature off."""
+    trace_id: int = 0x10
+    framed: bool = True
+    timestamps: int = 0  # about this many instructions apart
+    cycles: int = 0  # the threshold; an instruction takes one cycle
+    return_stack: bool = False
+    speculation: bool = False  # which makes the unit an ETE
+    fragment: int = 0  # start afresh after about this many bytes
+    limit: int = 0  # end the program after about this many bytes
+
+    def registers(self):
+        configuration = (REGISTERS["TRCCONFIGR"] | CYCLES_ON * bool(self.cycles)
+                         | TIMESTAMPS_ON * bool(self.timestamps) | RETURN_STACK_ON * self.return_stack)
+        return (REGISTERS | {"TRCCONFIGR": configuration, "TRCTRACEIDR": self.trace_id}
+                | (SPECULATIVE_ETE if self.speculation else {}))
 
 
 @dataclass(frozen=True)
@@ -29,6 +50,8 @@ class Trace:
     instructions: int
     digest: int
     stdout: bytes
+    jumps: int  # how often the next instruction was not the one that follows in memory
+    fragment_ends: tuple
 
 
 def flow_digest(ranges):
@@ -87,23 +110,30 @@ def collect_images(out):
     (out / "maps.tmp").unlink()
 
 
-def trace(plugin, out, command, *, sysroot=CROSS_SYSROOT, trace_id=0x10, timestamps=0, status=0):
-    """Runs `command` into `out`. A timestamp, if any, comes about every `timestamps` instructions."""
+def take_numbers(path):
+    numbers = tuple(map(int, path.read_text().split()))
+    path.unlink()
+    return numbers
+
+
+def trace(plugin, out, command, *, sysroot=CROSS_SYSROOT, status=0, stack=8 << 20, **options):
+    """Runs `command` into `out`, with the options of Settings. The stack's size moves libraries."""
     out.mkdir(parents=True, exist_ok=True)
-    settings = f"{plugin},out={out},trace-id={trace_id},timestamps={timestamps}"
+    settings = Settings(**options)
+    arguments = "".join(f",{name}={value:d}" for name, value in asdict(settings).items())
     # An empty environment keeps the instruction count the same from one machine to the next.
     result = subprocess.run([shutil.which("qemu-aarch64") or "qemu-aarch64", "-cpu", "cortex-a57",
-                             "-L", sysroot, "-plugin", settings, *map(str, command)],
+                             "-L", sysroot, "-s", str(stack), "-seed", "1",
+                             "-plugin", f"{plugin},out={out}{arguments}", *map(str, command)],
                             env={}, stdout=subprocess.PIPE, check=False)
     if result.returncode != status:
         raise subprocess.CalledProcessError(result.returncode, command)
-    registers = REGISTERS | {"TRCTRACEIDR": trace_id}
-    registers["TRCCONFIGR"] |= TIMESTAMPS_ON if timestamps else 0
-    core = Core("cstrace.bin", registers, list(collect_images(out)))
+    core = Core("cstrace.bin", settings.registers(), list(collect_images(out)), settings.framed)
     write_snapshot(out, [core])
-    write_perf_data(out, registers, core.images, Path(command[0]).name)
+    write_perf_data(out, [core], Path(command[0]).name)
     _, instructions, digest = (out / "truth.txt").read_text().split()
-    return Trace(out, Path(command[0]), core, int(instructions), int(digest, 16), result.stdout)
+    return Trace(out, Path(command[0]), core, int(instructions), int(digest, 16), result.stdout,
+                 *take_numbers(out / "jumps.tmp"), take_numbers(out / "fragments.tmp"))
 
 
 def combine(out, traces):
@@ -113,6 +143,6 @@ def combine(out, traces):
         folder = f"cpu{number}"
         shutil.copytree(each.capture, out / folder, ignore=shutil.ignore_patterns("*.ini"))
         images = [image._replace(file=f"{folder}/{image.file}") for image in each.core.images]
-        cores.append(Core(f"{folder}/{each.core.buffer}", each.core.registers, images))
+        cores.append(each.core._replace(buffer=f"{folder}/{each.core.buffer}", images=images))
     write_snapshot(out, cores)
     return out

@@ -3,53 +3,29 @@
 
 #include <string.h>
 
-enum { SYNC_PERIOD = 4096, MAX_ATOMS = 24 };
+#include "formatter.h"
 
-/* Formatter: 15 slots and a byte of low bits; the ID is restated every eighth frame. */
-static FILE *trace_file;
-static uint8_t trace_id, frame[16];
-static unsigned int slot, frames, since_sync;
+enum { MAX_ATOMS = 24 };
 
-static void put_slot(uint8_t byte, bool is_id)
-{
-	if (is_id) {
-		frame[slot] = byte << 1 | 1;
-	} else if (slot % 2 == 0) {
-		frame[slot] = byte & 0xfe;
-		frame[15] |= (byte & 1) << slot / 2;
-	} else {
-		frame[slot] = byte;
-	}
-	if (++slot == 15) {
-		fwrite_unlocked(frame, 1, sizeof(frame), trace_file);
-		frame[15] = slot = 0;
-		frames++;
-	}
-}
+static struct formatter formatter;
+static uint8_t trace_id;
+static unsigned int cycle_threshold;
+static uint64_t since_sync;
 
 static void put(uint8_t byte)
 {
-	if (slot == 0 && frames % 8 == 0)
-		put_slot(trace_id, true);
-	put_slot(byte, false);
+	if (trace_id)
+		formatter_put(&formatter, trace_id, byte);
+	else
+		putc_unlocked(byte, formatter.file);
 	since_sync++;
 }
 
-/* Ends the last frame under the null ID; an ID in an even slot may take effect one byte late. */
-static void pad_frame(void)
+static void put_count(uint64_t count)
 {
-	if (slot % 2 == 1) {
-		uint8_t last = (frame[slot - 1] & 0xfe) | (frame[15] >> slot / 2 & 1);
-
-		frame[--slot] = 1;
-		frame[15] |= 1 << slot / 2;
-		slot++;
-		put_slot(last, false);
-	} else if (slot != 0) {
-		put_slot(0, true);
-	}
-	while (slot != 0)
-		put_slot(0, false);
+	for (; count >> 7; count >>= 7)
+		put(0x80 | (count & 0x7f));
+	put(count);
 }
 
 /* Atoms wait here, oldest in bit 0, until a packet can be chosen for them. */
@@ -152,9 +128,11 @@ void put_sync(void)
 	for (int i = 0; i < 11; i++)
 		put(0);
 	put(0x80);
-	put(0x01); /* trace info, with an empty INFO section */
-	put(0x01);
-	put(0x00);
+	put(0x01); /* trace info: an INFO section, and perhaps a threshold */
+	put(cycle_threshold ? 0x09 : 0x01);
+	put(cycle_threshold != 0);
+	if (cycle_threshold)
+		put_count(cycle_threshold);
 	memset(history, 0, sizeof(history));
 	since_sync = 0;
 }
@@ -173,28 +151,58 @@ void put_trace_on(void)
 }
 
 /* Bits above those sent keep their value, and time only grows. */
-void put_timestamp(uint64_t time)
+void put_timestamp(uint64_t time, unsigned int cycles)
 {
 	flush_atoms();
-	put(0x02);
-	for (; time >> 7; time >>= 7)
-		put(0x80 | (time & 0x7f));
-	put(time);
+	put(0x02 | (cycle_threshold != 0));
+	put_count(time);
+	if (cycle_threshold)
+		put_count(cycles);
 }
 
-bool encoder_needs_sync(void)
+/* TRCIDR0.COMMOPT is set, so these packets commit nothing. */
+void put_cycle_count(unsigned int cycles)
 {
-	return since_sync >= SYNC_PERIOD;
+	unsigned int excess = cycles - cycle_threshold;
+
+	flush_atoms();
+	if (excess < 4) {
+		put(0x10 | excess);
+	} else {
+		put(excess < 16 ? 0x0c : 0x0e);
+		put_count(excess);
+	}
 }
 
-void encoder_start(FILE *file, uint8_t id)
+void put_commit(unsigned int count)
 {
-	trace_file = file;
+	flush_atoms();
+	put(0x2d);
+	put_count(count);
+}
+
+void put_mispredict(unsigned int cancelled)
+{
+	flush_atoms();
+	put(cancelled ? 0x2f : 0x30);
+	if (cancelled)
+		put_count(cancelled);
+}
+
+uint64_t encoder_bytes_since_sync(void)
+{
+	return since_sync;
+}
+
+void encoder_start(FILE *file, uint8_t id, unsigned int threshold)
+{
+	formatter.file = file;
 	trace_id = id;
+	cycle_threshold = threshold;
 }
 
-void encoder_finish(void)
+void encoder_flush(void)
 {
 	flush_atoms();
-	pad_frame();
+	formatter_flush(&formatter);
 }
