@@ -25,7 +25,7 @@ tidy() {
 lint() {
 	local files=("$@") code=() sources=() scripts=() file failed=0
 
-	install_packages git clang-format clang-tidy shellcheck g++-aarch64-linux-gnu
+	install_packages git clang-format clang-tidy shellcheck libopencsd-dev g++-aarch64-linux-gnu
 	cd "$TOP" || return
 	((${#files[@]})) || mapfile -t files < <(git ls-files)
 	for file in "${files[@]}"; do

@@ -17,7 +17,7 @@ CSTRACE_BOARD_PACKAGES=(qemu-system-arm device-tree-compiler cpio xz-utils binut
 CSTRACE_TEST_PACKAGES=(
 	python3-pytest python3-pytest-xdist python3-yaml ccache git
 	qemu-user g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
-	libopencsd-bin linux-perf
+	libopencsd-bin libopencsd-dev linux-perf time
 	valgrind chromium npm
 )
 
