@@ -7,7 +7,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -include config.h \
 	$(CAPSTONE_CFLAGS) $(ZSTD_CFLAGS) $(SYSTEMD_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fno-semantic-interposition \
 	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral $(WERROR)
-AM_LDFLAGS = -Wl,--as-needed
+AM_LDFLAGS = -Wl,--as-needed $(STATIC_LDFLAGS)
 AM_DEFAULT_SOURCE_EXT = .c
 
 # Each folder is a convenience library. These lists run down the layers, in link order.

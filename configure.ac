@@ -9,8 +9,13 @@ AM_SILENT_RULES([yes])
 
 AC_PROG_CC
 AM_PROG_AR
-LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
+# To libtool, -static means only our own libraries. Give LDFLAGS=-static its usual meaning.
+AS_CASE([" $LDFLAGS "], [*" -static "*], [
+	enable_shared=no enable_static=yes PKG_CONFIG="$PKG_CONFIG --static"
+	AC_SUBST([STATIC_LDFLAGS], [-all-static])
+])
+LT_INIT([disable-static])
 PKG_INSTALLDIR
 
 AC_ARG_ENABLE([service],
@@ -20,6 +25,9 @@ AC_ARG_ENABLE([analysis],
 	[AS_HELP_STRING([--disable-analysis],
 		[leave out libdw, Capstone, libiberty, libzstd and the outputs that need them])],
 	[], [enable_analysis=yes])
+AC_ARG_ENABLE([man-pages],
+	[AS_HELP_STRING([--disable-man-pages], [leave out the manual pages, as a cross build does])],
+	[], [AS_IF([test "$cross_compiling" = no], [enable_man_pages=yes])])
 AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
 	[], [enable_werror=no])
@@ -38,17 +46,21 @@ AS_IF([test "$enable_analysis" = yes], [
 	PKG_CHECK_MODULES([ZSTD], [libzstd])
 	AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
 		[AC_MSG_ERROR([libiberty is missing; install libiberty-dev, or use --disable-analysis])])
+	library_modules=libzstd
 	AC_DEFINE([HAVE_ANALYSIS], [1], [Define to build the outputs that need DWARF and Capstone.])
 ])
 AS_IF([test "$enable_service" = yes], [
 	PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
 	AC_DEFINE([HAVE_SERVICE], [1], [Define to build cstraced and its client.])
 ])
+# Names alone, so that libcstrace.pc holds no path of a cross build's sysroot.
+AC_SUBST([PRIVATE_LIBS], [$($PKG_CONFIG --static --libs-only-l libelf yaml-0.1 inih $library_modules)])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 AM_CONDITIONAL([ANALYSIS], [test "$enable_analysis" = yes])
 AM_CONDITIONAL([SERVICE], [test "$enable_service" = yes])
+AM_CONDITIONAL([MAN_PAGES], [test "$enable_man_pages" = yes])
 AM_CONDITIONAL([UNIT_TESTS], [test "$have_cmocka" = yes])
 
 AC_CONFIG_FILES([Makefile decoder/api/libcstrace.pc])

@@ -18,6 +18,7 @@ CSTRACE_TEST_PACKAGES=(
 	python3-pytest python3-pytest-xdist python3-yaml ccache git
 	qemu-user g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
 	libopencsd-bin libopencsd-dev linux-perf time
+	debhelper build-essential bash-completion man-db jq
 	valgrind chromium npm
 )
 
@@ -101,13 +102,17 @@ unpack_debs() {
 	done
 }
 
-fill_arm64_sysroot() {
-	local root=${*: -1} packages=("${@:1:$#-1}") link
+# download_for_arm64 STATE PACKAGE...: leaves them and their dependencies in STATE/archives.
+download_for_arm64() {
+	echo "Downloading for arm64: ${*:2}"
+	arm64_apt "$1" apt-get -qq update
+	arm64_apt "$1" apt-get -qq install -y --download-only --no-install-recommends "${@:2}"
+}
 
-	echo "Downloading for arm64: ${packages[*]}"
-	arm64_apt "$root/.apt" apt-get -qq update
-	arm64_apt "$root/.apt" apt-get -qq install -y --download-only --no-install-recommends \
-		"${packages[@]}"
+fill_arm64_sysroot() {
+	local root=${*: -1} link
+
+	download_for_arm64 "$root/.apt" "${@:1:$#-1}"
 	unpack_debs "$root" "$root"/.apt/archives/*.deb
 	rm -r "$root/.apt"
 	# Absolute links would lead out of the sysroot.

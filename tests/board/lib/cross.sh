@@ -2,17 +2,24 @@
 # shellcheck shell=bash
 # Builds this checkout for arm64, in build/arm64.
 
-configure_for_arm64() {
-	local sysroot=$1 compiler=aarch64-linux-gnu-gcc werror=no
-	local libraries=$sysroot/usr/lib/aarch64-linux-gnu
+# use_arm64_toolchain SYSROOT: exports what a cross build needs. Call it in a subshell.
+use_arm64_toolchain() {
+	local sysroot=$1 libraries=$1/usr/lib/aarch64-linux-gnu
 
-	! command -v ccache >/dev/null || compiler="ccache $compiler"
+	export CC="aarch64-linux-gnu-gcc --sysroot=$sysroot" CPPFLAGS='' LIBS=''
+	! command -v ccache >/dev/null || CC="ccache $CC"
+	export LDFLAGS=-Wl,-rpath-link,$libraries PKG_CONFIG_PATH='' PKG_CONFIG_SYSROOT_DIR=$sysroot
+	export PKG_CONFIG_LIBDIR=$libraries/pkgconfig:$sysroot/usr/share/pkgconfig
+}
+
+configure_for_arm64() {
+	local sysroot=$1 werror=no
+
 	[[ -z ${CI:-} ]] || werror=yes
 	local options=(--host=aarch64-linux-gnu --prefix=/usr --sysconfdir=/etc --localstatedir=/var
 		"--enable-werror=$werror" "--with-sysroot=$sysroot"
-		"CC=$compiler --sysroot=$sysroot" "CFLAGS=-O2 -g" CPPFLAGS= LIBS=
-		"LDFLAGS=-Wl,-rpath-link,$libraries" PKG_CONFIG_PATH=
-		"PKG_CONFIG_LIBDIR=$libraries/pkgconfig:$sysroot/usr/share/pkgconfig")
+		"CC=$CC" "CFLAGS=-O2 -g" CPPFLAGS= LIBS= "LDFLAGS=$LDFLAGS" PKG_CONFIG_PATH=
+		"PKG_CONFIG_LIBDIR=$PKG_CONFIG_LIBDIR")
 
 	if [[ -f Makefile && -f options && $(<options) == "${options[*]}" ]]; then
 		return
@@ -37,7 +44,8 @@ install_cross_build() {
 		flock 9
 		trap '(($? == 0)) || { cat make.log; echo "board: the arm64 build failed"; } >&2' EXIT
 		unset MAKEFLAGS MAKELEVEL
-		export PKG_CONFIG_SYSROOT_DIR=$sysroot CCACHE_BASEDIR=$TOP CCACHE_NOHASHDIR=1
+		use_arm64_toolchain "$sysroot"
+		export CCACHE_BASEDIR=$TOP CCACHE_NOHASHDIR=1
 		[[ -f Makefile ]] || echo "Building cstrace for arm64" >&2
 		{
 			configure_for_arm64 "$sysroot"
