@@ -16,17 +16,19 @@ from pathlib import Path
 
 from tests import tracer
 from tests.tracer.perf_data import PID, write_perf_data, write_processes
-from tests.tracer.snapshot import Fragment, Process, write_manifest, write_snapshot
+from tests.tracer.snapshot import Fragment, Image, Process, write_manifest, write_snapshot
 
 from . import plan, programs, tools
 
 GENERATION = 1  # raise it when a recipe or the tracer's output changes
 KB, MB = 1 << 10, 1 << 20
 PROGRAMS = ("gzip", "lua", "cc1", "xz", "sqlite", "perl")
+DENSE = ("gzip", "xz")  # many instructions to a byte of trace
+PREFIXES = {name: f"{name}-prefix" for name in PROGRAMS} | {"1g": "x1"}
 TRACE = "cstrace.bin"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Capture:
     name: str
     folder: Path
@@ -40,8 +42,15 @@ class Capture:
         return sum(int(flow.split()[0]) for flow in self.flows)
 
     @property
-    def size(self):
-        return (self.folder / TRACE).stat().st_size
+    def trace(self):
+        return self.folder / TRACE
+
+    @property
+    def images(self):
+        for line in (self.folder / "maps").read_text().splitlines():
+            span, _, offset, _, _, path = line.split()
+            start, end = (int(edge, 16) for edge in span.split("-"))
+            yield Image(path[1:], start, end - start, int(offset, 16))
 
     def arguments(self, form="snapshot"):
         """What names it on cstrace's command line."""
@@ -50,7 +59,7 @@ class Capture:
         if form == "perf.data":
             return [self.folder / form, "--symfs", self.folder]
         protocol = "ete" if "TRCDEVARCH" in self.registers else "etm4"
-        return [self.folder / TRACE, f"--protocol={protocol}", "--maps", self.folder / "maps",
+        return [self.trace, f"--protocol={protocol}", "--maps", self.folder / "maps",
                 "--symfs", self.folder, *(f"--reg={name}={value:#x}" for name, value in
                                           self.registers.items() if name != "TRCTRACEIDR")]
 
@@ -145,9 +154,15 @@ def recipe(make, *arguments, **options):
 
 OPTIONS = {"timed": {"timestamps": 1000, "cycles": 64}, "return-stack": {"return_stack": True},
            "ete": {"speculation": True, "framed": False}}
+TINY = {  # to try each kind of trace quickly
+    **{f"tiny-{name}": recipe(single, "lua", limit=64 * KB, **options) for name, options in OPTIONS.items()},
+    "tiny-interleaved": recipe(interleaved, 1, 2),
+    "tiny-fragments": recipe(crowd, 2, 1),
+}
 RECIPES = {
-    **{name: recipe(single, name, limit=64 * MB if name != "xz" else 24 * MB) for name in PROGRAMS},
-    **{f"{name}-prefix": recipe(single, name, limit=3 * MB // 2) for name in PROGRAMS},
+    **{name: recipe(single, name, limit=24 * MB if name == "xz" else 64 * MB) for name in PROGRAMS},
+    **{f"{name}-prefix": recipe(single, name, limit=MB // 2 if name in DENSE else MB)
+       for name in PROGRAMS},
     **{name: recipe(single, "sqlite", **options) for name, options in OPTIONS.items()},
     "eight": recipe(interleaved, 3000),
     "fragments": recipe(crowd, 20),
@@ -157,9 +172,7 @@ RECIPES = {
     "x1": recipe(single, "sqlite", limit=28 * MB),
     "x10": recipe(single, "sqlite", limit=28 * MB, repeats=10),
     "1g": recipe(single, "sqlite", limit=28 * MB, repeats=37),
-    **{f"64k-{name}": recipe(single, "lua", limit=64 * KB, **options) for name, options in OPTIONS.items()},
-    "tiny-eight": recipe(interleaved, 1, 2),
-    "tiny-fragments": recipe(crowd, 2, 1),
+    **TINY,
 }
 
 

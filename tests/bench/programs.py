@@ -1,5 +1,5 @@
 """The Debian arm64 programs that the benchmark traces, and the work that each is given."""
-PACKAGES = "gzip lua5.4 cpp-12 xz-utils sqlite3 perl-base".split()
+PACKAGES = ("gzip", "lua5.4", "cpp-12", "xz-utils", "sqlite3", "perl-base")
 LIBC = "lib/aarch64-linux-gnu/libc.so.6"
 
 

@@ -33,6 +33,7 @@ def cache():
     return from_packages_sh('echo "$CSTRACE_CACHE"')
 
 
+@functools.cache
 def arm64_sysroot(packages):
     return from_packages_sh('arm64_sysroot "$@"', *packages)
 
