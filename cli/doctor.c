@@ -111,7 +111,7 @@ static const struct argp parser = {
 	       "It checks the drivers, permissions, firmware, paths, thread IDs, idle states and "
 	       "leftover settings, then traces a known function on each CPU and decodes it. The "
 	       "exit status is 0 if the machine can trace, and 1 if not.\n\n"
-	       "Example:\n  sudo cstrace doctor",
+	       "Examples:\n  sudo cstrace doctor",
 };
 
 int command_doctor(int argc, char **argv)
