@@ -13,6 +13,7 @@ RECORDINGS = {
     "aarch32": "cstrace record -o cap -- wander32",
     "perf": "sysctl -qw kernel.kptr_restrict=2; perf record -q -e cs_etm/timestamp/u -o cap -- wander",
     "filter": "cstrace record --filter 'filter move' -o cap -- wander",
+    "sampled": "work 9999999 & cstrace record -o cap --pid $! --window 200us --every 100ms --duration 500ms; kill $!",
     "twice": "cstrace record -o a -- work 1; cstrace record -o b -- work 1; cstrace record -o c -- work 2",
 }
 
@@ -62,6 +63,12 @@ def test_a_filter_gives_lower_bounds(cstrace, jobs):
     assert "filtered" in result["note"] and result["rows"]["move"]["calls"] == 20
     assert Counter((*call.stack, call.name) for call in calls_of(cstrace, *capture(jobs, "filter"))) == {
         ("move",): 20, ("move", "[untraced]"): 40}
+
+
+def test_no_stack_joins_two_samples(cstrace, jobs):
+    assert "sampled" in report(cstrace, *capture(jobs, "sampled"))["note"]
+    outermost = [call for call in calls_of(cstrace, *capture(jobs, "sampled")) if not call.stack]
+    assert len(outermost) > 1 and all("return" in call.notes for call in outermost)
 
 
 def test_diff_sees_through_aslr(cstrace, jobs):
