@@ -12,7 +12,7 @@ enum { OPTION_OWN_CODE = 0x100, OPTION_EXACT, OPTION_INTERRUPTS };
 static const struct argp_option option_table[] = {
 	{ "own-code", OPTION_OWN_CODE, NULL, 0, "Compare only the code that has source lines", 0 },
 	{ "exact", OPTION_EXACT, NULL, 0,
-	  "Stop even within strlen and its kin, whose path depends on where the data lies", 0 },
+	  "Stop even within string and atomic routines, whose path varies from run to run", 0 },
 	{ "interrupts", OPTION_INTERRUPTS, NULL, 0,
 	  "Also compare the code that ran within interrupts and faults", 0 },
 	{ 0 },
@@ -141,7 +141,7 @@ static int compare(struct diff *diff, struct cst_error **error)
 	diff->lines = source_lines_new(diff->wants_own_code ? error : NULL);
 	if (diff->wants_own_code && !diff->lines)
 		return -1;
-	diff->scope.has_string_routines = true;
+	diff->scope.has_fickle_routines = true;
 	diff->scope.accepts = diff->wants_own_code ? has_line : NULL;
 	diff->scope.context = diff->lines;
 	for (int side = 0; side < 2; side++)
@@ -156,10 +156,10 @@ static int compare(struct diff *diff, struct cst_error **error)
 			say("the runs have different builds of %s", cst_image_name(entry->image));
 	if (diff->is_exact || !diff->parting.runs[0].is_scene_in_routine)
 		return 0;
-	say("the runs first differ within a string routine, as ASLR alone can make them, so such "
-	    "routines are passed over; --exact stops there");
+	say("the runs first differ within a string or atomic routine, as ASLR or an interrupt "
+	    "alone can make them, so those are passed over; --exact stops there");
 	parting_release(&diff->parting);
-	diff->scope.has_string_routines = false;
+	diff->scope.has_fickle_routines = false;
 	return read_both(diff, COURSE_DIGEST, error) ?: find_parting(diff, error);
 }
 

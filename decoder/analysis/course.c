@@ -88,8 +88,7 @@ static void follow_routines(const struct course *course, struct course_thread *t
 	if (call_event_starts_stack(event) ||
 	    (event->kind == CALL_BLOCK && event->depth < thread->routine))
 		thread->routine = 0;
-	if (!thread->routine && call_event_enters(event) &&
-	    functions[event->function].is_string_routine)
+	if (!thread->routine && call_event_enters(event) && functions[event->function].is_fickle)
 		thread->routine = event->depth + 1;
 }
 
@@ -108,7 +107,7 @@ static bool take_event(struct course *course, struct course_thread *thread,
 		*target = *target
 				  ?: target_of(course,
 					       call_stacks_block(course->stacks, event->function));
-		if (*target == LEFT_OUT || (thread->routine && !course->scope->has_string_routines))
+		if (*target == LEFT_OUT || (thread->routine && !course->scope->has_fickle_routines))
 			return true;
 		if (is_watched && thread->position < course->scene.position)
 			course->is_scene_in_routine = thread->routine;

@@ -24,7 +24,7 @@ struct course_thread {
 	const struct cst_image *image; /* with @offset, where running on would lead */
 	uint64_t offset;
 	uint32_t interrupt; /* one more than the depth of the outermost interrupt, or 0 */
-	uint32_t routine; /* the same, of a string routine */
+	uint32_t routine; /* the same, of a function that is_fickle */
 	uint64_t wanted_chunk; /* one more than the chunk to list, or 0 */
 	ARRAY(struct course_jump) jumps;
 };
@@ -34,7 +34,7 @@ enum course_reading { COURSE_DIGEST, COURSE_LIST, COURSE_SCENE };
 /* Which code is compared. */
 struct course_scope {
 	bool has_interrupts; /* what runs within interrupts and faults */
-	bool has_string_routines;
+	bool has_fickle_routines;
 	/* If set, only the blocks that this accepts. */
 	bool (*accepts)(void *context, const struct cst_block *block);
 	void *context;

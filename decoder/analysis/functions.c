@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/analysis/functions.h"
 
+#include <fnmatch.h>
+
 /* strlen, strlen@plt and __strlen_asimd, but not a program's own strlen_utf8. */
 static bool is_string_routine(const char *name)
 {
@@ -17,6 +19,12 @@ static bool is_string_routine(const char *name)
 	return false;
 }
 
+/* Such as __aarch64_cas4_acq, which tries again if an interrupt comes within it. */
+static bool is_atomic_routine(const char *name)
+{
+	return fnmatch("__aarch64_*[12468]_[ars]*", name, 0) == 0;
+}
+
 static void classify(struct function *function)
 {
 	const char *name = function->name + strspn(function->name, "_");
@@ -26,7 +34,8 @@ static void classify(struct function *function)
 	function->is_stub = function->is_plt_header || (suffix && strcmp(suffix, "@plt") == 0) ||
 			    strncmp(name, "dl_runtime_resolve", strlen("dl_runtime_resolve")) == 0;
 	function->is_scheduler = strcmp(function->name, "__schedule") == 0;
-	function->is_string_routine = is_string_routine(function->name);
+	function->is_fickle =
+		is_string_routine(function->name) || is_atomic_routine(function->name);
 	function->is_setjmp = strcmp(name, "setjmp") == 0 || strcmp(name, "sigsetjmp") == 0;
 }
 

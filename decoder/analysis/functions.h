@@ -24,7 +24,7 @@ struct function {
 	bool is_plt_header; /* the stub that leads to the dynamic linker */
 	bool is_setjmp;
 	bool is_scheduler; /* where Linux switches a thread out, and back in */
-	bool is_string_routine; /* such as strlen(), whose path depends on alignment */
+	bool is_fickle; /* alignment or an interrupt can change its path, as in strlen() */
 	bool is_interrupt; /* or a fault: an exception that the code did not ask for */
 };
 
