@@ -22,8 +22,12 @@ enum alignment read_alignment(struct byte_reader *reader, struct packet *packet)
 		packet->name = "a-sync";
 		return ALIGNMENT_FOUND;
 	}
-	reader->used = zeros ? zeros : strnlen((const char *)bytes, limit);
 	packet->name = "unsynchronised";
 	packet->is_skipped = true;
+	if (zeros && bytes[zeros] == SYNC_END) {
+		reader->used = zeros + 1;
+		return ALIGNMENT_SHORT;
+	}
+	reader->used = zeros ? zeros : strnlen((const char *)bytes, limit);
 	return ALIGNMENT_OTHER;
 }

@@ -6,6 +6,7 @@
 
 enum alignment {
 	ALIGNMENT_FOUND,
+	ALIGNMENT_SHORT, /* the end of one, whose start a damaged packet may have swallowed */
 	ALIGNMENT_PADDING, /* zeros that still leave enough for a sync */
 	ALIGNMENT_OTHER, /* bytes that cannot be part of one */
 };

@@ -112,6 +112,13 @@ static void a_bad_packet_loses_trace_until_the_next_sync(UNUSED void **state)
 		      { "00 00 84", "bad-packet gap=bad-packet; unsynchronised" });
 }
 
+static void a_sync_outlives_a_packet_that_swallows_its_start(UNUSED void **state)
+{
+	assert_script(ETM3(0), { "00 80 0c", "unsynchronised; unsynchronised" },
+		      { ETM3_START, NULL }, { "3c 00", NULL },
+		      { "00 00 00 00 80 0c", "bad-packet gap=bad-packet; trigger events=0x1" });
+}
+
 static void ptm_atoms_come_oldest_first(UNUSED void **state)
 {
 	assert_script(PTM(0), { PTM_START, "a-sync; i-sync security=secure address=0x80001000" },
@@ -156,6 +163,7 @@ int main(void)
 		cmocka_unit_test(timestamps_replace_the_low_bits_in_binary_or_gray_code),
 		cmocka_unit_test(etm3_data_packets_are_stepped_over),
 		cmocka_unit_test(a_bad_packet_loses_trace_until_the_next_sync),
+		cmocka_unit_test(a_sync_outlives_a_packet_that_swallows_its_start),
 		cmocka_unit_test(ptm_atoms_come_oldest_first),
 		cmocka_unit_test(a_ptm_branch_implies_an_atom_and_an_exception_does_not),
 		cmocka_unit_test(cycle_accurate_ptm_counts_in_every_packet),

@@ -64,6 +64,16 @@ static void an_stm_sync_can_start_in_the_middle_of_a_byte(UNUSED void **state)
 			"unsynchronised; a-sync; version version=0x3; null" });
 }
 
+static void a_sync_outlives_a_packet_that_swallows_its_start(UNUSED void **state)
+{
+	assert_script(stm(), { STM_START, NULL }, { "50 ff ff", NULL },
+		      { "ff ff ff ff ff ff ff ff 0f", "a-sync gap=bad-packet" },
+		      { "0f 30", "version version=0x3" });
+	assert_script(
+		itm(ITM_WITH_SYNCS), { A_SYNC_BYTES " 03 00 00 00 00", NULL },
+		{ "00 80 01 41", "bad-packet gap=bad-packet; stimulus channel=0x0 value=0x41" });
+}
+
 static void itm_stimulus_ports_come_in_pages(UNUSED void **state)
 {
 	assert_script(itm(ITM_WITH_SYNCS), { "01", "unsynchronised" }, { A_SYNC_BYTES, "a-sync" },
@@ -121,6 +131,7 @@ int main(void)
 		cmocka_unit_test(stm_timestamps_replace_the_low_nibbles),
 		cmocka_unit_test(stm_reports_triggers_frequencies_and_lost_writes),
 		cmocka_unit_test(an_stm_sync_can_start_in_the_middle_of_a_byte),
+		cmocka_unit_test(a_sync_outlives_a_packet_that_swallows_its_start),
 		cmocka_unit_test(itm_stimulus_ports_come_in_pages),
 		cmocka_unit_test(an_itm_that_sends_no_syncs_is_read_from_its_first_byte),
 		cmocka_unit_test(dwt_packets_are_told_apart),

@@ -54,8 +54,10 @@ static void parse_alignment(struct etm3_parse *parse)
 
 	if (found == ALIGNMENT_FOUND)
 		parse->state->is_aligned = true;
-	else if (found == ALIGNMENT_OTHER && parse->state->is_aligned)
-		lose_sync(parse);
+	if (found == ALIGNMENT_FOUND || found == ALIGNMENT_PADDING || !parse->state->is_aligned)
+		return;
+	lose_sync(parse);
+	parse->state->is_aligned = found == ALIGNMENT_SHORT;
 }
 
 bool etm3_parse_packet(struct etm3 *state, const uint8_t *bytes, size_t size, struct packet *packet,

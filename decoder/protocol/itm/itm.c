@@ -147,13 +147,14 @@ static void parse_alignment(struct itm *itm, struct byte_reader *reader, struct 
 			    element_list *elements)
 {
 	enum alignment found = read_alignment(reader, packet);
+	bool is_sync = found == ALIGNMENT_FOUND || (found == ALIGNMENT_SHORT && itm->is_aligned);
 
-	if (found == ALIGNMENT_FOUND) {
+	if ((found == ALIGNMENT_OTHER || found == ALIGNMENT_SHORT) && itm->is_aligned)
+		lose_sync(itm, packet, elements);
+	if (is_sync) {
 		itm->is_aligned = true;
 		itm->page = 0;
 		element_add(elements, ELEMENT_SYNC);
-	} else if (found == ALIGNMENT_OTHER && itm->is_aligned) {
-		lose_sync(itm, packet, elements);
 	}
 }
 

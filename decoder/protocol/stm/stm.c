@@ -225,10 +225,13 @@ static bool parse_alignment(struct stm *stm, struct nibble_reader *reader, struc
 		return true;
 	}
 	reader->used += run + 1;
-	if (run < SYNC_RUN || nibble_at(reader, start + run)) {
+	/* A damaged packet can swallow the start of a sync, so in sync a short one will do. */
+	if (nibble_at(reader, start + run) || (run < SYNC_RUN && !stm->is_aligned)) {
 		*packet = (struct packet){ .name = "unsynchronised", .is_skipped = true };
 		return false;
 	}
+	if (run < SYNC_RUN)
+		element_add_gap(elements, CST_GAP_BAD_PACKET, "a sync packet that is too short");
 	packet->name = "a-sync";
 	stm->is_aligned = true;
 	element_add(elements, ELEMENT_SYNC);
