@@ -39,17 +39,20 @@ static const struct argp info_argp = {
 
 static int summarise(struct reading *reading, void *context, struct cst_error **error)
 {
-	const struct summary summary = { reading->path, reading->capture, reading->decoder };
+	struct summary summary = { reading->path, reading->capture, reading->decoder, { 0 } };
 	const struct info_options *options = context;
 
 	if (reading_pump(reading, NULL, NULL, error) < 0)
 		return -1;
-	if (options->wants_json)
+	if (!image_gaps_count(&summary.image_gaps, reading->decoder))
+		error_no_memory(error);
+	else if (options->wants_json)
 		summary_write_json(&reading->terminal->out, &summary);
 	else
 		summary_write_text(&reading->terminal->out, &summary);
+	hash_map_free(&summary.image_gaps);
 	reading->has_listed_faults = !options->wants_json;
-	return 0;
+	return *error ? -1 : 0;
 }
 
 int command_info(int argc, char **argv)

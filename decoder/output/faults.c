@@ -65,24 +65,40 @@ char *fault_describe(const struct cst_image_fault *fault)
 			   name, fault->first_address);
 }
 
-enum image_status image_status(const struct cst_decoder *decoder, const struct cst_image *image,
-			       uint64_t *gaps)
+bool image_gaps_count(struct hash_map *gaps, const struct cst_decoder *decoder)
 {
 	const struct cst_image_fault *fault;
-	bool is_wrong = false;
 
-	*gaps = 0;
 	for (size_t i = 0; (fault = cst_decoder_image_fault(decoder, i)); i++) {
-		if (fault->image == image) {
-			*gaps += fault->count;
-			is_wrong |= fault->reason == CST_GAP_IMAGE_MISMATCH;
-		}
+		struct hash_entry *entry =
+			hash_map_put(gaps, (uintptr_t)fault->image, fault->reason);
+
+		if (!entry)
+			return false;
+		entry->number += fault->count;
 	}
-	if (is_wrong)
+	return true;
+}
+
+static uint64_t gaps_of(const struct hash_map *gaps, const struct cst_image *image,
+			enum cst_gap_reason reason)
+{
+	const struct hash_entry *entry = hash_map_find(gaps, (uintptr_t)image, reason);
+
+	return entry ? entry->number : 0;
+}
+
+enum image_status image_status(const struct hash_map *gaps, const struct cst_image *image,
+			       uint64_t *count)
+{
+	uint64_t mismatches = gaps_of(gaps, image, CST_GAP_IMAGE_MISMATCH);
+
+	*count = mismatches + gaps_of(gaps, image, CST_GAP_NO_IMAGE);
+	if (mismatches)
 		return IMAGE_STATUS_MISMATCH;
 	if (cst_image_file(image))
 		return IMAGE_STATUS_FOUND;
-	return *gaps ? IMAGE_STATUS_MISSING : IMAGE_STATUS_UNUSED;
+	return *count ? IMAGE_STATUS_MISSING : IMAGE_STATUS_UNUSED;
 }
 
 const char *image_status_name(enum image_status status)

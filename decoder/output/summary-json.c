@@ -61,7 +61,7 @@ static void write_images(struct writer *out, const struct summary *summary)
 
 	for (size_t i = 0; (image = cst_capture_image(summary->capture, i)); i++) {
 		uint64_t gaps;
-		enum image_status status = image_status(summary->decoder, image, &gaps);
+		enum image_status status = image_status(&summary->image_gaps, image, &gaps);
 
 		begin_item(out, i);
 		write_text(out, "{\"path\": ", cst_image_path(image));

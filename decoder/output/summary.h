@@ -4,12 +4,14 @@
 
 #include <cstrace/decoder.h>
 
+#include "decoder/output/faults.h"
 #include "decoder/output/writer.h"
 
 struct summary {
 	const char *path;
 	const struct cst_capture *capture;
 	const struct cst_decoder *decoder;
+	struct hash_map image_gaps; /* from image_gaps_count() */
 };
 
 void summary_write_text(struct writer *out, const struct summary *summary);
