@@ -7,6 +7,8 @@
 #include "common/array.h"
 #include "common/text.h"
 
+enum { FIRST_READ = 4096 };
+
 int file_open_regular(int directory, const char *path, uint64_t *size, struct cst_error **error)
 {
 	cleanup_close int fd =
@@ -25,18 +27,19 @@ int file_open_regular(int directory, const char *path, uint64_t *size, struct cs
 char *file_read_text(int directory, const char *path, size_t limit, size_t *size,
 		     struct cst_error **error)
 {
-	cleanup_close int fd = file_open_regular(directory, path, NULL, error);
+	uint64_t stated = 0; /* in sysfs a page, whatever the file holds */
+	cleanup_close int fd = file_open_regular(directory, path, &stated, error);
 	ARRAY(char) text = { 0 };
 
 	while (fd >= 0) {
 		ssize_t got;
 
-		if (text.count > limit) {
+		if (text.count > limit || (stated > limit && text.count > FIRST_READ)) {
 			error_set(error, CST_ERROR_LIMIT,
 				  "%s is larger than the limit of %zu bytes", path, limit);
 			break;
 		}
-		if (!array_reserve(&text, 4097)) {
+		if (!array_reserve(&text, FIRST_READ + 1)) {
 			error_no_memory(error);
 			break;
 		}

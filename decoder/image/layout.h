@@ -11,6 +11,7 @@
 struct layout {
 	const struct layout *parent; /* whose mappings it began with, or NULL */
 	uint32_t parent_position;
+	uint32_t depth; /* the count of its ancestors, which a lookup may have to ask in turn */
 	uint64_t moment; /* when it began */
 	ARRAY(const struct history_event *) changes; /* maps and unmaps, in order */
 

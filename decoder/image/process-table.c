@@ -35,7 +35,7 @@ struct process_table *process_table_new(const history_log *history, const struct
 	if (table) {
 		table->images = images;
 		pthread_mutex_init(&table->lock, NULL);
-		if (replay_history(&table->replay, history))
+		if (replay_history(&table->replay, history, error) == 0)
 			return table;
 	}
 	process_table_free(table);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/image/replay.h"
 
-#include "common/cleanup.h"
+enum { MAX_FORK_DEPTH = 1024 };
 
 static void *lookup(const struct hash_map *map, int32_t id)
 {
@@ -111,6 +111,7 @@ static void inherit(struct layout *child, const struct layout *parent)
 {
 	child->parent = parent->changes.count ? parent : parent->parent;
 	child->parent_position = parent->changes.count ?: parent->parent_position;
+	child->depth = child->parent ? child->parent->depth + 1 : 0;
 }
 
 static struct process *process_of(struct replay *replay, const struct history_event *event)
@@ -164,18 +165,24 @@ static bool index_process(struct process *process)
 	return true;
 }
 
-bool replay_history(struct replay *replay, const history_log *history)
+int replay_history(struct replay *replay, const history_log *history, struct cst_error **error)
 {
 	replay->everyone = process_new(PID_EVERY);
 	if (!replay->everyone)
-		return false;
+		return error_no_memory(error);
 	for (size_t i = 0; i < history->count; i++)
 		if (!apply(replay, &history->items[i]))
-			return false;
-	array_for_each(process, &replay->processes)
+			return error_no_memory(error);
+	array_for_each(process, &replay->processes) {
+		if ((*process)->layouts.items[0]->depth > MAX_FORK_DEPTH)
+			return error_set(error, CST_ERROR_LIMIT,
+					 "process %d inherits mappings through more than the limit "
+					 "of %d forks",
+					 (*process)->pid, MAX_FORK_DEPTH);
 		if (!index_process(*process))
-			return false;
-	return index_process(replay->everyone);
+			return error_no_memory(error);
+	}
+	return index_process(replay->everyone) ? 0 : error_no_memory(error);
 }
 
 void replay_free(struct replay *replay)

@@ -2,6 +2,7 @@
 /* A history, sorted out by process and by thread. */
 #pragma once
 
+#include "common/error.h"
 #include "common/hash-map.h"
 #include "decoder/image/layout.h"
 
@@ -30,7 +31,7 @@ struct replay {
 	struct hash_map names; /* by thread and hash */
 };
 
-/* Fills a zeroed @replay. False when memory runs out. */
-bool replay_history(struct replay *replay, const history_log *history);
+/* Fills a zeroed @replay. */
+int replay_history(struct replay *replay, const history_log *history, struct cst_error **error);
 void replay_free(struct replay *replay);
 const struct thread_states *replay_thread(const struct replay *replay, int32_t tid);

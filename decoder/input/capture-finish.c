@@ -5,6 +5,8 @@
 #include "decoder/input/execs/execs.h"
 #include "decoder/protocol/parser.h"
 
+enum { MAX_FILTERED_PARTS = 1 << 20, MAX_PRIVATE_EVENTS = 1 << 20 };
+
 static int select_cpus(struct cst_capture *capture, const struct cst_capture_options *options,
 		       struct cst_error **error)
 {
@@ -79,6 +81,11 @@ static int find_filtered_code(struct cst_capture *capture, struct cst_error **er
 		if (!(filter->image < 0 ? add_code_at_addresses(capture, filter)
 					: array_append(&capture->filtered_code, *filter)))
 			return error_no_memory(error);
+		if (capture->filtered_code.count > MAX_FILTERED_PARTS)
+			return error_set(
+				error, CST_ERROR_LIMIT,
+				"the filters reach more than the limit of %d parts of images",
+				MAX_FILTERED_PARTS);
 	}
 	return 0;
 }
@@ -109,7 +116,6 @@ static struct process_table *new_private_table(struct cst_capture *capture, int3
 
 static int make_process_tables(struct cst_capture *capture, struct cst_error **error)
 {
-	enum { MAX_PRIVATE_EVENTS = 1 << 20 };
 	bool has_private = has_events_of(&capture->history, INT32_MIN, PID_OF_SOURCE(0));
 
 	if (has_private && capture->history.count * capture->sources.count > MAX_PRIVATE_EVENTS)
