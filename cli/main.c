@@ -80,16 +80,19 @@ static int run(int argc, char **argv)
 	return STATUS_OK;
 }
 
+/* Not in main(), since argp exits by itself after --help. */
+static void check_output(int status, UNUSED void *unused)
+{
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return;
+	say("cannot write to standard output: %s", strerror(errno));
+	_exit(status ?: STATUS_FAILURE);
+}
+
 int main(int argc, char **argv)
 {
-	int status;
-
 	argp_err_exit_status = STATUS_USAGE;
 	setvbuf(stderr, NULL, _IOLBF, 0);
-	status = run(argc, argv);
-	if (fflush(stdout) != 0 || ferror(stdout)) {
-		say("cannot write to standard output: %s", strerror(errno));
-		return status ?: STATUS_FAILURE;
-	}
-	return status;
+	on_exit(check_output, NULL);
+	return run(argc, argv);
 }

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "decoder/input/capture.h"
 #include "decoder/output/faults.h"
 #include "decoder/output/output-file.h"
 
@@ -90,11 +91,15 @@ static int check_file(const char *output, const char *input, struct cst_error **
 	return input ? output_file_check_input(output, input, error) : 0;
 }
 
+static bool is_at_risk(const char *input, const char *output)
+{
+	return check_file(output, input, NULL) < 0;
+}
+
 int reading_check_output(const struct reading *reading, const char *output,
 			 struct cst_error **error)
 {
 	const struct reading_options *options = reading->options;
-	const struct cst_image *image;
 
 	/* A new file harms nothing, and looking for every image takes time. */
 	if (access(output, F_OK) < 0)
@@ -109,10 +114,7 @@ int reading_check_output(const struct reading *reading, const char *output,
 	for (size_t i = 0; i < options->images.count; i++)
 		if (check_file(output, options->images.items[i].path, error) < 0)
 			return -1;
-	for (size_t i = 0; (image = cst_capture_image(reading->capture, i)); i++)
-		if (check_file(output, cst_image_file(image), error) < 0)
-			return -1;
-	return 0;
+	return check_file(output, capture_find_file(reading->capture, is_at_risk, output), error);
 }
 
 /* With several captures, each line must say which one it is about. */

@@ -25,6 +25,7 @@ struct capture_dir {
 	int parent;
 	int staging; /* locked, which tells a sweep that its writer is alive */
 	struct hidden_name staging_name; /* empty once there is nothing to remove */
+	unsigned int clashes; /* among the names of images */
 };
 
 static struct hidden_name new_hidden_name(void)
@@ -132,8 +133,7 @@ int capture_dir_fd(const struct capture_dir *dir)
 	return dir->staging;
 }
 
-char *capture_dir_image_name(const struct capture_dir *dir, const char *path,
-			     struct cst_error **error)
+char *capture_dir_image_name(struct capture_dir *dir, const char *path, struct cst_error **error)
 {
 	const char *last = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 	char base[128], number[16] = "";
@@ -141,7 +141,7 @@ char *capture_dir_image_name(const struct capture_dir *dir, const char *path,
 	last += strspn(last, ".[");
 	snprintf(base, sizeof(base), "%.*s", (int)strcspn(last, "]"), last);
 	snapshot_ini_make_safe(base);
-	for (unsigned int count = 2;; count++) {
+	for (;;) {
 		char *name = text_format(IMAGE_FOLDER "/%s%s", base[0] ? base : "image", number);
 
 		if (!name)
@@ -149,7 +149,7 @@ char *capture_dir_image_name(const struct capture_dir *dir, const char *path,
 		if (!name || !has_regular_file(dir->staging, name))
 			return name;
 		free(name);
-		snprintf(number, sizeof(number), "-%u", count);
+		snprintf(number, sizeof(number), "-%u", 2 + dir->clashes++);
 	}
 }
 

@@ -29,8 +29,7 @@ int capture_dir_fd(const struct capture_dir *dir);
  * A name under images/ that is free, is safe in an ini file, and recalls @path. A new string.
  * Create the file before asking for another.
  */
-char *capture_dir_image_name(const struct capture_dir *dir, const char *path,
-			     struct cst_error **error);
+char *capture_dir_image_name(struct capture_dir *dir, const char *path, struct cst_error **error);
 /* Creates @name, as "NAME.bin" for trace or under images/. Returns its descriptor. */
 int capture_dir_create(struct capture_dir *dir, const char *name, struct cst_error **error);
 /* Writes the ini files and the manifest, syncs, and moves the capture into place. */

@@ -222,6 +222,12 @@ const char *image_debug_file(const struct cst_image *image)
 	return image->dwarf_path;
 }
 
+const char *image_symbol_file(const struct cst_image *image)
+{
+	image_debug_file(image);
+	return image->debug_file ? image->debug_file->path : NULL;
+}
+
 static void read_symbols(struct cst_image *image)
 {
 	const struct elf_file *file = image->found.file;

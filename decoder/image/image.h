@@ -80,6 +80,8 @@ const struct segment *image_segments(const struct cst_image *image, size_t *coun
 bool image_offset_of(const struct cst_image *image, uint64_t link_address, uint64_t *offset);
 /* The file on this host with its DWARF: its own, or a separate one. NULL if there is none. */
 const char *image_debug_file(const struct cst_image *image);
+/* The separate file that gives its symbols or its DWARF, or NULL. */
+const char *image_symbol_file(const struct cst_image *image);
 
 /* Every function, in order of offset, with one name for each. They do not overlap. */
 const struct cst_symbol *image_symbols(const struct cst_image *image, size_t *count);

@@ -67,7 +67,9 @@ void capture_free(struct cst_capture *capture)
 	array_free(&capture->warnings);
 	free(capture->why_empty);
 	free(capture->root);
-	free(capture->outside_trace);
+	array_for_each(file, &capture->files)
+		free(*file);
+	array_free(&capture->files);
 	free(capture);
 }
 
@@ -152,6 +154,18 @@ int capture_keep_descriptor(struct cst_capture *capture, int fd, struct cst_erro
 	return error_no_memory(error);
 }
 
+int capture_note_file(struct cst_capture *capture, const char *path, bool has_trace,
+		      struct cst_error **error)
+{
+	char **file = array_push(&capture->files);
+
+	if (!file || !(*file = strdup(path)))
+		return error_no_memory(error);
+	if (has_trace && !capture->outside_trace && !capture_holds(capture, path))
+		capture->outside_trace = *file;
+	return 0;
+}
+
 static void keep_warning(struct cst_capture *capture, char *text)
 {
 	array_for_each(warning, &capture->warnings) {
@@ -182,6 +196,24 @@ void capture_warn(struct cst_capture *capture, const char *format, ...)
 bool capture_holds(const struct cst_capture *capture, const char *path)
 {
 	return path_is_within(path, capture->root);
+}
+
+const char *capture_find_file(const struct cst_capture *capture,
+			      bool (*test)(const char *file, const char *other), const char *other)
+{
+	const struct cst_image *image;
+
+	array_for_each(file, &capture->files)
+		if (test(*file, other))
+			return *file;
+	for (size_t i = 0; (image = image_set_get(capture->images, i)); i++) {
+		const char *files[] = { cst_image_file(image), image_symbol_file(image) };
+
+		for (size_t k = 0; k < COUNT_OF(files); k++)
+			if (files[k] && test(files[k], other))
+				return files[k];
+	}
+	return NULL;
 }
 
 int capture_read(const struct cst_capture *capture, const struct fragment *fragment,

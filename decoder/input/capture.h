@@ -67,7 +67,8 @@ struct cst_capture {
 	char *why_empty; /* what the reader knows of why there are no trace bytes, or NULL */
 
 	char *root; /* the capture's own file or directory with links resolved, or NULL */
-	char *outside_trace; /* a trace file that a snapshot names outside @root, or NULL */
+	ARRAY(char *) files; /* those that the reader opened, which can lie anywhere */
+	const char *outside_trace; /* the first of them with trace from outside @root, or NULL */
 };
 
 /* For readers. Each add returns the new index, or -1. */
@@ -85,6 +86,8 @@ int capture_add_fragment(struct cst_capture *capture, const struct fragment *fra
 int capture_add_extent(struct cst_capture *capture, struct extent extent, struct cst_error **error);
 /* Takes @fd, and closes it even on failure. */
 int capture_keep_descriptor(struct cst_capture *capture, int fd, struct cst_error **error);
+int capture_note_file(struct cst_capture *capture, const char *path, bool has_trace,
+		      struct cst_error **error);
 PRINTF_LIKE(2, 3) void capture_warn(struct cst_capture *capture, const char *format, ...);
 /* Applies the options' images and selection, and makes the process table. */
 int capture_finish(struct cst_capture *capture, const struct cst_capture_options *options,
@@ -93,6 +96,9 @@ int capture_finish(struct cst_capture *capture, const struct cst_capture_options
 void capture_free(struct cst_capture *capture);
 /* Whether the file at @path, with links resolved, lies within the capture. */
 bool capture_holds(const struct cst_capture *capture, const char *path);
+/* The first file that the capture reads, images among them, for which @test holds; or NULL. */
+const char *capture_find_file(const struct cst_capture *capture,
+			      bool (*test)(const char *file, const char *other), const char *other);
 
 /* Reads @size bytes from @offset within @fragment. Thread-safe. */
 int capture_read(const struct cst_capture *capture, const struct fragment *fragment,

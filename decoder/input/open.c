@@ -86,6 +86,7 @@ static int read_directory(struct cst_capture *capture, const char *path,
 	cleanup_free char *snapshot = text_format("%s/" SNAPSHOT_FILE, path);
 	cleanup_free char *data = text_format("%s/data", path);
 	cleanup_free char *perf_data = text_format("%s/perf.data", path);
+	const char *inner;
 
 	if (!snapshot || !data || !perf_data)
 		return error_no_memory(error);
@@ -97,10 +98,11 @@ static int read_directory(struct cst_capture *capture, const char *path,
 		error_from_errno(error, errno, "cannot open %s", snapshot);
 		return error_hint(error, "a capture is private to the user who recorded it");
 	}
-	if (is_regular(data))
-		return read_file(capture, data, path, options, error);
-	if (is_regular(perf_data))
-		return read_file(capture, perf_data, NULL, options, error);
+	inner = is_regular(data) ? data : perf_data;
+	if (is_regular(inner))
+		return capture_note_file(capture, inner, true, error)
+			       ?: read_file(capture, inner, inner == data ? path : NULL, options,
+					    error);
 	error_set(error, CST_ERROR_BAD_INPUT,
 		  "%s is not a capture: it holds neither " SNAPSHOT_FILE " nor perf's data", path);
 	return error_hint(error,

@@ -7,6 +7,7 @@
 #include "decoder/output/snapshot-images.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "common/directory.h"
 #include "common/file.h"
@@ -29,7 +30,8 @@ static bool is_supplied(const struct cst_capture_options *options, const struct 
 	for (size_t i = 0; i < options->image_dir_count; i++)
 		if (path_is_within(file, options->image_dirs[i]))
 			return true;
-	return path_is_within(file, options->symfs);
+	/* A machine's root holds much besides its programs. */
+	return image_is_elf(image) && path_is_within(file, options->symfs);
 }
 
 static bool may_copy(const struct cst_capture *capture, const struct cst_capture_options *options,
@@ -39,20 +41,44 @@ static bool may_copy(const struct cst_capture *capture, const struct cst_capture
 	       is_supplied(options, image);
 }
 
-/* Sets *@name. */
-static int store(struct capture_dir *dir, const char *path, const void *bytes, size_t size,
-		 char **name, struct cst_error **error)
+struct copier {
+	struct capture_dir *dir;
+	struct hash_map *names; /* of the copies, by device and inode; the manifest owns them */
+};
+
+/* Sets *@name. An input can spell one @file in many ways, and it is copied once. */
+static int store(struct copier *copier, const char *file, const char *path, const void *bytes,
+		 size_t size, char **name, struct cst_error **error)
 {
 	cleanup_close int fd = -1;
+	struct hash_entry *copy;
+	struct stat status;
 
-	*name = capture_dir_image_name(dir, path, error);
+	if (stat(file, &status) < 0)
+		return error_from_errno(error, errno, "cannot read %s", file);
+	copy = hash_map_put(copier->names, status.st_dev, status.st_ino);
+	if (!copy)
+		return error_no_memory(error);
+	if (copy->pointer)
+		return (*name = strdup(copy->pointer)) ? 0 : error_no_memory(error);
+	copy->pointer = *name = capture_dir_image_name(copier->dir, path, error);
 	if (*name)
-		fd = capture_dir_create(dir, *name, error);
+		fd = capture_dir_create(copier->dir, *name, error);
 	return fd < 0 ? -1 : file_write_all(fd, *name, bytes, size, error);
 }
 
-static int copy_symbols(const struct cst_capture *capture, const char *path,
-			struct capture_dir *dir, char **name, struct cst_error **error)
+static int copy_code(struct copier *copier, const struct cst_image *image, char **name,
+		     struct cst_error **error)
+{
+	uint64_t size;
+	const uint8_t *bytes = image_bytes(image, &size);
+
+	return store(copier, cst_image_file(image), cst_image_path(image), bytes, size, name,
+		     error);
+}
+
+static int copy_symbols(struct copier *copier, const struct cst_capture *capture, const char *path,
+			char **name, struct cst_error **error)
 {
 	cleanup_free char *text = NULL;
 	size_t size;
@@ -60,7 +86,7 @@ static int copy_symbols(const struct cst_capture *capture, const char *path,
 	if (!path || !capture_holds(capture, path))
 		return 0;
 	text = file_read_text(AT_FDCWD, path, MAX_SYMBOLS_BYTES, &size, error);
-	return text ? store(dir, path, text, size, name, error) : -1;
+	return text ? store(copier, path, path, text, size, name, error) : -1;
 }
 
 static int describe(struct manifest_image *entry, const struct cst_image *image, bool is_copied,
@@ -92,32 +118,12 @@ static bool check_file(struct cst_capture *capture, const struct cst_capture_opt
 	return false;
 }
 
-/* Images that share a file on this host share its copy. @copies holds their indexes plus one. */
-static int copy_file(struct capture_dir *dir, struct manifest *manifest, size_t index,
-		     const struct cst_image *image, struct hash_map *copies,
-		     struct cst_error **error)
-{
-	const char *file = cst_image_file(image);
-	char **name = &manifest->images.items[index].file;
-	uint64_t size;
-	const uint8_t *bytes = image_bytes(image, &size);
-	struct hash_entry *copy = hash_map_put(copies, hash_bytes(file, strlen(file)), size);
-
-	if (!copy)
-		return error_no_memory(error);
-	if (copy->number) {
-		*name = strdup(manifest->images.items[copy->number - 1].file);
-		return *name ? 0 : error_no_memory(error);
-	}
-	copy->number = index + 1;
-	return store(dir, cst_image_path(image), bytes, size, name, error);
-}
-
 int snapshot_add_images(struct cst_capture *capture, const struct cst_capture_options *options,
 			struct capture_dir *dir, struct manifest *manifest,
 			struct cst_error **error)
 {
-	__attribute__((cleanup(hash_map_free))) struct hash_map copies = { 0 };
+	__attribute__((cleanup(hash_map_free))) struct hash_map names = { 0 };
+	struct copier copier = { dir, &names };
 	size_t count = image_set_count(capture->images);
 	cleanup_free bool *is_mapped = calloc(count + 1, sizeof(*is_mapped));
 
@@ -132,8 +138,8 @@ int snapshot_add_images(struct cst_capture *capture, const struct cst_capture_op
 		bool is_copied = is_mapped[i] && check_file(capture, options, image);
 
 		if (describe(entry, image, is_copied, error) < 0 ||
-		    (is_copied && copy_file(dir, manifest, i, image, &copies, error) < 0) ||
-		    copy_symbols(capture, image_described(image)->symbols, dir, &entry->symbols,
+		    (is_copied && copy_code(&copier, image, &entry->file, error) < 0) ||
+		    copy_symbols(&copier, capture, image_described(image)->symbols, &entry->symbols,
 				 error) < 0)
 			return -1;
 	}

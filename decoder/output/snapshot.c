@@ -182,8 +182,10 @@ static int check_input(const struct cst_capture *capture, struct cst_error **err
 	if (!capture->outside_trace)
 		return 0;
 	error_set(error, CST_ERROR_BAD_INPUT,
-		  "the snapshot takes its trace from %s, which lies outside it and is not copied",
+		  "the input takes its trace from %s, which lies outside it and is not copied",
 		  capture->outside_trace);
+	if (strcmp(capture->format, "snapshot") != 0)
+		return error_hint(error, "name that file itself");
 	return error_hint(error, "pass that file with --trace, or move it into the snapshot");
 }
 
@@ -192,15 +194,15 @@ static const char *find_input_within(const struct cst_capture *capture,
 				     const struct cst_capture_options *options, const char *output)
 {
 	const char *named[] = { capture->root, options->trace_file, options->maps };
-	const struct cst_image *image;
 
+	if (access(output, F_OK) < 0)
+		return NULL;
 	for (size_t i = 0; i < COUNT_OF(named); i++)
 		if (path_is_within(named[i], output))
 			return named[i];
-	for (size_t i = 0; (image = cst_capture_image(capture, i)); i++)
-		if (path_is_within(cst_image_file(image), output))
-			return cst_image_file(image);
-	return path_is_within(output, capture->root) ? capture->root : NULL;
+	if (path_is_within(output, capture->root))
+		return capture->root;
+	return capture_find_file(capture, path_is_within, output);
 }
 
 int snapshot_export(struct cst_capture *capture, const struct cst_capture_options *options,

@@ -29,10 +29,9 @@ static int open_trace_file(struct snapshot_reader *reader, const char *name,
 	if (!path)
 		return -1;
 	extent.fd = file_open_regular(AT_FDCWD, path, &extent.size, error);
-	if (extent.fd < 0 || capture_keep_descriptor(capture, extent.fd, error) < 0)
+	if (extent.fd < 0 || capture_keep_descriptor(capture, extent.fd, error) < 0 ||
+	    capture_note_file(capture, path, true, error) < 0)
 		return -1;
-	if (!capture->outside_trace && !capture_holds(capture, path))
-		capture->outside_trace = TAKE(path);
 	files->size += extent.size;
 	return array_append(&files->extents, extent) ? 0 : error_no_memory(error);
 }

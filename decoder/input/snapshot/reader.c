@@ -78,7 +78,8 @@ int reader_read_ini(struct snapshot_reader *reader, const struct ini_file *paren
 	if (access(path, R_OK) < 0)
 		return error_from_errno(error, errno, "%s:%u: cannot open %s", parent->path,
 					entry->line, path);
-	if (ini_file_read(file, path, error) < 0)
+	if (ini_file_read(file, path, error) < 0 ||
+	    capture_note_file(reader->capture, path, false, error) < 0)
 		return -1;
 	reader->ini_bytes += file->size;
 	if (reader->ini_bytes > MAX_INI_BYTES)

@@ -35,6 +35,7 @@ static int read_ini_files(struct snapshot_reader *reader, struct cst_error **err
 	const struct ini_entry *metadata;
 
 	if (!path || ini_file_read(&snapshot, path, error) < 0 ||
+	    capture_note_file(reader->capture, path, false, error) < 0 ||
 	    check_version(&snapshot, error) < 0)
 		return -1;
 	if (!ini_find_section(&snapshot, "device_list"))
@@ -53,7 +54,7 @@ static int read_manifest(struct snapshot_reader *reader, struct cst_error **erro
 {
 	cleanup_free char *path = reader_path(reader, MANIFEST_FILE, error);
 
-	if (!path)
+	if (!path || capture_note_file(reader->capture, path, false, error) < 0)
 		return -1;
 	reader->has_manifest = access(path, F_OK) == 0;
 	return reader->has_manifest ? manifest_read(&reader->manifest, path, error) : 0;
