@@ -1,5 +1,6 @@
 """What the tests of inputs share: a small traced program, and ways to look at a capture."""
 import json
+import re
 import shutil
 
 from tests.tracer import flow_digest
@@ -42,3 +43,13 @@ def truth(trace):
 
 def info(cstrace, *arguments, status=0):
     return json.loads(cstrace("info", "--json", *arguments, status=status).stdout)
+
+
+def files_of(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def export_formats(cstrace):
+    """Every one that this build has, so that a new one is tested from its first day."""
+    listed = cstrace("export", "--help").stdout.split("Formats:\n")[1].split("\n\n")[0]
+    return re.findall(r"(?m)^  (\S+)", listed)

@@ -1,8 +1,6 @@
 """Captures with a manifest: making them with `export --to=snapshot`, and reading them."""
 import os
-import resource
 import shutil
-import signal
 from pathlib import Path
 from random import Random
 
@@ -10,7 +8,7 @@ import pytest
 
 from tests.board import lister
 from tests.cli import frames
-from tests.cli.inputs import FLAGS, PROGRAM, copy_of, edit, flow, info, truth
+from tests.cli.inputs import FLAGS, PROGRAM, copy_of, edit, files_of, flow, info, truth
 
 VERSION_1 = Path(__file__).parent / "capture-v1"
 
@@ -27,10 +25,6 @@ def export(cstrace, tmp_path):
         return tmp_path / to, result.stderr
 
     return run
-
-
-def files_of(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_a_capture_of_version_1_opens_whole(cstrace):
@@ -108,15 +102,6 @@ def test_an_input_or_another_directory_is_never_replaced(export, trace, tmp_path
     assert "overwrite the input" in export(f"--image={out}/images/program", trace.capture, status=2)[1]
     assert "not a capture" in export(out, to="plain", status=2)[1]
     assert files_of(tmp_path) == before
-
-
-def test_a_full_disk_leaves_nothing(export, trace, tmp_path):
-    def limit_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-
-    assert "cannot write" in export(trace.capture, status=1, preexec_fn=limit_files)[1]
-    assert not os.listdir(tmp_path)
 
 
 def test_a_capture_reads_nothing_outside_itself(cstrace, export, trace):

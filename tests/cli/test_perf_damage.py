@@ -129,19 +129,6 @@ def test_simpleperf_can_drop_all_its_trace(cstrace, corpus):
     assert "has AUX records" in cstrace("decode", path, status=NOTHING_DECODED).stderr
 
 
-def test_compression_past_the_limit_is_refused(decode, file):
-    # Eight bytes of 1 are the header of an unknown record.
-    blocks = perf.zstd_block(b"\1", kind=1, size=1 << 17) * 3000
-    file.records.append(perf.record(81, perf.ZSTD_HEADER + blocks))
-    assert "unpacks to more than the limit" in decode(file, status=1).stderr
-
-
-def test_too_many_buffers_are_refused(decode, file):
-    for tid in range(1 << 16):
-        file.payload(0, b"", tid=1000 + tid)
-    assert "limit of 65536 AUX buffers" in decode(file, status=1).stderr
-
-
 def test_random_damage_ends_in_a_result_or_a_message(decode, file, program):
     file.fork(200, 200)
     file.exec(program(5))

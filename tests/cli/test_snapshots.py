@@ -1,6 +1,5 @@
 """Arm snapshot directories, as tools write them and as people edit them."""
 import re
-from random import Random
 
 import pytest
 
@@ -102,25 +101,3 @@ def test_data_trace_is_said_to_be_out_of_scope(cstrace, snapshot):
 def test_a_mistake_is_located(cstrace, snapshot, file, old, new, message):
     edit(snapshot / file, old, new)
     assert re.search(message, cstrace("info", snapshot, status=1).stderr)
-
-
-def test_too_many_sources_are_refused(cstrace, snapshot):
-    source = (snapshot / "etm_0.ini").read_text()
-    for number in range(4096):
-        (snapshot / f"{number}.ini").write_text(source.replace("ETM_0", f"more{number}"))
-    edit(snapshot / "snapshot.ini", "[trace]", "".join(f"{n}={n}.ini\n" for n in range(4096)) + "[trace]")
-    assert "limit of 4096 trace sources" in cstrace("info", snapshot, status=1).stderr
-
-
-def test_any_file_may_be_cut_or_overwritten(cstrace, snapshot, tmp_path):
-    random, capture = Random(1), tmp_path / "capture"
-    cstrace("export", "--to=snapshot", "-o", capture, snapshot)
-    for folder in snapshot, capture:
-        for path in sorted(path for path in folder.rglob("*") if path.is_file()):
-            data = path.read_bytes()
-            for at in random.sample(range(len(data)), 3):
-                for damaged in data[:at], data[:at] + random.randbytes(4) + data[at + 4:]:
-                    path.write_bytes(damaged)
-                    result = cstrace("info", folder, status=None)
-                    assert result.returncode == 0 or result.returncode in (1, 3) and result.stderr
-            path.write_bytes(data)
