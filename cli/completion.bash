@@ -19,7 +19,8 @@ _cstrace_options() {
 # _cstrace_choices OPTION COMMAND...: an option that has choices lists them when it refuses one.
 # With any other, the --help that follows ends the command.
 _cstrace_choices() {
-	_cstrace_help "${@:2}" "$1=?" | sed -n 's/,//g; s/.*; choose from: //p'
+	_cstrace_help "${@:2}" "$1=?" |
+		sed -n "s/,\| or\b//g; s/.*; choose from: //p; s/.*'?' is not \([a-z]\{3,\} \)/\1/p"
 }
 
 _cstrace_offer() {

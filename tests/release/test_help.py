@@ -73,6 +73,7 @@ def test_completion_offers_every_option(command, tmp_path):
     ("cstrace report --by l", {"line"}),
     ("cstrace export --to=fla", {"flamegraph"}),
     ("cstrace record --backend=s", {"sysfs"}),
+    ("cstrace record --buffer-size=", {"perf.data"}),
     ("cstrace decode --protocol=et", {"etm3", "etm4", "ete"}),
     ("cstrace decode --image=p", {"perf.data"}),
     ("cstrace decode --strict p", {"perf.data"}),
