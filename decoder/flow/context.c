@@ -7,6 +7,7 @@ enum { MAX_LOOK_AHEAD = 4096 };
 void walk_choose_view(struct walk *walk)
 {
 	const struct flow_state *state = walk->state;
+	struct atlas *atlas = &walk->graph->atlas;
 	struct view view;
 
 	memset(&view, 0, sizeof(view));
@@ -18,9 +19,10 @@ void walk_choose_view(struct walk *walk)
 	if (!view.space)
 		memcpy(&view.core, &state->core, sizeof(view.core));
 	walk->link = LINK_NONE;
-	if (walk->view < 0 ||
-	    memcmp(&walk->graph->views.items[walk->view], &view, sizeof(view)) != 0)
-		walk->view = graph_add_view(walk->graph, &view, &walk->error);
+	if (walk->view < 0 || memcmp(&atlas->views.items[walk->view], &view, sizeof(view)) != 0)
+		walk->view = atlas_add_view(atlas, &view);
+	if (walk->view < 0)
+		error_no_memory(&walk->error);
 }
 
 static int32_t thread_of(const struct follower *follower, const struct cst_core_state *core)

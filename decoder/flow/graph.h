@@ -1,21 +1,20 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * One thread's cache of the blocks at their addresses, each linked to its successors. Links stay
- * within one mapping, so processes that share a mapping share its nodes, and a context switch
- * discards nothing.
+ * One thread's cache of blocks, each linked to its successors. A node knows its offset in an image
+ * and not its address, and links stay within one region. So processes share the nodes of a library
+ * wherever each has it, and a context switch discards nothing.
  */
 #pragma once
 
 #include <cstrace/stream.h>
 
-#include "common/hash-map.h"
+#include "decoder/flow/atlas.h"
 #include "decoder/flow/block-table.h"
 #include "decoder/flow/node-index.h"
 #include "decoder/flow/scan.h"
-#include "decoder/image/process-table.h"
 
 struct node {
-	struct cst_record range; /* less its source and CST_RANGE_TAKEN */
+	struct cst_record range; /* less its source and CST_RANGE_TAKEN; its address is an offset */
 	node_link next[2]; /* by atom */
 	uint32_t region;
 	uint16_t size;
@@ -24,26 +23,10 @@ struct node {
 	uint8_t switches_isa : 1;
 };
 
-/* The code that a core sees, and how it is traced. Unused members are zero. */
-struct view {
-	const struct address_space *space; /* NULL to ask the graph's callback */
-	struct cst_core_state core;
-	uint64_t waypoints;
-};
-
-/* A mapping, seen one way. */
-struct region {
-	struct mapping mapping;
-	struct view view;
-};
-
 struct graph {
 	ARRAY(struct node) nodes;
-	struct node_index targets; /* by view: only what the trace has led to by address */
-	struct node_index starts; /* by region: every node */
-	ARRAY(struct view) views;
-	ARRAY(struct region) regions;
-	struct hash_map view_numbers, region_numbers;
+	struct node_index index;
+	struct atlas atlas;
 	size_t max_nodes;
 	uint64_t epoch; /* changes when links end their life */
 	struct block_table *blocks;
@@ -58,20 +41,18 @@ void graph_free(struct graph *graph);
 /* Clearing it, which keeps memory bounded, ends the life of every link and view number. */
 bool graph_is_full(const struct graph *graph);
 void graph_clear(struct graph *graph);
-/* Drops the nodes that any byte from @first to @last decided. */
+/* Drops the nodes that any byte of a callback's memory from @first to @last decided. */
 void graph_forget(struct graph *graph, uint64_t first, uint64_t last);
-
-/* Gives the number of @view, or -1. */
-int32_t graph_add_view(struct graph *graph, const struct view *view, struct cst_error **error);
 
 /* These two build the node if need be, which moves the others. They give LINK_NONE on failure. */
 node_link graph_find(struct graph *graph, uint32_t view, uint64_t address, uint8_t isa,
 		     struct cst_error **error);
-/* Finds the node that comes after @from, at @address, and links it to @atom where it can. */
-node_link graph_find_next(struct graph *graph, uint32_t view, node_link from, bool atom,
-			  uint64_t address, uint8_t isa, struct cst_error **error);
+/* Links @atom of @from to the node @distance bytes on. LINK_NONE too if that is in another region.
+ */
+node_link graph_link(struct graph *graph, node_link from, bool atom, int32_t distance, uint8_t isa,
+		     struct cst_error **error);
 
-/* For a node_index: of a view or a region, in an instruction set. */
+/* For the index: of a region, in an instruction set. */
 static inline uint32_t graph_key(uint32_t number, uint8_t isa)
 {
 	return 4 * (number + 1) + isa;
@@ -82,14 +63,7 @@ static inline struct node *graph_node(const struct graph *graph, node_link link)
 	return (struct node *)((char *)graph->nodes.items + (link & ~LINK_IS_SLOW));
 }
 
-static inline const struct cst_image *graph_image(const struct graph *graph,
-						  const struct node *node)
+static inline const struct region *graph_region(const struct graph *graph, const struct node *node)
 {
-	return graph->regions.items[node->region].mapping.image;
-}
-
-/* Outside AArch64 the top half of an address means nothing. */
-static inline uint64_t address_mask(const struct cst_core_state *core)
-{
-	return core->is_64bit ? UINT64_MAX : UINT32_MAX;
+	return &graph->atlas.regions.items[node->region];
 }

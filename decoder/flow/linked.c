@@ -30,31 +30,60 @@ static ALWAYS_INLINE node_link next_link(const char *nodes, node_link link, uint
 	return *(const node_link *)(field + link);
 }
 
-static ALWAYS_INLINE node_link pop_target(struct return_stack *returns,
-					  const struct node_index *targets, uint32_t key,
-					  const struct node *from)
-{
+/* Copies of what an indirect branch needs, which no store of a record can change. */
+struct finder {
+	struct node_index index;
+	struct placement *placements;
+	uint32_t placement_mask, view;
+	uint64_t address_mask;
+};
+
+struct target {
 	node_link link;
+	uint64_t bias;
+};
+
+static ALWAYS_INLINE struct target find_target(const struct finder *finder, uint64_t address,
+					       uint8_t isa)
+{
+	uint64_t masked = address & finder->address_mask;
+	const struct placement *at =
+		atlas_slot(finder->placements, finder->placement_mask, finder->view, masked);
+
+	if (UNLIKELY(!at->size))
+		return (struct target){ LINK_NONE, 0 };
+	return (struct target){ node_index_find(&finder->index, graph_key(at->region, isa),
+						masked - at->bias),
+				at->bias };
+}
+
+static ALWAYS_INLINE bool pop_target(struct return_stack *returns, const struct finder *finder,
+				     const struct node *from, struct target *next)
+{
+	struct target target;
 	uint64_t entry;
 
-	if (!from || from->range.flags & CST_RANGE_CALL ||
+	if (next->link != LINK_INDIRECT || !from || from->range.flags & CST_RANGE_CALL ||
 	    !return_stack_peek(returns, false, &entry))
-		return LINK_NONE;
-	link = node_index_find(targets, key + (entry & 1), entry & ~1ULL);
-	if (!(link & LINK_IS_SLOW))
-		return_stack_pop(returns, false);
-	return link;
+		return false;
+	target = find_target(finder, entry & ~1ULL, entry & 1);
+	if (target.link & LINK_IS_SLOW)
+		return false;
+	return_stack_pop(returns, false);
+	*next = target;
+	return true;
 }
 
 /* Brings the state up to date. @last and @jump are the latest node and address, if any. */
 static void finish(struct walk *walk, const struct node *last, bool atom,
-		   const struct element *jump, node_link link)
+		   const struct element *jump, struct target next)
 {
 	if (last) {
+		walk->state->pc = last->range.address + next.bias;
 		walk_leave_node(walk, (const char *)last - (char *)walk->graph->nodes.items, atom);
 	} else if (jump) {
 		walk_set_pc(walk, PC_TRACED, jump->address, jump->isa);
-		walk->link = link;
+		walk->link = next.link;
 	}
 }
 
@@ -62,10 +91,11 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 						  const struct element *end, size_t batch_limit,
 						  bool has_return_stack)
 {
-	const struct node_index targets = walk->graph->targets;
+	const struct finder finder = { walk->graph->index, walk->graph->atlas.placements,
+				       walk->graph->atlas.placement_mask, walk->view,
+				       address_mask(&walk->state->core) };
 	const char *nodes = (const char *)walk->graph->nodes.items;
 	const uint64_t source = HEAD(.source = walk->follower->source);
-	const uint32_t key = graph_key(walk->view, 0);
 	struct return_stack *returns = &walk->follower->returns;
 	struct batch *batch = walk->batch;
 	struct cst_record *out = batch->records.items + batch->records.count;
@@ -74,44 +104,47 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 	const struct node *last = NULL;
 	unsigned int done = walk->atoms_done, left = 0;
 	uint64_t instructions = 0, atom = 0;
-	node_link link = walk->link;
+	struct target next = { walk->link,
+			       walk_pc(walk) - graph_node(walk->graph, walk->link)->range.address };
 
 	for (; element < end && out < limit; element++, done = 0) {
 		uint64_t atoms = element->atoms >> done % MAX_ELEMENT_ATOMS;
 
 		if (UNLIKELY(element->kind != ELEMENT_FLOW)) {
-			if (element->kind != ELEMENT_CYCLES || link == LINK_NONE)
+			if (element->kind != ELEMENT_CYCLES || next.link == LINK_NONE)
 				break;
 			store(out++, HEAD(.kind = CST_RECORD_CYCLES) | source, element->value);
 			continue;
 		}
 		for (left = element->count - done; left; left--, atoms >>= 1) {
-			if (UNLIKELY(link & LINK_IS_SLOW) &&
-			    (!has_return_stack || link != LINK_INDIRECT ||
-			     (link = pop_target(returns, &targets, key, last)) & LINK_IS_SLOW))
+			uint64_t address;
+
+			if (UNLIKELY(next.link & LINK_IS_SLOW) &&
+			    !(has_return_stack && pop_target(returns, &finder, last, &next)))
 				goto stop_within_element;
-			last = (const struct node *)(nodes + link);
+			last = (const struct node *)(nodes + next.link);
 			atom = atoms & 1;
-			link = next_link(nodes, link, atom);
+			next.link = next_link(nodes, next.link, atom);
+			address = last->range.address + next.bias;
 			store(out++,
 			      ((const union record_words *)last)->head | source |
 				      atom * HEAD(.flags = CST_RANGE_TAKEN),
-			      last->range.address);
+			      address);
 			instructions += last->range.instruction_count;
 			if (has_return_stack)
 				return_stack_push_if(returns,
 						     atom & last->range.flags / CST_RANGE_CALL,
-						     node_return_entry(last));
+						     node_return_entry(last, address));
 		}
 		if (element->flags & ELEMENT_HAS_ADDRESS) {
-			node_link target =
-				node_index_find(&targets, key + element->isa, element->address);
+			struct target target = find_target(&finder, element->address, element->isa);
 
 			/* With branch broadcast, a direct branch's target comes too. */
-			if (UNLIKELY(target & LINK_IS_SLOW) ||
-			    (UNLIKELY(link != LINK_INDIRECT) && link != target))
+			if (UNLIKELY(target.link & LINK_IS_SLOW) ||
+			    (UNLIKELY(next.link != LINK_INDIRECT) &&
+			     (next.link != target.link || next.bias != target.bias)))
 				goto stop_within_element;
-			link = target;
+			next = target;
 			jump = element;
 			last = NULL;
 		}
@@ -127,7 +160,7 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 		batch->records.count = out - batch->records.items;
 		batch->totals.instructions += instructions;
 	}
-	finish(walk, last, atom, jump, link);
+	finish(walk, last, atom, jump, next);
 	return element;
 }
 

@@ -38,21 +38,21 @@ static bool grow(struct node_index *index)
 	for (const struct node_slot *slot = index->slots; slot <= index->slots + index->mask;
 	     slot++)
 		if (slot->key)
-			*node_index_slot(&larger, slot->key, slot->address) = *slot;
+			*node_index_slot(&larger, slot->key, slot->offset) = *slot;
 	larger.count = index->count;
 	node_index_free(index);
 	*index = larger;
 	return true;
 }
 
-bool node_index_set(struct node_index *index, uint32_t key, uint64_t address, node_link link)
+bool node_index_set(struct node_index *index, uint32_t key, uint64_t offset, node_link link)
 {
 	struct node_slot *slot;
 
 	if (index->count > index->mask / 2 && !grow(index))
 		return false;
-	slot = node_index_slot(index, key, address);
+	slot = node_index_slot(index, key, offset);
 	index->count += !slot->key;
-	*slot = (struct node_slot){ address, key, link };
+	*slot = (struct node_slot){ offset, key, link };
 	return true;
 }

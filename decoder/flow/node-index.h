@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Finds a node by its address. This is on the path of every indirect branch. */
+/* Finds a node by its region and offset. This is on the path of every indirect branch. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,7 +15,7 @@ typedef uint32_t node_link;
 enum { LINK_IS_SLOW = 1, LINK_NONE = 1, LINK_INDIRECT = 3 };
 
 struct node_slot {
-	uint64_t address;
+	uint64_t offset;
 	uint32_t key; /* 0 in an empty slot */
 	node_link link;
 };
@@ -29,23 +29,23 @@ bool node_index_init(struct node_index *index);
 void node_index_free(struct node_index *index);
 void node_index_clear(struct node_index *index);
 /* Adds or replaces. False when memory runs out. */
-bool node_index_set(struct node_index *index, uint32_t key, uint64_t address, node_link link);
+bool node_index_set(struct node_index *index, uint32_t key, uint64_t offset, node_link link);
 
 static ALWAYS_INLINE struct node_slot *node_index_slot(const struct node_index *index, uint32_t key,
-						       uint64_t address)
+						       uint64_t offset)
 {
-	for (uint32_t at = (address + ((uint64_t)key << 20)) * 0x9e3779b97f4a7c15ULL >> 40;; at++) {
+	for (uint32_t at = (offset + ((uint64_t)key << 20)) * 0x9e3779b97f4a7c15ULL >> 40;; at++) {
 		struct node_slot *slot = &index->slots[at & index->mask];
 
-		if (LIKELY(slot->address == address && slot->key == key) || !slot->key)
+		if (LIKELY(slot->offset == offset && slot->key == key) || !slot->key)
 			return slot;
 	}
 }
 
 static ALWAYS_INLINE node_link node_index_find(const struct node_index *index, uint32_t key,
-					       uint64_t address)
+					       uint64_t offset)
 {
-	const struct node_slot *slot = node_index_slot(index, key, address);
+	const struct node_slot *slot = node_index_slot(index, key, offset);
 
 	return LIKELY(slot->key == key) ? slot->link : LINK_NONE;
 }

@@ -18,8 +18,8 @@ static void lose_path(struct walk *walk, const char *detail)
 static void gap_at(struct walk *walk, const struct node *node, enum cst_gap_reason reason,
 		   const char *detail)
 {
-	emit_gap(walk, (struct cst_gap){ reason, true, node->range.address,
-					 graph_image(walk->graph, node), detail });
+	emit_gap(walk, (struct cst_gap){ reason, true, walk_pc(walk),
+					 graph_region(walk->graph, node)->image, detail });
 }
 
 static void mismatch_at(struct walk *walk, const struct node *node, const char *detail)
@@ -32,21 +32,21 @@ static const struct node *find_node(struct walk *walk)
 	const struct flow_state *state = walk->state;
 
 	if (walk->link == LINK_NONE)
-		walk->link =
-			graph_find(walk->graph, walk->view, state->pc, state->isa, &walk->error);
+		walk->link = graph_find(walk->graph, walk->view, walk_pc(walk), state->isa,
+					&walk->error);
 	return walk->link == LINK_NONE ? NULL : graph_node(walk->graph, walk->link);
 }
 
 static const char *why_no_code(const struct walk *walk, const struct node *node)
 {
-	const struct mapping *mapping = &walk->graph->regions.items[node->region].mapping;
+	const struct region *region = graph_region(walk->graph, node);
 
 	if (node->isa == CST_ISA_OTHER)
 		return "an instruction set that is not decoded";
-	if (mapping->image)
-		return cst_image_file(mapping->image) ? "the image does not hold this address"
-						      : "the image is missing";
-	if (mapping->end && !walk->graph->read_memory)
+	if (region->image)
+		return cst_image_file(region->image) ? "the image does not hold this address"
+						     : "the image is missing";
+	if (region->is_ambiguous)
 		return "different code was mapped here, and nothing says which ran";
 	return unmapped_detail;
 }
@@ -77,7 +77,7 @@ static const struct node *code_at_pc(struct walk *walk, uint64_t walked)
 void walk_leave_node(struct walk *walk, node_link from, bool atom)
 {
 	const struct node *node = graph_node(walk->graph, from);
-	uint64_t pc = node->range.address;
+	int32_t distance = node->size;
 	uint8_t isa = node->isa, flags = atom ? node->range.flags : 0;
 
 	walk->state->pc_status = PC_FOLLOWED;
@@ -91,14 +91,12 @@ void walk_leave_node(struct walk *walk, node_link from, bool atom)
 		return;
 	}
 	if (flags & CST_RANGE_BRANCH) {
-		pc += block_table_get(walk->graph->blocks, node->range.block)->displacement;
+		distance = block_table_get(walk->graph->blocks, node->range.block)->displacement;
 		isa ^= node->switches_isa;
-	} else {
-		pc += node->size;
 	}
-	walk_set_pc(walk, PC_FOLLOWED, pc & address_mask(&walk->state->core), isa);
-	walk->link = graph_find_next(walk->graph, walk->view, from, atom, walk->state->pc, isa,
-				     &walk->error);
+	walk_set_pc(walk, PC_FOLLOWED,
+		    (walk->state->pc + distance) & address_mask(&walk->state->core), isa);
+	walk->link = graph_link(walk->graph, from, atom, distance, isa, &walk->error);
 }
 
 /* Runs the whole node at the pc. One with no waypoint takes no atom, and is given false. */
@@ -107,10 +105,11 @@ static void run_node(struct walk *walk, const struct node *node, bool atom)
 	struct cst_record range = node->range;
 
 	range.flags |= atom;
+	range.address = walk_pc(walk);
 	emit_record(walk, range);
 	if (walk->follower->rules.has_return_stack)
 		return_stack_push_if(&walk->follower->returns, atom && range.flags & CST_RANGE_CALL,
-				     node_return_entry(node));
+				     node_return_entry(node, range.address));
 	walk_leave_node(walk, walk->link, atom);
 }
 
@@ -122,8 +121,8 @@ static void run_part(struct walk *walk, const struct node *node, const struct cs
 	if (block >= 0)
 		emit_record(walk, (struct cst_record){ .block = block,
 						       .instruction_count = part->instruction_count,
-						       .address = node->range.address });
-	walk_set_pc(walk, PC_FOLLOWED, node->range.address + part->size, node->isa);
+						       .address = walk_pc(walk) });
+	walk_set_pc(walk, PC_FOLLOWED, walk_pc(walk) + part->size, node->isa);
 }
 
 static struct cst_block cut_node(const struct walk *walk, const struct node *node,
@@ -211,11 +210,10 @@ static const struct node *run_to(struct walk *walk, uint64_t address, bool is_ex
 		node = code_at_pc(walk, walked);
 		if (!node)
 			return NULL;
-		distance = (address & address_mask(&walk->state->core)) - node->range.address;
+		distance = (address & address_mask(&walk->state->core)) - walk_pc(walk);
 		if (distance < node->size) {
 			*part = cut_node(walk, node, UINT8_MAX, distance);
-			/* The M profile can leave a long instruction half done, and says so thus.
-			 */
+			/* That is how the M profile leaves a long instruction half done. */
 			if (part->size == distance || (is_exception && node->isa == CST_ISA_T32))
 				return node;
 			mismatch_at(walk, node, "the trace gives an address inside an instruction");
@@ -296,7 +294,7 @@ static void run_counted(struct walk *walk, const struct element *q)
 		bool is_whole = part.size == node->size, is_end = part.instruction_count == left;
 		bool has_branch = is_whole && node->range.flags & CST_RANGE_BRANCH;
 		bool has_address = q->flags & ELEMENT_HAS_ADDRESS;
-		bool jumps = has_address && q->address != node->range.address + part.size;
+		bool jumps = has_address && q->address != walk_pc(walk) + part.size;
 
 		if (is_end ? jumps && !has_branch : has_branch) {
 			lose_path(walk,

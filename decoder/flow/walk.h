@@ -20,6 +20,11 @@ static inline bool walk_knows_pc(const struct walk *walk)
 	return walk->state->pc_status >= PC_TRACED;
 }
 
+static inline uint64_t walk_pc(const struct walk *walk)
+{
+	return walk->state->pc & address_mask(&walk->state->core);
+}
+
 static inline bool walk_is_at(const struct walk *walk, uint64_t address)
 {
 	return !((walk->state->pc ^ address) & address_mask(&walk->state->core));
@@ -67,7 +72,7 @@ void walk_address(struct walk *walk, const struct element *element);
 void walk_exception(struct walk *walk, const struct element *element);
 void walk_to_source(struct walk *walk, const struct element *element);
 void walk_q(struct walk *walk, const struct element *element);
-/* Sets the pc to where @atom leads from node @from, whose range has been emitted. */
+/* Moves the pc from node @from, whose range has been emitted, to where @atom leads. */
 void walk_leave_node(struct walk *walk, node_link from, bool atom);
 
 /*
@@ -78,7 +83,7 @@ const struct element *walk_links(struct walk *walk, const struct element *elemen
 				 const struct element *end, size_t batch_limit);
 
 /* What a call pushes on the return stack. */
-static inline uint64_t node_return_entry(const struct node *node)
+static inline uint64_t node_return_entry(const struct node *node, uint64_t address)
 {
-	return (node->range.address + node->size) | node->isa;
+	return (address + node->size) | node->isa;
 }

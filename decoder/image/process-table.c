@@ -222,6 +222,7 @@ bool address_space_find(const struct address_space *space, uint64_t address, uin
 	struct finding found = find(space, address, spaces);
 	const struct history_event *map = found.map;
 
+	*mapping = (struct mapping){ .start = found.start, .end = found.end };
 	if (!map)
 		return false;
 	for (int i = 0; i < MAX_JOINED_LEAVES && found.end - map->address < map->size; i++) {

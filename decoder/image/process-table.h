@@ -41,7 +41,8 @@ int process_table_view(struct process_table *table, int32_t tid, struct window w
 
 /*
  * Finds the mapping of @address that any of @spaces sees (enum memory_space; 0 is every one).
- * Nothing between the mapping's start and end belongs to another mapping.
+ * Nothing between the mapping's start and end belongs to another mapping. If there is none, they
+ * bound a stretch with nothing mapped.
  */
 bool address_space_find(const struct address_space *space, uint64_t address, uint8_t spaces,
 			struct mapping *mapping);
