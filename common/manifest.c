@@ -34,6 +34,14 @@ int manifest_set_property(struct manifest *manifest, struct cst_error **error, c
 	return error_no_memory(error);
 }
 
+const char *manifest_property(const struct manifest *manifest, const char *name)
+{
+	array_for_each(property, &manifest->properties)
+		if (strcmp(property->name, name) == 0)
+			return property->value;
+	return NULL;
+}
+
 void manifest_free(struct manifest *manifest)
 {
 	array_for_each(source, &manifest->sources)

@@ -91,6 +91,8 @@ struct manifest {
 PRINTF_LIKE(4, 5)
 int manifest_set_property(struct manifest *manifest, struct cst_error **error, const char *name,
 			  const char *format, ...);
+/* The property's value, or NULL. */
+const char *manifest_property(const struct manifest *manifest, const char *name);
 void manifest_free(struct manifest *manifest);
 
 /* Writes what goes in cstrace.yaml. */

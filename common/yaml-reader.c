@@ -111,7 +111,7 @@ static int fold(char letter)
 	return letter == '_' ? '-' : tolower((unsigned char)letter);
 }
 
-static bool same_word(const char *a, const char *b)
+bool yaml_is_same_word(const char *a, const char *b)
 {
 	for (; *a && fold(*a) == fold(*b); a++)
 		b++;
@@ -135,7 +135,7 @@ int yaml_choose(struct yaml_reader *reader, const char *word, const char *what,
 	struct suggestion suggestion = { .typed = word };
 
 	for (int i = 0; names[i]; i++)
-		if (word[0] && same_word(word, names[i]))
+		if (word[0] && yaml_is_same_word(word, names[i]))
 			return i;
 	for (int i = 0; names[i]; i++)
 		if (names[i][0])
@@ -220,15 +220,64 @@ static int read_item(struct yaml_reader *reader, const struct yaml_field *field,
 	return item_field.read(reader, &item_field, item, error);
 }
 
-int yaml_read_list(struct yaml_reader *reader, const struct yaml_field *field, void *member,
-		   struct cst_error **error)
+int yaml_read_each(struct yaml_reader *reader, const struct yaml_field *field, void *member,
+		   yaml_read_fn *read_one, struct cst_error **error)
 {
 	if (reader->event.type != YAML_SEQUENCE_START_EVENT)
-		return read_item(reader, field, member, error);
+		return read_one(reader, field, member, error);
 	if (yaml_step(reader, error) < 0)
 		return -1;
 	while (reader->event.type != YAML_SEQUENCE_END_EVENT)
-		if (read_item(reader, field, member, error) < 0)
+		if (read_one(reader, field, member, error) < 0)
+			return -1;
+	return yaml_step(reader, error);
+}
+
+int yaml_read_list(struct yaml_reader *reader, const struct yaml_field *field, void *member,
+		   struct cst_error **error)
+{
+	return yaml_read_each(reader, field, member, read_item, error);
+}
+
+static struct yaml_name *name_at(const struct yaml_field *field, const void *member, size_t index)
+{
+	const struct yaml_list *list = field->detail;
+	char *items;
+
+	memcpy(&items, member, sizeof(items));
+	return (struct yaml_name *)(items + index * list->item_size);
+}
+
+static int read_named_item(struct yaml_reader *reader, const struct yaml_field *field, void *member,
+			   size_t index, struct cst_error **error)
+{
+	const char *key = yaml_scalar(reader, &(struct yaml_field){ .name = "a name" }, error);
+	cleanup_free char *name = key ? strdup(key) : NULL;
+	struct yaml_place place = yaml_here(reader);
+
+	if (!name)
+		return error_no_memory(error);
+	for (size_t i = 0; i < index; i++)
+		if (yaml_is_same_word(name, name_at(field, member, i)->text))
+			return yaml_error(error, reader, "%.80s is given twice", name);
+	if (yaml_step(reader, error) < 0 || read_item(reader, field, member, error) < 0)
+		return -1;
+	*name_at(field, member, index) = (struct yaml_name){ TAKE(name), place };
+	return 0;
+}
+
+int yaml_read_named(struct yaml_reader *reader, const struct yaml_field *field, void *member,
+		    struct cst_error **error)
+{
+	if (reader->event.type != YAML_MAPPING_START_EVENT) {
+		yaml_error(error, reader, "%s must hold names", field->name);
+		return error_hint(error, "write each as NAME: on a line of its own, with no dash, "
+					 "and indent its keys below it");
+	}
+	if (yaml_step(reader, error) < 0)
+		return -1;
+	for (size_t i = 0; reader->event.type != YAML_MAPPING_END_EVENT; i++)
+		if (read_named_item(reader, field, member, i, error) < 0)
 			return -1;
 	return yaml_step(reader, error);
 }

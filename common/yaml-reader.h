@@ -44,6 +44,12 @@ struct yaml_place {
 	unsigned int line, column;
 };
 
+/* The first member of each item of yaml_read_named(). The caller frees @text. */
+struct yaml_name {
+	char *text;
+	struct yaml_place place;
+};
+
 /* Reads the file's one mapping into @object. Keys that are absent or empty leave it alone. */
 int yaml_read_file(const char *path, uint64_t size_limit, const struct yaml_field *fields,
 		   void *object, struct cst_error **error);
@@ -59,11 +65,16 @@ yaml_read_fn yaml_read_duration; /* uint64_t nanoseconds, as in 2ms */
 yaml_read_fn yaml_read_choice; /* an enum: the index in a detail of names that ends with NULL */
 yaml_read_fn yaml_read_mapping; /* a structure; the detail is its table */
 yaml_read_fn yaml_read_list; /* an ARRAY(); a lone value is a list of one */
+yaml_read_fn yaml_read_named; /* the same, from a mapping whose keys the user chooses */
 
 /* For other readers: the current value's text until yaml_step(), or NULL if it is no scalar. */
 const char *yaml_scalar(struct yaml_reader *reader, const struct yaml_field *field,
 			struct cst_error **error);
 int yaml_step(struct yaml_reader *reader, struct cst_error **error);
+/* Reads each item of a list, or a lone value, into the same @member. */
+int yaml_read_each(struct yaml_reader *reader, const struct yaml_field *field, void *member,
+		   yaml_read_fn *read_one, struct cst_error **error);
+bool yaml_is_same_word(const char *a, const char *b);
 struct yaml_place yaml_here(const struct yaml_reader *reader);
 const char *yaml_path(const struct yaml_reader *reader);
 /* The object that yaml_read_file() was given. */

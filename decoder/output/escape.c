@@ -21,16 +21,17 @@ static size_t read_character(const unsigned char *at, size_t left, uint32_t *cha
 	}
 	if (*character < least[size] || *character > 0x10ffff || *character >> 11 == 0xd800 >> 11)
 		return 0;
-	return size;
+	/* Each plane ends with two non-characters, and \u can spell only those of the first. */
+	return *character > 0xffff && (*character & 0xfffe) == 0xfffe ? 0 : size;
 }
 
-/* Controls, line separators, overrides of text direction, and what XML forbids. */
+/* Controls, line separators, overrides of text direction, and what XML or D-Bus forbids. */
 static bool is_unsafe(uint32_t character)
 {
 	return character < ' ' || (character >= 0x7f && character < 0xa0) ||
 	       (character >= 0x2028 && character <= 0x202e) ||
-	       (character >= 0x2066 && character <= 0x2069) || character == 0xfffe ||
-	       character == 0xffff;
+	       (character >= 0x2066 && character <= 0x2069) ||
+	       (character >= 0xfdd0 && character <= 0xfdef) || (character & 0xfffe) == 0xfffe;
 }
 
 static const char *replacement(uint32_t character, enum syntax syntax)
