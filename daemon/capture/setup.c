@@ -2,6 +2,8 @@
 #include "daemon/capture/setup.h"
 
 #define DEFAULT_SYNC_PERIOD 4096
+/* A quiet CPU's trace is lost up to its first sync in a ring that a busy one has wrapped. */
+#define RING_SYNC_PERIOD 512
 #define CYCLE_THRESHOLD 0x100 /* as perf sets it */
 #define EVENT_ALWAYS 1
 
@@ -138,6 +140,11 @@ static uint32_t excluded_levels(const struct setup *setup)
 	       ~((request_traces_user(request) ? EL0 : 0) | (request->kernel ? kernel : 0));
 }
 
+static uint64_t usual_sync_period(const struct request *request)
+{
+	return request->ring ? RING_SYNC_PERIOD : DEFAULT_SYNC_PERIOD;
+}
+
 static void add_settings(struct etm_state *state, const struct setup *setup)
 {
 	/* A reset clears most of these; where there is none, they could hold anything. */
@@ -151,7 +158,7 @@ static void add_settings(struct etm_state *state, const struct setup *setup)
 	etm_state_set(state, "s_exlevel_vinst", "0x%x", etm->secure_levels);
 	if (!etm->has_fixed_sync_period)
 		etm_state_set(state, "syncfreq", "0x%x",
-			      __builtin_ctzll(request->sync_period ?: DEFAULT_SYNC_PERIOD));
+			      __builtin_ctzll(request->sync_period ?: usual_sync_period(request)));
 	if (request->cycles)
 		etm_state_set(state, "cyc_threshold", "0x%x",
 			      MAX(etm->least_cycle_threshold, CYCLE_THRESHOLD));
