@@ -61,7 +61,8 @@ add_systemd() {
 		usr/bin/{systemctl,journalctl,busctl,dbus-daemon,dbus-send} \
 		usr/bin/systemd-{analyze,cat,notify,run,sysusers,tmpfiles}
 	(cd "$sysroot" && cp -a --parents "$units"/{*.target,dbus.*,systemd-journald.*} \
-		"$units"/systemd-journald-dev-log.socket usr/lib/sysusers.d/dbus.conf \
+		"$units"/{systemd-journald-dev-log.socket,sys-kernel-tracing.mount} \
+		usr/lib/sysusers.d/dbus.conf \
 		usr/share/dbus-1/system.{conf,d/org.freedesktop.systemd1.conf} "$root")
 	install -m 644 "$HERE/guest/board-job.service" "$root/$units/"
 	mkdir -p "$root/$units/multi-user.target.wants" "$root/etc/dbus-1/system.d"

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "daemon/service/incident.h"
+
+#include <inttypes.h>
+
+static const char *const place_names[] = {
+	[FAULT_IN_TRACE] = "in the trace",
+	[FAULT_OVERWRITTEN] =
+		"already overwritten; a larger buffer-size or fewer CPUs would keep it",
+	[FAULT_NOT_TRACED] = "not traced by this profile",
+	[FAULT_UNCERTAIN] = "perhaps overwritten; the trace has no clock or thread IDs to tell by",
+};
+
+static bool is_traced(const struct trigger *trigger, const struct plan *plan)
+{
+	if (trigger->kind == TRIGGER_KERNEL)
+		return plan->request->kernel;
+	return request_traces_user(plan->request) && CPU_ISSET(trigger->crash.cpu, &plan->cpus);
+}
+
+enum fault_place incident_find_fault(const struct incident *incident, const struct plan *plan,
+				     const struct session_summary *summary)
+{
+	const struct trigger *trigger = &incident->trigger;
+	bool knows_thread = trigger->kind == TRIGGER_CRASH && plan->has_thread_ids;
+
+	if (!is_traced(trigger, plan))
+		return FAULT_NOT_TRACED;
+	if (!summary->has_wrapped)
+		return knows_thread && !summary->has_subject ? FAULT_NOT_TRACED : FAULT_IN_TRACE;
+	if ((summary->is_span_exact && trigger->moment < summary->span.begin) ||
+	    (knows_thread && !summary->has_subject && plan->filters->count == 0))
+		return FAULT_OVERWRITTEN;
+	if (knows_thread)
+		return summary->has_subject ? FAULT_IN_TRACE : FAULT_UNCERTAIN;
+	return summary->is_span_exact ? FAULT_IN_TRACE : FAULT_UNCERTAIN;
+}
+
+static const char *find_program(const struct manifest *manifest, pid_t pid)
+{
+	const char *name = NULL;
+
+	array_for_each(event, &manifest->history)
+		if (event->tid == pid && event->name[0])
+			name = event->name;
+	return name;
+}
+
+static int set_time(struct manifest *manifest, const char *name, const char *qualifier,
+		    uint64_t nanoseconds, struct cst_error **error)
+{
+	return manifest_set_property(manifest, error, name, "%s%.3f ms", qualifier,
+				     (double)nanoseconds / MILLISECOND);
+}
+
+static int set_count(struct manifest *manifest, const char *name, uint64_t count,
+		     struct cst_error **error)
+{
+	return count ? manifest_set_property(manifest, error, name, "%" PRIu64, count) : 0;
+}
+
+int incident_describe(const struct incident *incident, const struct plan *plan,
+		      const struct session_summary *summary, struct manifest *manifest,
+		      struct cst_error **error)
+{
+	const struct trigger *trigger = &incident->trigger;
+	cleanup_free char *cause =
+		trigger_describe(trigger, find_program(manifest, trigger->crash.pid));
+	bool is_exact = summary->is_span_exact || !summary->has_wrapped;
+	char time[32] = "";
+	struct tm parts;
+
+	if (!cause)
+		return error_no_memory(error);
+	if (gmtime_r(&incident->time, &parts))
+		strftime(time, sizeof(time), "%FT%TZ", &parts);
+	if (manifest_set_property(manifest, error, "trigger", "%s", trigger_name(trigger->kind)) <
+		    0 ||
+	    manifest_set_property(manifest, error, "cause", "%s", cause) < 0 ||
+	    manifest_set_property(manifest, error, "time", "%s", time) < 0 ||
+	    set_time(manifest, "covers", is_exact ? "" : "at most ",
+		     summary->span.end - summary->span.begin, error) < 0 ||
+	    set_time(manifest, "stop-delay", "", incident->stopped - trigger->moment, error) < 0 ||
+	    set_count(manifest, "coalesced", incident->coalesced, error) < 0 ||
+	    set_count(manifest, "suppressed", incident->suppressed, error) < 0)
+		return -1;
+	if (!trigger_is_fault(trigger))
+		return 0;
+	return manifest_set_property(manifest, error, "fault", "%s",
+				     place_names[incident_find_fault(incident, plan, summary)]);
+}

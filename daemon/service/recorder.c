@@ -1,0 +1,297 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The recorder's life: starting, stopping, reloading, and starting again. */
+#include "daemon/service/recorder.h"
+
+#include <inttypes.h>
+#include <malloc.h>
+#include <systemd/sd-daemon.h>
+
+#include "common/text.h"
+#include "daemon/hw/cpu.h"
+#include "daemon/hw/hotplug.h"
+#include "daemon/service/log.h"
+#include "daemon/service/saving.h"
+#include "decoder/output/escape.h"
+
+#define RETRY_DELAY (2 * SECOND)
+/* CPUs and devices tend to come several at a time. */
+#define HOTPLUG_DELAY (20 * MILLISECOND)
+
+const char *recorder_state_name(const struct recorder *recorder)
+{
+	static const char *const names[] = { "stopped", "waiting", "recording" };
+
+	return names[recorder->state];
+}
+
+/* Takes @detail. Only a change is logged, so that waiting does not fill the journal. */
+static void enter(struct recorder *recorder, enum recorder_state state, char *detail)
+{
+	cleanup_free char *given = detail, *status = text_escape(given ?: "");
+	bool is_same = state == recorder->state && status && recorder->status &&
+		       strcmp(status, recorder->status) == 0;
+	const char *name;
+
+	recorder->state = state;
+	if (is_same || !status)
+		return;
+	name = recorder_state_name(recorder);
+	log_event(state == RECORDER_WAITING ? LOG_WARNING : LOG_INFO, name, "%s: %s", name, status);
+	sd_notifyf(false, "STATUS=%s: %s", name, status);
+	free(recorder->status);
+	recorder->status = TAKE(status);
+}
+
+static char *describe_recording(const struct recorder *recorder)
+{
+	const struct plan *plan = session_plan(recorder->session);
+	const struct request *request = plan->request;
+	cleanup_free char *cpus = cpu_list_format(&plan->cpus);
+	cleanup_free char *triggers = watches_describe(&recorder->watches);
+	const char *code = request_traces_user(request) ? "user and kernel" : "kernel";
+
+	if (!cpus || !triggers)
+		return NULL;
+	return text_format("%s code on CPU %s into %s (%" PRIu64 " KiB); triggers: %s",
+			   request->kernel ? code : "user", cpus, plan->sinks.items->device->name,
+			   plan->sinks.items->size >> 10, triggers);
+}
+
+/*
+ * A ring holds milliseconds, and a short-lived program's file must be opened before it goes. But
+ * a real-time thread wakes where it last ran, which may be the CPU that a kernel profile is to
+ * catch locked up; an ordinary one wakes on an idle CPU.
+ */
+void recorder_set_urgent(const struct recorder *recorder, bool is_urgent)
+{
+	is_urgent &= request_traces_user(&recorder->config->profile->request);
+	sched_setscheduler(0, is_urgent ? SCHED_FIFO : SCHED_OTHER,
+			   &(struct sched_param){ is_urgent });
+}
+
+static int let_go(struct recorder *recorder, struct cst_error **error)
+{
+	sd_event_source_set_enabled(recorder->restart_timer, SD_EVENT_OFF);
+	loop_remove(&recorder->session_events);
+	watches_stop(&recorder->watches);
+	recorder_set_urgent(recorder, false);
+	return session_close(TAKE(recorder->session), error);
+}
+
+static void let_go_and_log(struct recorder *recorder)
+{
+	cleanup_error struct cst_error *error = NULL;
+
+	if (let_go(recorder, &error) < 0)
+		log_error(LOG_WARNING, "restore-failed", "the hardware is not as it was", error);
+}
+
+static int on_session_event(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t events,
+			    void *context)
+{
+	cleanup_error struct cst_error *error = NULL;
+	struct recorder *recorder = context;
+	int end = session_dispatch(recorder->session, &error);
+
+	if (end == SESSION_RUNNING)
+		return 0;
+	watches_poll(&recorder->watches);
+	if (end < 0) {
+		recorder_save(recorder);
+		recorder_recover(recorder, error);
+		return 0;
+	}
+	recorder_fire_stop(recorder);
+	if (recorder_stop(recorder, "the traced process has ended", &error) < 0)
+		log_error(LOG_WARNING, "restore-failed", "the hardware is not as it was", error);
+	return 0;
+}
+
+static int begin_session(struct recorder *recorder, struct cst_error **error)
+{
+	const struct profile *profile = recorder->config->profile;
+	cleanup_error struct cst_error *no_baseline = NULL;
+
+	recorder->session = session_open(&profile->request,
+					 &(struct session_options){ .is_service = true }, error);
+	if (!recorder->session || session_start(recorder->session, error) < 0)
+		return -1;
+	array_for_each(note, &session_plan(recorder->session)->notes)
+		log_event(LOG_NOTICE, "note", "%s", *note);
+	if (save_baseline(recorder->session, &recorder->archive, profile, &no_baseline) < 0)
+		log_error(LOG_ERR, "save-failed", "nothing is saved for a probe", no_baseline);
+	if (watches_start(&recorder->watches, recorder->loop, profile, error) < 0 ||
+	    session_resume(recorder->session, error) < 0)
+		return -1;
+	recorder->resumed = moment_now();
+	return loop_check(sd_event_add_io(recorder->loop, &recorder->session_events,
+					  session_fd(recorder->session), EPOLLIN, on_session_event,
+					  recorder),
+			  error);
+}
+
+int recorder_start(struct recorder *recorder, struct cst_error **error)
+{
+	if (recorder->session)
+		return 0;
+	if (begin_session(recorder, error) < 0) {
+		let_go_and_log(recorder);
+		if (recorder->state == RECORDER_WAITING)
+			loop_set_timer(recorder->restart_timer, RETRY_DELAY);
+		return -1;
+	}
+	sd_event_source_set_enabled(recorder->restart_timer, SD_EVENT_OFF);
+	malloc_trim(0);
+	recorder_set_urgent(recorder, true);
+	enter(recorder, RECORDER_RECORDING, describe_recording(recorder));
+	return 0;
+}
+
+void recorder_wait(struct recorder *recorder, const struct cst_error *cause)
+{
+	enter(recorder, RECORDER_WAITING, error_to_text(cause));
+	loop_set_timer(recorder->restart_timer, RETRY_DELAY);
+}
+
+void recorder_recover(struct recorder *recorder, const struct cst_error *cause)
+{
+	let_go_and_log(recorder);
+	recorder_wait(recorder, cause);
+}
+
+int recorder_stop(struct recorder *recorder, const char *reason, struct cst_error **error)
+{
+	int result;
+
+	recorder_save(recorder);
+	result = let_go(recorder, error);
+	enter(recorder, RECORDER_STOPPED, strdup(reason));
+	return result;
+}
+
+/* A fault that has been reported is saved before the ring is given up. */
+static void end_session(struct recorder *recorder)
+{
+	watches_poll(&recorder->watches);
+	recorder_save(recorder);
+	let_go_and_log(recorder);
+}
+
+static int on_restart(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
+{
+	cleanup_error struct cst_error *error = NULL;
+
+	end_session(context);
+	if (recorder_start(context, &error) < 0)
+		recorder_wait(context, error);
+	return 0;
+}
+
+/* The kernel drops a CPU's perf events when it goes offline, so only a new session covers it. */
+static int on_hotplug(UNUSED sd_event_source *source, int fd, UNUSED uint32_t events, void *context)
+{
+	struct recorder *recorder = context;
+
+	if (hotplug_read(fd) && recorder->state != RECORDER_STOPPED)
+		loop_set_timer(recorder->restart_timer, HOTPLUG_DELAY);
+	return 0;
+}
+
+static int change_config(struct recorder *recorder, struct cst_error **error)
+{
+	CLEANUP(config_free) struct config *spare = config_read(recorder->config_path, error);
+	struct config *old = recorder->config;
+	bool was_recording = recorder->session;
+
+	if (!spare)
+		return -1;
+	if (was_recording)
+		end_session(recorder);
+	recorder->config = spare;
+	if (was_recording && recorder_start(recorder, error) < 0) {
+		error_add_prefix(error, "%s: profile %s", recorder->config_path,
+				 spare->profile->name.text);
+		recorder->config = old;
+		on_restart(NULL, 0, recorder);
+		return -1;
+	}
+	spare = old; /* NOLINT(clang-analyzer-deadcode.DeadStores): for its clean-up */
+	return 0;
+}
+
+int recorder_reload(struct recorder *recorder, struct cst_error **error)
+{
+	cleanup_error struct cst_error *cause = NULL;
+
+	if (change_config(recorder, &cause) < 0) {
+		log_error(LOG_ERR, "reload-failed", "the configuration stays as it was", cause);
+		return error_move(error, &cause);
+	}
+	memset(recorder->limits, 0, sizeof(recorder->limits));
+	log_event(LOG_INFO, "reloaded", "read %s again; the profile is %s", recorder->config_path,
+		  recorder->config->profile->name.text);
+	recorder_prune(recorder);
+	return 0;
+}
+
+static void on_trigger(void *context, const struct trigger *trigger)
+{
+	recorder_fire(context, trigger);
+}
+
+static int on_save(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
+{
+	recorder_save(context);
+	return 0;
+}
+
+static int add_sources(struct recorder *recorder, struct cst_error **error)
+{
+	cleanup_close int news = hotplug_open(error);
+	sd_event *loop = recorder->loop;
+
+	if (news < 0 || loop_add_timer(loop, &recorder->save_timer, on_save, recorder, error) < 0 ||
+	    loop_add_timer(loop, &recorder->restart_timer, on_restart, recorder, error) < 0 ||
+	    loop_check(
+		    sd_event_add_io(loop, &recorder->hotplug, news, EPOLLIN, on_hotplug, recorder),
+		    error) < 0)
+		return -1;
+	take_fd(&news);
+	return loop_check(sd_event_source_set_io_fd_own(recorder->hotplug, true), error);
+}
+
+struct recorder *recorder_new(sd_event *loop, struct config *config, const char *config_path,
+			      const char *archive_path, struct cst_error **error)
+{
+	CLEANUP(recorder_free) struct recorder *recorder = malloc(sizeof(*recorder));
+
+	if (!recorder) {
+		config_free(config);
+		error_no_memory(error);
+		return NULL;
+	}
+	*recorder = (struct recorder){ .loop = loop,
+				       .config_path = config_path,
+				       .config = config,
+				       .archive.fd = -1,
+				       .watches = { .fire = on_trigger, .context = recorder } };
+	if (archive_open(&recorder->archive, archive_path, error) < 0 ||
+	    add_sources(recorder, error) < 0)
+		return NULL;
+	return TAKE(recorder);
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	if (recorder->session)
+		let_go_and_log(recorder);
+	loop_remove(&recorder->hotplug);
+	loop_remove(&recorder->save_timer);
+	loop_remove(&recorder->restart_timer);
+	archive_close(&recorder->archive);
+	config_free(recorder->config);
+	free(recorder->status);
+	free(recorder);
+}

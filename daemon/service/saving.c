@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "daemon/service/saving.h"
+
+#include <systemd/sd-daemon.h>
+#include <systemd/sd-id128.h>
+
+#include "common/text.h"
+#include "daemon/service/log.h"
+
+static int collect(struct session *session, const struct session_snapshot *snapshot,
+		   const struct profile *profile, struct session_summary *summary,
+		   struct cst_error **error)
+{
+	/* On a slow disk, each half of a save may need the watchdog's whole patience. */
+	sd_notify(false, "WATCHDOG=1");
+	if (session_collect(session, snapshot, summary, error) < 0)
+		return -1;
+	sd_notify(false, "WATCHDOG=1");
+	return manifest_set_property(session_manifest(session), error, "profile", "%s",
+				     profile->name.text);
+}
+
+static int copy_properties(struct manifest *to, const struct manifest *from,
+			   struct cst_error **error)
+{
+	array_for_each(property, &from->properties)
+		if (manifest_set_property(to, error, property->name, "%s", property->value) < 0)
+			return -1;
+	return 0;
+}
+
+static void log_capture(const struct manifest *facts, const struct session_summary *summary,
+			bool misses_fault)
+{
+	const char *path = manifest_property(facts, "capture");
+	const char *fault = manifest_property(facts, "fault");
+
+	log_facts(misses_fault ? LOG_WARNING : LOG_NOTICE, "capture", facts,
+		  "saved %s: %s; it covers %s%s%s", path, manifest_property(facts, "cause"),
+		  manifest_property(facts, "covers"), fault ? ", and the fault is " : "",
+		  fault ?: "");
+	if (summary->missing_images)
+		log_event(LOG_WARNING, "code-missing",
+			  "%s lacks the code of %zu files, which had changed, were out of reach or "
+			  "did not fit on the disk; `cstrace info` names them",
+			  path, summary->missing_images);
+	if (summary->lost_events)
+		log_event(LOG_WARNING, "code-missing",
+			  "the kernel dropped %zu reports of mappings, so %s may lack some code",
+			  summary->lost_events, path);
+}
+
+static bool has_outside_trace(const struct plan *plan)
+{
+	return plan->sinks.items->device->kind == DEVICE_TPIU;
+}
+
+static int save_as(struct session *session, const struct session_output *output,
+		   const struct profile *profile, const struct incident *incident,
+		   struct cst_error **error)
+{
+	const struct session_snapshot snapshot = { output, incident->trigger.crash.tid, false };
+	const struct plan *plan = session_plan(session);
+	cleanup_manifest struct manifest facts = { 0 };
+	struct session_summary summary;
+
+	if (collect(session, &snapshot, profile, &summary, error) < 0)
+		return -1;
+	if (!summary.has_instructions && !has_outside_trace(plan))
+		return session_explain_silence(session, -1, error);
+	if (incident_describe(incident, plan, &summary, session_manifest(session), error) < 0 ||
+	    copy_properties(&facts, session_manifest(session), error) < 0 ||
+	    manifest_set_property(&facts, error, "capture", "%s", output->path) < 0 ||
+	    session_commit(session, error) < 0)
+		return -1;
+	log_capture(&facts, &summary,
+		    trigger_is_fault(&incident->trigger) &&
+			    incident_find_fault(incident, plan, &summary) == FAULT_OVERWRITTEN);
+	return 0;
+}
+
+char *save_incident(struct session *session, const struct archive *archive,
+		    const struct profile *profile, const struct incident *incident,
+		    struct cst_error **error)
+{
+	cleanup_free char *path = archive_next_path(archive, trigger_name(incident->trigger.kind),
+						    incident->time, error);
+	const struct session_output output = { path, &archive->access };
+
+	if (path && save_as(session, &output, profile, incident, error) == 0)
+		return TAKE(path);
+	if (error && (cst_error_errno(*error) == ENOSPC || cst_error_errno(*error) == EDQUOT))
+		error_add_hint(error, "free some space for %s, or lower the retention size",
+			       archive->path);
+	return NULL;
+}
+
+static int keep_earlier_boot(const struct archive *archive, const char *boot,
+			     struct cst_error **error)
+{
+	cleanup_free char *earlier = archive_property(archive, BASELINE_NAME, "boot");
+
+	if (!earlier || strcmp(earlier, boot) == 0)
+		return 0;
+	if (capture_dir_is_ours(archive->fd, PREVIOUS_BASELINE_NAME) &&
+	    capture_dir_remove(archive->fd, PREVIOUS_BASELINE_NAME, error) < 0)
+		return -1;
+	if (renameat(archive->fd, BASELINE_NAME, archive->fd, PREVIOUS_BASELINE_NAME) < 0)
+		return error_from_errno(error, errno, "cannot rename %s/" BASELINE_NAME,
+					archive->path);
+	return 0;
+}
+
+int save_baseline(struct session *session, const struct archive *archive,
+		  const struct profile *profile, struct cst_error **error)
+{
+	cleanup_free char *path = text_format("%s/" BASELINE_NAME, archive->path);
+	const struct session_output output = { path, &archive->access };
+	const struct session_snapshot snapshot = { .output = &output, .without_trace = true };
+	char boot[SD_ID128_STRING_MAX];
+	struct session_summary summary;
+	sd_id128_t id = { 0 };
+
+	if (!path)
+		return error_no_memory(error);
+	sd_id128_get_boot(&id);
+	sd_id128_to_string(id, boot);
+	if (keep_earlier_boot(archive, boot, error) < 0 ||
+	    collect(session, &snapshot, profile, &summary, error) < 0 ||
+	    manifest_set_property(session_manifest(session), error, "boot", "%s", boot) < 0)
+		return -1;
+	return session_commit(session, error);
+}

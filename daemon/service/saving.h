@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Writes a session's ring into the archive. Each of these leaves the session frozen. */
+#pragma once
+
+#include "daemon/service/config.h"
+#include "daemon/service/incident.h"
+
+/* Logs the capture, and returns its path as a new string. An empty ring is CST_ERROR_EMPTY. */
+char *save_incident(struct session *session, const struct archive *archive,
+		    const struct profile *profile, const struct incident *incident,
+		    struct cst_error **error);
+/* Saves all but trace bytes. That of an earlier boot is kept, since that boot may have hung. */
+int save_baseline(struct session *session, const struct archive *archive,
+		  const struct profile *profile, struct cst_error **error);

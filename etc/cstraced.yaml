@@ -1,0 +1,70 @@
+# The configuration of cstraced, the flight recorder. It works on any board as it stands.
+# After a change: cstraced --check && systemctl reload cstraced
+#
+# The values shown are the defaults, unless a comment says otherwise. Sizes are written as 64K or
+# 4M, and times as 500ms, 10s, 5m or 1h. Examples are in /usr/share/cstrace/profiles.
+
+# Which of the profiles below runs.
+profile: default
+
+profiles:
+  default:
+    # What to trace. These keys are the options of `cstrace record`.
+    # Every process, unless a pid is given.
+    #all: true
+    # One running process, such as 812.
+    #pid:
+    # Only these CPUs, such as 0,2-3 or [0, 2].
+    #cpu:
+    # User code, the kernel, or both.
+    user: true
+    #kernel: false
+    # Only part of the code, such as "filter parse @/usr/bin/server", or a list of those.
+    #filter:
+    # Ranges to leave out, such as "arch_cpu_idle".
+    #exclude:
+
+    # Where the ring is: etr, etf, tmc_etr0, 20070000.etr, or tpiu for a probe.
+    #sink: auto
+    # The size of the ring in an ETR or TRBE. A busy core can fill 4M in 16 ms.
+    buffer-size: 4M
+    # auto, sysfs or perf.
+    #backend: auto
+    # Store no more than this much of the end of the ring.
+    #max-size:
+    # Store the code in each capture. Without it, a capture has only build IDs.
+    #images: true
+
+    # Features of the trace units.
+    #timestamps: true
+    #cycles: false
+    #return-stack: false
+    #branch-broadcast: false
+    #stall: false
+    # Bytes between sync points. Giving it rules out the perf back end.
+    #sync-period: 512
+    # Keep CPUs out of the deep idle states that would end their trace. It costs power.
+    #idle-hold: true
+
+    # What saves the ring, besides `cstrace ctl snapshot`.
+    triggers:
+      # A process dies of SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT or another signal that dumps core.
+      crash: true
+      # The kernel reports an oops, a warning or a lockup.
+      kernel: false
+      # The service gets SIGUSR1.
+      signal: true
+      # The service stops, or the traced pid ends.
+      stop: false
+      # This often, such as 10m.
+      timer: off
+
+    # For each of crash, kernel and signal: this many at once, then as many in each interval.
+    rate-limit:
+      burst: 5
+      interval: 1m
+
+    # The oldest captures in /var/lib/cstrace go when there are more, or they take more room.
+    retention:
+      count: 20
+      size: 512M
