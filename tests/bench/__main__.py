@@ -3,6 +3,7 @@ import argparse
 import fnmatch
 import signal
 import sys
+import time
 
 from . import board_rows, corpus_rows, decoding_rows, format_rows, scale_rows
 from .measure import WrongResult, options
@@ -29,13 +30,13 @@ def parse_arguments():
     parser.add_argument("patterns", nargs="*", metavar="ROW", help="a row, a group or a wildcard")
     parser.add_argument("--list", action="store_true", help="print the rows' names")
     parser.add_argument("--markdown", action="store_true",
-                        help="print the tables of docs/performance.md, and progress on standard error")
+                        help="print the tables of docs/performance.md")
     parser.add_argument("--cpu", action="store_true",
                         help="compare CPU time, not elapsed time, where a row has one job")
     parser.add_argument("--whole", action="store_true",
                         help="give the peers whole captures, not prefixes; this takes hours")
     parser.add_argument("--seconds", type=float, default=1, metavar="S",
-                        help="repeat each command for this long, and take its best time (default: 1)")
+                        help="take the best time of repeats for this long (default: 1)")
     parser.parse_args(namespace=options)
     for pattern in options.patterns:
         if not any(matches(name, pattern) for name in ROWS):
@@ -56,13 +57,14 @@ def main():
         print(*names, sep="\n")
         return 0
     progress = sys.stderr if options.markdown else sys.stdout
-    outcomes = {}
+    outcomes, began = {}, time.monotonic()
     for name in names:
         outcomes[name] = outcome(name)
         print(as_line(name, outcomes[name]), file=progress, flush=True)
     verdicts = [each.verdict for each in outcomes.values()]
-    print(", ".join(f"{verdicts.count(word)} {word.lower()}"
-                    for word in ("met", "missed", "skipped", "WRONG")), file=progress)
+    counts = ", ".join(f"{verdicts.count(word)} {word.lower()}"
+                       for word in ("met", "missed", "skipped", "WRONG"))
+    print(f"{counts} in {time.monotonic() - began:.0f} s", file=progress)
     if options.markdown:
         print(as_markdown(outcomes))
     return int("WRONG" in verdicts)

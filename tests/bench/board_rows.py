@@ -1,1 +1,23 @@
-ROWS = {}
+"""Rows for recording, from tests/board/timing."""
+import functools
+import subprocess
+
+from . import tools
+from .measure import expect
+from .results import slowdown
+
+
+@functools.cache
+def timings():
+    # It builds for the board and downloads a kernel, so it keeps the user's cache and proxy.
+    result = subprocess.run([tools.ROOT / "tests/board/timing"], stdin=subprocess.DEVNULL,
+                            stdout=subprocess.PIPE, text=True, check=False)
+    expect("the status of tests/board/timing", result.returncode, 0)
+    return {name: float(seconds) for name, seconds in map(str.split, result.stdout.splitlines())}
+
+
+ROWS = {
+    "board/record-true": lambda: slowdown(timings()["cstrace-record"], "perf record",
+                                          timings()["perf-record"], 0.5),
+    "board/drain": lambda: slowdown(timings()["cstrace-drain"], "dd", timings()["dd-drain"], 1.2),
+}

@@ -106,7 +106,8 @@ def interleaved(out, count, sources=8):
         traces = [run(Path(scratch, str(n)), "perl", count + n * count // 20, trace_id=0x10 + n,
                       framed=False, timestamps=10000) for n in range(sources)]
         with open(out / TRACE, "wb") as file:
-            subprocess.run([tools.program("funnel"), "0x10", *(each.capture / TRACE for each in traces)],
+            subprocess.run([tools.program("funnel"), "0x10",
+                            *(each.capture / TRACE for each in traces)],
                            stdout=file, check=True)
         copy_images(traces[:1], out)
     cores = [each.core._replace(framed=True) for each in traces]
@@ -138,12 +139,14 @@ def crowd(out, copies, cpus=4):
         fragments = list(take_turns(out, traces))
         copy_images(runs, out)
     cores = [each.core for each in runs[:cpus]]
-    processes = [Process(PID + n, each.program.name, each.core.images) for n, each in enumerate(traces)]
+    processes = [Process(PID + n, each.program.name, each.core.images)
+                 for n, each in enumerate(traces)]
     write_snapshot(out, cores)
     write_manifest(out, processes, fragments)
     write_processes(out, cores, processes, fragments)
     plan.write(out, [plan.Tree([each.core], each.core.images,
-                               [part[:2] for part in fragments if (part.pid - PID) % len(runs) == n])
+                               [part[:2] for part in fragments
+                                if (part.pid - PID) % len(runs) == n])
                      for n, each in enumerate(runs)])
     write_truth(out, traces)
 
@@ -155,7 +158,8 @@ def recipe(make, *arguments, **options):
 OPTIONS = {"timed": {"timestamps": 1000, "cycles": 64}, "return-stack": {"return_stack": True},
            "ete": {"speculation": True, "framed": False}}
 TINY = {  # to try each kind of trace quickly
-    **{f"tiny-{name}": recipe(single, "lua", limit=64 * KB, **options) for name, options in OPTIONS.items()},
+    **{f"tiny-{name}": recipe(single, "lua", limit=64 * KB, **options)
+       for name, options in OPTIONS.items()},
     "tiny-interleaved": recipe(interleaved, 1, 2),
     "tiny-fragments": recipe(crowd, 2, 1),
 }

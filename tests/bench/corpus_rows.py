@@ -23,21 +23,25 @@ def read_ini(path):
 
 def images_of(folder, core):
     for dump in (core[name] for name in core.sections() if name.startswith("dump")):
-        yield Image(dump["file"], int(dump["address"], 0), (folder / dump["file"]).stat().st_size, 0)
+        yield Image(dump["file"], int(dump["address"], 0), (folder / dump["file"]).stat().st_size,
+                    0)
 
 
 def read_snapshot(folder, prefix):
     """Leaves only the sources whose names start with `prefix`, and gives them as cores."""
     trace = read_ini(folder / "trace.ini")
     devices = {ini["device"]["name"]: ini for ini in (
-        read_ini(folder / name) for name in read_ini(folder / "snapshot.ini")["device_list"].values())}
-    sources = {name: buffer for name, buffer in trace["source_buffers"].items() if name.startswith(prefix)}
+        read_ini(folder / name)
+        for name in read_ini(folder / "snapshot.ini")["device_list"].values())}
+    sources = {name: buffer for name, buffer in trace["source_buffers"].items()
+               if name.startswith(prefix)}
     trace["source_buffers"] = sources
     with open(folder / "trace.ini", "w") as file:
         trace.write(file, space_around_delimiters=False)
     buffer = trace["buffer0"]
     return [Core(buffer["file"],
-                 {re.match(r"\w+", name)[0]: int(value, 0) for name, value in devices[source]["regs"].items()},
+                 {re.match(r"\w+", name)[0]: int(value, 0)
+                  for name, value in devices[source]["regs"].items()},
                  list(images_of(folder, devices[core])), buffer["format"] == "coresight")
             for core, source in trace["core_trace_sources"].items() if source in sources]
 

@@ -37,7 +37,8 @@ def beside_snapshot(form, name):
     capture = captures.get(name)
     ours, theirs = best_times(checked_command("info", capture, form=form),
                               checked_command("info", capture))
-    return slowdown(ours, "the snapshot", theirs, 1.1 if form == "perf.data" and name != "64k" else None)
+    has_target = form == "perf.data" and name != "64k"
+    return slowdown(ours, "the snapshot", theirs, 1.1 if has_target else None)
 
 
 def entry_point(entry, name):
@@ -68,6 +69,6 @@ ROWS = {
     **{f"input/{form}/{name}": partial(beside_snapshot, form, name)
        for form, names in INPUTS.items() for name in (*names, "64k")},
     **{f"library/{entry}/{name}": partial(entry_point, entry, name)
-       for entry in ("decoder", "stream", "packets") for name in ("cc1", "sqlite", "64k")},
+       for entry in ("decoder", "stream", "packets") for name in ("sqlite", "64k")},
     "library/reset/4k": reset_stream,
 }

@@ -28,7 +28,8 @@ def snapshot_export(name):
         out.mkdir()
         return time_once(words)
 
-    files = [capture.folder / "perf.data", *{capture.folder / image.file for image in capture.images}]
+    files = [capture.folder / "perf.data",
+             *{capture.folder / image.file for image in capture.images}]
     export = [tools.CSTRACE, "export", "--to=snapshot", "-o", out, *capture.arguments("perf.data")]
     copy = ["sh", "-c", 'cp "$@" "$0" && sync "$0"/*', out, *files]
     theirs, ours = best_of(partial(afresh, copy), partial(afresh, export))
@@ -57,5 +58,6 @@ ROWS = {
     **{f"jobs/info/{name}": partial(two_jobs, "info", name)
        for name in ("gzip", "cc1", "sqlite", "timed", "ete", "eight", "fragments")},
     **{f"jobs/{kind}/{name}": partial(two_jobs, kind, name)
-       for kind in PROFILES for name in (("cc1", "sqlite", "eight") if kind == "report" else ["sqlite"])},
+       for kind in PROFILES
+       for name in (("cc1", "sqlite", "eight") if kind == "report" else ["sqlite"])},
 }

@@ -55,7 +55,8 @@ def check_ranges(words, capture):
 
 def check_branches(words, capture):
     # A trace that was cut short can end with a branch to code that never ran.
-    expect_between("branches", int(output(words, read_text("jumps"))), capture.jumps, capture.jumps + 1)
+    expect_between("branches", int(output(words, read_text("jumps"))), capture.jumps,
+                   capture.jumps + 1)
 
 
 def check_calls(words, capture):
@@ -131,7 +132,8 @@ def check_perf(words, capture):
 LISTED_RANGES = counted_ranges(r"^(\w+)-(\w+):(\d+)$")
 FORMATS = {
     "info": Format("info --json", check_info, peers.OPENCSD, None),
-    "listing": Format("decode --format=listing", counted_by("starts", "  0x"), peers.PERF_INSTRUCTIONS),
+    "listing": Format("decode --format=listing", counted_by("starts", "  0x"),
+                      peers.PERF_INSTRUCTIONS),
     "ranges": Format("decode --format=ranges", check_ranges, peers.LISTER),
     "branches": Format("decode --format=branches", check_branches, peers.PERF_BRANCHES),
     "calls": Format("decode --format=calls", check_calls, peers.PERF_CALLS),
@@ -141,12 +143,13 @@ FORMATS = {
     "diff": Format("diff", check_diff, peers.OPENCSD_TWICE, more=lambda capture: [capture.folder]),
     "trace-event": Format("export --to=trace-event", check_trace_event, peers.PERF_CALLS),
     "folded": Format("export --to=folded", check_folded, peers.PERF_CALLS),
-    "flamegraph": Format("export --to=flamegraph", counted_by("sum", "<title>all ("), peers.PERF_CALLS),
+    "flamegraph": Format("export --to=flamegraph", counted_by("sum", "<title>all ("),
+                         peers.PERF_CALLS),
     "callgrind": Format("export --to=callgrind", counted_by("sum", "summary: "), peers.PERF_CALLS),
     "lcov": Format("export --to=lcov", check_lcov, peers.OPENCSD, 20, with_debug_information),
     "autofdo": Format("export --to=autofdo", LISTED_RANGES, peers.OPENCSD, 20, for_busiest_image),
     "llvm": Format("export --to=llvm", LISTED_RANGES, peers.PERF_INJECT, more=for_busiest_image),
-    "bolt": Format("export --to=bolt", counted_ranges(r"^[Ff] (\w+) (\w+) (\d+)$"), peers.PERF_INJECT,
-                   more=for_busiest_image),
+    "bolt": Format("export --to=bolt", counted_ranges(r"^[Ff] (\w+) (\w+) (\d+)$"),
+                   peers.PERF_INJECT, more=for_busiest_image),
     "perf": Format("export --to=perf", check_perf, peers.PERF_INJECT),
 }

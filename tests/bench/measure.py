@@ -29,7 +29,8 @@ def expect_between(what, found, least, most):
 def start(command, **streams):
     """No settings or caches of the user's take part."""
     return subprocess.Popen(list(map(str, command)), cwd=tools.scratch(), stdin=subprocess.DEVNULL,
-                            env={"PATH": os.environ["PATH"], "HOME": str(tools.scratch())}, **streams)
+                            env={"PATH": os.environ["PATH"], "HOME": str(tools.scratch())},
+                            **streams)
 
 
 def expect_success(process, errors):
@@ -62,7 +63,7 @@ def time_once(command, elapsed=False, stdout=subprocess.DEVNULL):
 
 
 def best_of(*measures):
-    """The least value of each. They take turns, so that a slow spell of the machine hits all alike."""
+    """The least value of each. They take turns, so that a slow spell hits all alike."""
     began, rounds = time.perf_counter(), []
     while not rounds or (len(rounds) < MOST_RUNS
                          and time.perf_counter() - began < options.seconds * len(measures)):

@@ -30,7 +30,8 @@ def time_beside(peer, capture):
 @functools.cache
 def opencsd(capture, what):
     """The count, and the seconds of the whole process. One run gives both, since it is slow."""
-    command, printed = [tools.program("opencsd-count"), what, capture.folder, 1], tools.scratch() / "count"
+    command, printed = [tools.program("opencsd-count"), what, capture.folder,
+                        1], tools.scratch() / "count"
     with open(printed, "w") as file:
         seconds = time_once(command, stdout=file)
     if seconds < options.seconds:
@@ -96,7 +97,8 @@ def perf_inject(capture):
     images = [image._replace(file=(capture.folder / image.file).relative_to("/"))
               for image in capture.images]
     write_perf_data(tools.scratch(), [Core(capture.trace, capture.registers, images)], capture.name)
-    command = ["perf", "inject", "-i", "perf.data", f"--itrace=i{SAMPLE_PERIOD}il64", "--strip", "-o"]
+    command = ["perf", "inject", "-i", "perf.data", f"--itrace=i{SAMPLE_PERIOD}il64", "--strip",
+               "-o"]
     output([*command, "injected.data"])
     expect_samples("injected.data", capture.instructions)
     return best_time([*command, "-"])
@@ -121,7 +123,8 @@ def jumps(capture):
 OPENCSD = Peer("opencsd-count", opencsd_count)
 OPENCSD_TWICE = Peer("opencsd-count, twice", lambda capture: 2 * opencsd_count(capture))
 OPENCSD_ON_ONE_REPEAT = Peer("opencsd-count", opencsd_count, instructions)
-OPENCSD_PACKETS = Peer("opencsd-count, packets only", lambda capture: opencsd(capture, "packets")[1])
+OPENCSD_PACKETS = Peer("opencsd-count, packets only",
+                       lambda capture: opencsd(capture, "packets")[1])
 LISTER = Peer("trc_pkt_lister", lister, jumps)
 PERF_INSTRUCTIONS = Peer("perf script --itrace=i1i", perf_instructions, instructions)
 PERF_BRANCHES = Peer("perf script --itrace=b", perf_branches, jumps)

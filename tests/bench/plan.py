@@ -27,4 +27,5 @@ def write(out, trees):
             file.writelines(f"image {address:x} {length:x} {offset:x} {name}\n"
                             for name, address, length, offset in images)
             file.writelines(f"span {offset:x} {size:x}\n"
-                            for offset, size in spans or [(0, (out / cores[0].buffer).stat().st_size)])
+                            for offset,
+                            size in spans or [(0, (out / cores[0].buffer).stat().st_size)])

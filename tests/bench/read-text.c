@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "flows.h"
 
@@ -92,14 +93,21 @@ static uint64_t sum_lines(uint64_t (*value_of)(char *line))
 {
 	static char buffer[BUFFER_SIZE];
 	uint64_t total = 0;
-	char *line = NULL;
-	size_t size;
+	size_t held = 0;
 
-	fcntl(fileno(stdin), F_SETPIPE_SZ, BUFFER_SIZE);
-	setvbuf(stdin, buffer, _IOFBF, sizeof(buffer));
-	while (getline(&line, &size, stdin) > 0)
-		total += value_of(line);
-	free(line);
+	fcntl(STDIN_FILENO, F_SETPIPE_SZ, BUFFER_SIZE);
+	for (ssize_t size; (size = read(STDIN_FILENO, buffer + held, BUFFER_SIZE - held)) > 0;) {
+		char *line = buffer, *end = buffer + held + size;
+
+		for (char *next; (next = memchr(line, '\n', end - line)); line = next + 1) {
+			*next = '\0';
+			total += value_of(line);
+		}
+		held = end - line;
+		memmove(buffer, line, held);
+	}
+	if (held)
+		errx(1, "a line is too long, or has no end");
 	return total;
 }
 

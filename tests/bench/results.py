@@ -50,15 +50,18 @@ class Result:
 
     def cells(self):
         target = "{} {:g}".format(*self.target) + self.unit if self.target else ""
-        return self.ours, self.peer, self.theirs, number(self.figure) + self.unit, target, self.verdict
+        figure = number(self.figure) + self.unit
+        return self.ours, self.peer, self.theirs, figure, target, self.verdict
 
 
 def speedup(ours, peer, theirs, at_least=None):
-    return Result(theirs / ours, "×", at_least and ("≥", at_least), duration(ours), peer, duration(theirs))
+    return Result(theirs / ours, "×", at_least and ("≥", at_least), duration(ours), peer,
+                  duration(theirs))
 
 
 def slowdown(ours, peer, theirs, at_most=None):
-    return Result(ours / theirs, "×", at_most and ("≤", at_most), duration(ours), peer, duration(theirs))
+    return Result(ours / theirs, "×", at_most and ("≤", at_most), duration(ours), peer,
+                  duration(theirs))
 
 
 def as_line(name, outcome):

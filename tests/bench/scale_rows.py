@@ -32,7 +32,7 @@ def first_output(form):
 
 
 def last_instructions():
-    """The capture ends as x1 does. To take under half of a whole decode, it cannot have made one."""
+    """The capture ends as x1 does. Half the time of a whole decode shows that it made none."""
     capture = captures.get("1g")
     tail = [*command("listing", capture), f"--last={LAST}"]
     found = output(tail, ["grep", "^  0x"]).splitlines()
@@ -43,7 +43,8 @@ def last_instructions():
 
 
 def ten_times(format_name):
-    ours, theirs = best_times(*(checked_command(format_name, captures.get(name)) for name in ("x10", "x1")))
+    ours, theirs = best_times(*(checked_command(format_name, captures.get(name))
+                                for name in ("x10", "x1")))
     return slowdown(ours, "a tenth of the trace", theirs, 11)
 
 
@@ -57,7 +58,8 @@ def memory(format_name, name, jobs=1):
 
 def memory_beside_snapshot(name):
     ours, theirs = megabytes("info", name, form="perf.data"), megabytes("info", name)
-    return Result(ours / theirs, "×", ("≤", 1.1), f"{ours:.1f} MB", "the snapshot", f"{theirs:.1f} MB")
+    return Result(ours / theirs, "×", ("≤", 1.1), f"{ours:.1f} MB", "the snapshot",
+                  f"{theirs:.1f} MB")
 
 
 ROWS = {
@@ -72,5 +74,6 @@ ROWS = {
        for name in ("cc1", "eight", "fragments", "1g")},
     **{f"memory/{kind}/cc1": partial(memory, kind, "cc1") for kind in FORMATS if kind != "info"},
     **{f"memory/report/{name}": partial(memory, "report", name) for name in ("x10", "fragments")},
-    **{f"memory/perf.data/{name}": partial(memory_beside_snapshot, name) for name in ("cc1", "fragments")},
+    **{f"memory/perf.data/{name}": partial(memory_beside_snapshot, name)
+       for name in ("cc1", "fragments")},
 }

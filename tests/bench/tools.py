@@ -24,7 +24,8 @@ SOURCES = {
 
 
 def from_packages_sh(script, *arguments):
-    return Path(subprocess.run(["bash", "-euc", f'. "$0"; {script}', ROOT / "tests/packages.sh", *arguments],
+    return Path(subprocess.run(["bash", "-euc", f'. "$0"; {script}', ROOT / "tests/packages.sh",
+                                *arguments],
                                stdout=subprocess.PIPE, text=True, check=True).stdout.strip())
 
 
@@ -55,6 +56,7 @@ def plugin():
 
 @functools.cache
 def program(name):
-    subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", f"-I{ROOT}", "-o", scratch() / name, *SOURCES[name]],
+    subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", f"-I{ROOT}", "-o", scratch() / name,
+                    *SOURCES[name]],
                    cwd=HERE, check=True)
     return scratch() / name

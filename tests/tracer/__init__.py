@@ -37,7 +37,8 @@ class Settings:
 
     def registers(self):
         configuration = (REGISTERS["TRCCONFIGR"] | CYCLES_ON * bool(self.cycles)
-                         | TIMESTAMPS_ON * bool(self.timestamps) | RETURN_STACK_ON * self.return_stack)
+                         | TIMESTAMPS_ON * bool(self.timestamps)
+                         | RETURN_STACK_ON * self.return_stack)
         return (REGISTERS | {"TRCCONFIGR": configuration, "TRCTRACEIDR": self.trace_id}
                 | (SPECULATIVE_ETE if self.speculation else {}))
 

@@ -39,7 +39,8 @@ def process_records(pid, name, images):
 def attribute(kind, config, flags, ids_at):
     sample_type = 1 | 2 | 1 << 16  # IP, TID, IDENTIFIER
     user_only_with_ids = 1 | 1 << 5 | 1 << 6 | 1 << 18
-    fields = struct.pack("<IIQQQQQ", kind, 128, config, 1, sample_type, 4, user_only_with_ids | flags)
+    fields = struct.pack("<IIQQQQQ", kind, 128, config, 1, sample_type, 4,
+                         user_only_with_ids | flags)
     return fields.ljust(128, b"\0") + struct.pack("<QQ", ids_at, 8)
 
 
@@ -53,7 +54,8 @@ def file_header(data_size):
 
 def features(at, payloads):
     arch = struct.pack("<I", 64) + b"aarch64".ljust(64, b"\0")
-    index = struct.pack("<Q", len(payloads)) + b"".join(struct.pack("<QQ", each, 48) for each in payloads)
+    index = struct.pack("<Q", len(payloads)) + b"".join(struct.pack("<QQ", each, 48)
+                                                        for each in payloads)
     return struct.pack("<4Q", at + 32, len(arch), at + 32 + len(arch), len(index)) + arch + index
 
 

@@ -39,7 +39,8 @@ def write_snapshot(out, cores):
                                         "format": "coresight" if framed[file] else "source_data"})
     for n, core in enumerate(cores):
         devices |= {f"cpu_{n}.ini": core_ini(n, core), f"etm_{n}.ini": source_ini(n, core)}
-    trace += section("source_buffers", {f"ETM_{n}": f"ETR_{buffers[cores[n].buffer]}" for n in numbers})
+    trace += section("source_buffers",
+                     {f"ETM_{n}": f"ETR_{buffers[cores[n].buffer]}" for n in numbers})
     trace += section("core_trace_sources", {f"cpu_{n}": f"ETM_{n}" for n in numbers})
     index = (section("snapshot", {"version": "1.0"})
              + section("device_list", {f"device{n}": name for n, name in enumerate(devices)})
@@ -62,6 +63,7 @@ def write_manifest(out, processes, fragments):
         "buffers": [{"name": "ETR_0", "framing": "memory"}],
         "images": [{"path": f"/{file}", "file": file} for file in files],
         "history": [event | {"at": at} for at, event in enumerate(history, 1)],
-        "fragments": [{"buffer": 0, "offset": offset, "size": size, "tid": pid, "begin": at, "end": at}
+        "fragments": [{"buffer": 0, "offset": offset, "size": size, "tid": pid, "begin": at,
+                       "end": at}
                       for at, (offset, size, pid) in enumerate(fragments, len(history) + 1)],
     }))
