@@ -68,6 +68,13 @@ static int keep_image(struct search *search, const struct cst_image_option *opti
 	return 0;
 }
 
+static int keep_spare(struct search *search, const char *path, struct cst_error **error)
+{
+	if (path)
+		search->spare.build_id = build_id_from_file(path);
+	return keep(&search->spare.path, path, error);
+}
+
 int search_init(struct search *search, const struct cst_capture_options *options,
 		struct cst_error **error)
 {
@@ -89,7 +96,8 @@ int search_init(struct search *search, const struct cst_capture_options *options
 			return -1;
 	}
 	if (keep_directory(&search->symfs, options->symfs, "--symfs", error) < 0 ||
-	    keep(&search->maps, options->maps, error) < 0)
+	    keep(&search->maps, options->maps, error) < 0 ||
+	    keep_spare(search, options->spare_image, error) < 0)
 		return -1;
 	return options->vmlinux ? keep_vmlinux(search, options->vmlinux, error) : 0;
 }
@@ -102,6 +110,7 @@ void search_free(struct search *search)
 	array_for_each(index, &search->directories)
 		directory_index_free(index);
 	array_free(&search->directories);
+	free(search->spare.path);
 	free(search->maps);
 	free(search->symfs);
 	free(search->vmlinux);

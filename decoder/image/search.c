@@ -127,6 +127,17 @@ static bool try_given(struct hunt *hunt)
 	return false;
 }
 
+static bool try_spare(struct hunt *hunt)
+{
+	const struct given_image *spare = &hunt->search->spare;
+	struct image_description wanted = { .path = hunt->wanted->path,
+					    .build_id = hunt->build_id };
+
+	hunt->origin = IMAGE_FROM_OPTION;
+	return spare->path && given_image_stands_for(spare, &wanted) &&
+	       try_path(hunt, "%s", spare->path);
+}
+
 static bool try_directories(struct hunt *hunt)
 {
 	const char *path = hunt->wanted->path, *symfs = hunt->search->symfs;
@@ -246,7 +257,7 @@ struct search_result search_code(struct search *search, const struct image_descr
 		is_found = try_given(&hunt);
 	else
 		is_found = try_given(&hunt) || try_own(&hunt) || try_directories(&hunt) ||
-			   try_host(&hunt);
+			   try_host(&hunt) || try_spare(&hunt);
 	if (is_found)
 		hunt.result.is_mismatched = false;
 	else
@@ -267,7 +278,7 @@ static bool try_debug_places(struct hunt *hunt)
 {
 	return try_given(hunt) || try_directories(hunt) ||
 	       try_build_id_tree(hunt, hunt->search->symfs, "/usr/lib/debug") ||
-	       try_build_id_tree(hunt, "", "/usr/lib/debug") || try_host(hunt);
+	       try_build_id_tree(hunt, "", "/usr/lib/debug") || try_host(hunt) || try_spare(hunt);
 }
 
 struct elf_file *search_debug(struct search *search, const struct image_description *wanted,

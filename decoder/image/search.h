@@ -14,6 +14,7 @@ struct given_image {
 
 struct search {
 	ARRAY(struct given_image) given;
+	struct given_image spare; /* its path is NULL for none */
 	ARRAY(struct directory_index) directories;
 	char *maps, *symfs, *vmlinux;
 	char *cache; /* ~/.debug, or NULL */

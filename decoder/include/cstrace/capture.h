@@ -47,6 +47,8 @@ struct cst_capture_options {
 
 	/* What a probe collected from the TPIU, for a recording that has all but the trace. */
 	const char *trace_file;
+	/* Like an image option, but tried after every other place, and it maps nothing itself. */
+	const char *spare_image;
 };
 
 struct cst_source {
