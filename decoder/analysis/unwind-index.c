@@ -2,6 +2,7 @@
 /* libdw reads neither landing pads nor encoded addresses, and not every build has it. */
 #include "decoder/analysis/unwind-index.h"
 
+#include "decoder/analysis/dwarf-cursor.h"
 #include "decoder/image/elf-file.h"
 #include "decoder/image/sorted.h"
 
@@ -18,62 +19,23 @@ enum {
 /* Bounds the work for each frame that an exception passes. */
 enum { MAX_CALL_SITES = 4096 };
 
-/* Reading past the end gives zeros. */
-struct cursor {
-	const uint8_t *at, *end;
-	uint64_t address;
-	unsigned int pointer_size;
-};
-
 /* From the common entry that several functions share. */
 struct encodings {
 	uint8_t address, handlers;
 };
 
-static struct cursor cursor_at(const struct cst_image *image, uint64_t address)
+static struct dwarf_cursor cursor_at(const struct cst_image *image, uint64_t address)
 {
 	uint64_t offset, size;
 	const uint8_t *bytes = image_bytes(image, &size);
 
 	if (!image_offset_of(image, address, &offset) || offset > size)
 		offset = size;
-	return (struct cursor){ bytes + offset, bytes + size, address,
-				bytes[EI_CLASS] == ELFCLASS64 ? 8 : 4 };
+	return (struct dwarf_cursor){ bytes + offset, bytes + size, address,
+				      bytes[EI_CLASS] == ELFCLASS64 ? 8 : 4 };
 }
 
-/* Splits off the next @size bytes. */
-static struct cursor take(struct cursor *cursor, uint64_t size)
-{
-	struct cursor part = *cursor;
-
-	size = MIN(size, (uint64_t)(cursor->end - cursor->at));
-	part.end = cursor->at += size;
-	cursor->address += size;
-	return part;
-}
-
-static uint64_t read_fixed(struct cursor *cursor, unsigned int size)
-{
-	struct cursor part = take(cursor, size);
-	uint64_t value = 0;
-
-	while (part.end > part.at)
-		value = value << 8 | *--part.end;
-	return value;
-}
-
-static uint64_t read_leb128(struct cursor *cursor)
-{
-	uint64_t value = 0, byte = 0x80;
-
-	for (unsigned int shift = 0; shift < 64 && (byte & 0x80); shift += 7) {
-		byte = read_fixed(cursor, 1);
-		value |= (byte & 0x7f) << shift;
-	}
-	return value;
-}
-
-static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding)
+static uint64_t read_encoded(struct dwarf_cursor *cursor, uint8_t encoding)
 {
 	uint64_t base = encoding & ENCODING_RELATIVE ? cursor->address : 0, value, sign;
 	unsigned int format = encoding & ENCODING_FORMAT & ~ENCODING_SIGNED;
@@ -83,31 +45,32 @@ static uint64_t read_encoded(struct cursor *cursor, uint8_t encoding)
 	if (encoding == ENCODING_OMITTED)
 		return 0;
 	if (format == ENCODING_LEB128)
-		return base + read_leb128(cursor);
-	value = read_fixed(cursor, size);
+		return base + cursor_leb128(cursor);
+	value = cursor_fixed(cursor, size);
 	sign = encoding & ENCODING_SIGNED ? 1ULL << (8 * size - 1) : 0;
 	return value ? base + ((value ^ sign) - sign) : 0;
 }
 
-static struct encodings read_common_entry(struct cursor cursor)
+static struct encodings read_common_entry(struct dwarf_cursor cursor)
 {
 	struct encodings encodings = { ENCODING_POINTER, ENCODING_OMITTED };
-	struct cursor entry = take(&cursor, read_fixed(&cursor, 4)), letters;
+	struct dwarf_cursor entry = cursor_take(&cursor, cursor_fixed(&cursor, 4)), letters;
 
-	take(&entry, 5); /* the ID and the version */
-	letters = take(&entry, strnlen((const char *)entry.at, MIN(entry.end - entry.at, 8)) + 1);
-	if (read_fixed(&letters, 1) != 'z')
+	cursor_take(&entry, 5); /* the ID and the version */
+	letters = cursor_take(&entry,
+			      strnlen((const char *)entry.at, MIN(entry.end - entry.at, 8)) + 1);
+	if (cursor_fixed(&letters, 1) != 'z')
 		return encodings;
 	for (int i = 0; i < 4;
 	     i++) /* two alignments, the link register, and the size of the rest */
-		read_leb128(&entry);
-	for (uint64_t letter; (letter = read_fixed(&letters, 1));) {
+		cursor_leb128(&entry);
+	for (uint64_t letter; (letter = cursor_fixed(&letters, 1));) {
 		if (letter == 'P')
-			read_encoded(&entry, read_fixed(&entry, 1));
+			read_encoded(&entry, cursor_fixed(&entry, 1));
 		else if (letter == 'L')
-			encodings.handlers = read_fixed(&entry, 1);
+			encodings.handlers = cursor_fixed(&entry, 1);
 		else if (letter == 'R')
-			encodings.address = read_fixed(&entry, 1);
+			encodings.address = cursor_fixed(&entry, 1);
 	}
 	return encodings;
 }
@@ -136,16 +99,16 @@ static void read_entries(struct unwind_index *index)
 {
 	struct encodings encodings = { 0 };
 	uint64_t common = 0;
-	struct cursor rest;
+	struct dwarf_cursor rest;
 	GElf_Shdr header;
 
 	index->is_read = true;
 	if (!find_section(index->image, &header))
 		return;
 	rest = cursor_at(index->image, header.sh_addr);
-	for (rest = take(&rest, header.sh_size); rest.at < rest.end;) {
-		struct cursor entry = take(&rest, read_fixed(&rest, 4));
-		uint64_t here = entry.address, back = read_fixed(&entry, 4);
+	for (rest = cursor_take(&rest, header.sh_size); rest.at < rest.end;) {
+		struct dwarf_cursor entry = cursor_take(&rest, cursor_fixed(&rest, 4));
+		uint64_t here = entry.address, back = cursor_fixed(&entry, 4);
 		struct unwind_entry added;
 
 		if (!back)
@@ -155,7 +118,7 @@ static void read_entries(struct unwind_index *index)
 		common = here - back;
 		added.start = read_encoded(&entry, encodings.address);
 		added.size = read_encoded(&entry, encodings.address & ENCODING_FORMAT);
-		read_leb128(&entry);
+		cursor_leb128(&entry);
 		added.handlers = read_encoded(&entry, encodings.handlers);
 		if (added.size && !array_append(&index->entries, added))
 			return array_free(&index->entries);
@@ -191,23 +154,23 @@ bool unwind_index_lands(struct unwind_index *index, uint64_t call, uint64_t pad)
 {
 	uint64_t address = cst_image_link_address(index->image, call), base;
 	const struct unwind_entry *entry = find_entry(index, address);
-	struct cursor table;
+	struct dwarf_cursor table;
 	uint8_t encoding;
 
 	if (!entry || !entry->handlers)
 		return false;
 	table = cursor_at(index->image, entry->handlers);
-	base = read_encoded(&table, read_fixed(&table, 1)) ?: entry->start;
-	if (read_fixed(&table, 1) != ENCODING_OMITTED)
-		read_leb128(&table); /* where the types are */
-	encoding = read_fixed(&table, 1);
-	table = take(&table, read_leb128(&table));
+	base = read_encoded(&table, cursor_fixed(&table, 1)) ?: entry->start;
+	if (cursor_fixed(&table, 1) != ENCODING_OMITTED)
+		cursor_leb128(&table); /* where the types are */
+	encoding = cursor_fixed(&table, 1);
+	table = cursor_take(&table, cursor_leb128(&table));
 	for (int i = 0; i < MAX_CALL_SITES && table.at < table.end; i++) {
 		uint64_t start = entry->start + read_encoded(&table, encoding);
 		uint64_t size = read_encoded(&table, encoding),
 			 target = read_encoded(&table, encoding);
 
-		read_leb128(&table); /* what it catches */
+		cursor_leb128(&table); /* what it catches */
 		if (address - start < size)
 			return target && base + target == cst_image_link_address(index->image, pad);
 	}

@@ -1,25 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/flow/scan.h"
 
-#include "common/bytes.h"
 #include "decoder/isa/isa.h"
 
 enum { LONGEST_IT_BLOCK = 4 };
-
-static size_t size_at(const uint8_t *code, enum cst_isa isa)
-{
-	return isa == CST_ISA_T32 ? t32_size(load_le16(code)) : 4;
-}
-
-static struct instruction classify(const uint8_t *code, uint64_t address, enum cst_isa isa)
-{
-	if (isa == CST_ISA_A64)
-		return a64_classify(load_le32(code));
-	if (isa == CST_ISA_A32)
-		return a32_classify(load_le32(code));
-	return t32_classify(load_le16(code), size_at(code, isa) == 4 ? load_le16(code + 2) : 0,
-			    address);
-}
 
 static void end_with_waypoint(struct scan *scan, struct instruction last, bool is_in_it_block)
 {
@@ -48,8 +32,9 @@ struct scan scan_block(const uint8_t *code, size_t available, uint64_t address, 
 	unsigned int it_end = 0;
 
 	while (block->instruction_count < MAX_BLOCK_INSTRUCTIONS && available - block->size >= 2 &&
-	       available - block->size >= size_at(code + block->size, isa)) {
-		struct instruction next = classify(code + block->size, address + block->size, isa);
+	       available - block->size >= instruction_size(code + block->size, isa)) {
+		struct instruction next =
+			instruction_classify(code + block->size, address + block->size, isa);
 
 		if (next.class & CLASS_UNDEFINED & ~waypoints) {
 			scan.end = block->size ? END_OPEN : END_UNDEFINED;
@@ -74,7 +59,7 @@ struct cst_block block_cut(const struct cst_block *block, unsigned int count, un
 	struct cst_block cut = { block->image, block->code, block->offset, .isa = block->isa };
 
 	while (cut.instruction_count < count && cut.size < size && cut.size < block->size) {
-		cut.last_size = size_at(cut.code + cut.size, cut.isa);
+		cut.last_size = instruction_size(cut.code + cut.size, cut.isa);
 		cut.size += cut.last_size;
 		cut.instruction_count++;
 	}

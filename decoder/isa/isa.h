@@ -41,8 +41,24 @@ static inline size_t t32_size(uint16_t first)
 	return first >= 0xe800 ? 4 : 2;
 }
 
+static inline size_t instruction_size(const uint8_t *code, enum cst_isa isa)
+{
+	return isa == CST_ISA_T32 ? t32_size(load_le16(code)) : 4;
+}
+
+static inline struct instruction instruction_classify(const uint8_t *code, uint64_t address,
+						      enum cst_isa isa)
+{
+	if (isa == CST_ISA_A64)
+		return a64_classify(load_le32(code));
+	if (isa == CST_ISA_A32)
+		return a32_classify(load_le32(code));
+	return t32_classify(load_le16(code),
+			    instruction_size(code, isa) == 4 ? load_le16(code + 2) : 0, address);
+}
+
 /* The size of the instruction that starts @at bytes into @block. */
 static inline size_t block_instruction_size(const struct cst_block *block, size_t at)
 {
-	return block->isa == CST_ISA_T32 ? t32_size(load_le16(block->code + at)) : 4;
+	return instruction_size(block->code + at, block->isa);
 }

@@ -25,6 +25,12 @@ uint64_t die_number(Dwarf_Die *die, unsigned int name)
 	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ? 0 : number;
 }
 
+const char *die_function_name(Dwarf_Die *die)
+{
+	return die_string(die, DW_AT_linkage_name)
+		       ?: die_string(die, DW_AT_MIPS_linkage_name) ?: die_string(die, DW_AT_name);
+}
+
 /* Gives the count added. */
 static size_t add_spans(const struct debug_info *info, span_table *spans, Dwarf_Die *die,
 			uint32_t value)
@@ -135,12 +141,17 @@ static void index_scopes(const struct debug_info *info, struct debug_unit *unit,
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
-uint32_t debug_info_scope(const struct debug_info *info, struct debug_unit *unit, uint64_t address)
+void debug_info_index_scopes(const struct debug_info *info, struct debug_unit *unit)
 {
 	if (!unit->has_scopes) {
 		index_scopes(info, unit, &unit->contents, NO_SPAN, 0);
 		spans_index(&unit->spans);
 		unit->has_scopes = true;
 	}
+}
+
+uint32_t debug_info_scope(const struct debug_info *info, struct debug_unit *unit, uint64_t address)
+{
+	debug_info_index_scopes(info, unit);
 	return spans_find(&unit->spans, address);
 }

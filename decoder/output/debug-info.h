@@ -38,6 +38,9 @@ struct debug_info {
 struct debug_info *debug_info_open(const struct cst_image *image);
 void debug_info_free(struct debug_info *info);
 
+/* Fills the unit's scopes, if that is still to do. */
+void debug_info_index_scopes(const struct debug_info *info, struct debug_unit *unit);
+
 /* These take link addresses. */
 struct debug_unit *debug_info_unit(const struct debug_info *info, uint64_t address);
 /* The index of the innermost of the unit's scopes, or NO_SPAN. */
@@ -46,3 +49,5 @@ uint32_t debug_info_scope(const struct debug_info *info, struct debug_unit *unit
 /* NULL or 0 where neither @die nor what it is a copy of has the attribute. */
 const char *die_string(Dwarf_Die *die, unsigned int name);
 uint64_t die_number(Dwarf_Die *die, unsigned int name);
+/* The linkage name where there is one. */
+const char *die_function_name(Dwarf_Die *die);

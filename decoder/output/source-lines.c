@@ -43,20 +43,13 @@ void source_lines_free(struct source_lines *lines)
 	free(lines);
 }
 
-static struct debug_info *info_of(struct source_lines *lines, const struct cst_image *image)
+struct debug_info *source_lines_info(struct source_lines *lines, const struct cst_image *image)
 {
 	struct hash_entry *entry = hash_map_find(&lines->images, (uintptr_t)image, 0);
 
 	if (!entry && image && (entry = hash_map_put(&lines->images, (uintptr_t)image, 0)))
 		entry->pointer = debug_info_open(image);
 	return entry ? entry->pointer : NULL;
-}
-
-struct Dwarf *source_lines_dwarf(struct source_lines *lines, const struct cst_image *image)
-{
-	struct debug_info *info = info_of(lines, image);
-
-	return info ? info->dwarf : NULL;
 }
 
 /* By the text alone, since the directories may be another machine's. */
@@ -102,8 +95,8 @@ const char *source_lines_path(struct source_lines *lines, const char *directory,
 	}
 }
 
-static const char *path_in(struct source_lines *lines, const struct debug_unit *unit,
-			   const char *file)
+const char *source_lines_unit_path(struct source_lines *lines, const struct debug_unit *unit,
+				   const char *file)
 {
 	const char *directory = unit->directory;
 	struct hash_entry *entry =
@@ -123,7 +116,7 @@ static const char *path_in(struct source_lines *lines, const struct debug_unit *
 static struct debug_unit *find_line(struct source_lines *lines, const struct cst_image *image,
 				    uint64_t offset, struct source_frame *frame)
 {
-	struct debug_info *info = info_of(lines, image);
+	struct debug_info *info = source_lines_info(lines, image);
 	uint64_t address = info ? cst_image_link_address(image, offset) : 0;
 	struct debug_unit *unit = info ? debug_info_unit(info, address) : NULL;
 	Dwarf_Line *line = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
@@ -132,7 +125,7 @@ static struct debug_unit *find_line(struct source_lines *lines, const struct cst
 	if (!line || dwarf_lineno(line, &number) != 0)
 		return NULL;
 	*frame = (struct source_frame){
-		.file = path_in(lines, unit, dwarf_linesrc(line, NULL, NULL)),
+		.file = source_lines_unit_path(lines, unit, dwarf_linesrc(line, NULL, NULL)),
 		.line = number,
 	};
 	dwarf_linediscriminator(line, &frame->discriminator);
@@ -151,8 +144,8 @@ bool source_lines_find(struct source_lines *lines, const struct cst_image *image
 	return find_line(lines, image, offset, frame);
 }
 
-static struct source_frame call_site(struct source_lines *lines, struct debug_unit *unit,
-				     Dwarf_Die *inlined)
+struct source_frame source_lines_call_site(struct source_lines *lines, struct debug_unit *unit,
+					   Dwarf_Die *inlined)
 {
 	struct source_frame site = {
 		.line = die_number(inlined, DW_AT_call_line),
@@ -162,7 +155,8 @@ static struct source_frame call_site(struct source_lines *lines, struct debug_un
 	Dwarf_Files *files;
 
 	if (dwarf_getsrcfiles(&unit->contents, &files, NULL) == 0)
-		site.file = path_in(lines, unit, dwarf_filesrc(files, index, NULL, NULL));
+		site.file = source_lines_unit_path(lines, unit,
+						   dwarf_filesrc(files, index, NULL, NULL));
 	return site;
 }
 
@@ -176,22 +170,20 @@ size_t source_lines_frames(struct source_lines *lines, const struct cst_image *i
 	if (!unit)
 		return 0;
 	lines->frames.count = 0;
-	index = debug_info_scope(info_of(lines, image), unit,
+	index = debug_info_scope(source_lines_info(lines, image), unit,
 				 cst_image_link_address(image, offset));
 	do {
 		struct debug_scope *scope = index == NO_SPAN ? NULL : &unit->scopes.items[index];
 
 		if (scope) {
-			frame.function = die_string(&scope->die, DW_AT_linkage_name)
-						 ?: die_string(&scope->die, DW_AT_MIPS_linkage_name)
-						 ?: die_string(&scope->die, DW_AT_name);
+			frame.function = die_function_name(&scope->die);
 			frame.function_line = die_number(&scope->die, DW_AT_decl_line);
 			index = scope->caller;
 		}
 		if (!array_append(&lines->frames, frame))
 			return 0;
 		if (index != NO_SPAN)
-			frame = call_site(lines, unit, &scope->die);
+			frame = source_lines_call_site(lines, unit, &scope->die);
 	} while (index != NO_SPAN);
 	*frames = lines->frames.items;
 	return lines->frames.count;

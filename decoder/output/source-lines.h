@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Source lines from DWARF, in an image or its separate debug file. Without HAVE_ANALYSIS,
- * source_lines_new() fails and the last two functions do not exist.
+ * source_lines_new() fails.
  */
 #pragma once
 
@@ -11,7 +11,6 @@
 
 /* For one thread at a time. It may serve the images of several captures, which must outlive it. */
 struct source_lines;
-struct Dwarf;
 
 /* The strings are untrusted, and live as long as the source_lines. Equal files are one pointer. */
 struct source_frame {
@@ -41,7 +40,17 @@ size_t source_lines_frames(struct source_lines *lines, const struct cst_image *i
 /* Whether any lookup so far has found a line. */
 bool source_lines_were_found(const struct source_lines *lines);
 
-/* For walking all of an image's DWARF, whose addresses are link addresses. NULL if it has none. */
-struct Dwarf *source_lines_dwarf(struct source_lines *lines, const struct cst_image *image);
+#ifdef HAVE_ANALYSIS
+#include "decoder/output/debug-info.h"
+
+/* For walking all of an image's DWARF. NULL if it has none. */
+struct debug_info *source_lines_info(struct source_lines *lines, const struct cst_image *image);
 /* Joins a file name from DWARF to @directory, without "." or "..". NULL when memory runs out. */
 const char *source_lines_path(struct source_lines *lines, const char *directory, const char *file);
+/* The path, as in a frame, of a file name that libdw gave for @unit; NULL for NULL. */
+const char *source_lines_unit_path(struct source_lines *lines, const struct debug_unit *unit,
+				   const char *file);
+/* Where the call stands that @inlined replaced; no function. */
+struct source_frame source_lines_call_site(struct source_lines *lines, struct debug_unit *unit,
+					   Dwarf_Die *inlined);
+#endif
