@@ -11,6 +11,15 @@ static const struct export_format formats[] = {
 	{ "flamegraph", "One self-contained SVG picture", .write = export_flamegraph,
 	  .takes = TAKES_WEIGHT },
 	{ "callgrind", "For KCachegrind and callgrind_annotate", .write = export_callgrind },
+	{ "lcov", "Line, function and branch coverage, for genhtml", .write = export_lcov,
+	  .takes = TAKES_BINARY },
+	{ "autofdo", "Counts for create_gcov --profiler=text", .write = export_autofdo,
+	  .takes = TAKES_BINARY },
+	{ "llvm", "Counts for llvm-profgen --unsymbolized-profile", .write = export_llvm,
+	  .takes = TAKES_BINARY },
+	{ "bolt", "Counts for perf2bolt --pa", .write = export_bolt, .takes = TAKES_BINARY },
+	{ "perf", "A perf.data file of samples with branch stacks", .write = export_perf,
+	  .takes = TAKES_BINARY, .is_binary = true },
 	{ "snapshot", "A self-contained capture directory, which trc_pkt_lister reads too",
 	  .run = export_snapshot },
 };
@@ -76,7 +85,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->output = text;
 		return 0;
 	case OPTION_BINARY:
-		options->binary = text;
+		options->binary = options->reading.capture.spare_image = text;
 		arguments->given |= TAKES_BINARY;
 		return 0;
 	case OPTION_WEIGHT:
@@ -119,7 +128,9 @@ int command_export(int argc, char **argv)
 		       "Examples:\n"
 		       "  cstrace export --to=flamegraph -o flame.svg\n"
 		       "  cstrace export --to=trace-event -o timeline.json perf.data\n"
-		       "  cstrace export --to=callgrind -o callgrind.out run1 run2",
+		       "  cstrace export --to=callgrind -o callgrind.out run1 run2\n"
+		       "  cstrace export --to=lcov -o coverage.info tests/*.out\n"
+		       "  cstrace export --to=llvm --binary libparse.so -o counts.txt",
 		.children = children,
 		.help_filter = list_formats,
 	};

@@ -62,4 +62,5 @@ int export_read_stacks(struct export_job *job, struct call_stacks *stacks,
 int export_run(const struct export_options *options);
 
 export_writer export_trace_event, export_folded, export_flamegraph, export_callgrind;
+export_writer export_lcov, export_autofdo, export_llvm, export_bolt, export_perf;
 int export_snapshot(struct export_options *options);

@@ -1,0 +1,269 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/output/feedback/coverage.h"
+
+#ifdef HAVE_ANALYSIS
+#include <dwarf.h>
+
+#include "decoder/image/search.h"
+#include "decoder/isa/isa.h"
+#include "decoder/output/feedback/code-map.h"
+#include "decoder/output/feedback/line-rows.h"
+
+struct walk {
+	struct coverage *coverage;
+	const struct catalog *catalog;
+	const struct subject *subject;
+	const struct cst_image *described; /* the copy that has the DWARF */
+	struct debug_info *info;
+	struct code_map code;
+	instruction_counts counts;
+	const uint8_t *bytes;
+	uint64_t size;
+	bool has_run, is_out_of_memory;
+
+	struct debug_unit *unit;
+	Dwarf_Files *files;
+	ARRAY(uint64_t) loops; /* by scope: how often its own branches led back to its entry */
+	unsigned int it_left; /* instructions that a T32 IT still makes conditional */
+};
+
+/* The instructions of one row of the line table. There may be none. */
+struct row {
+	struct point point;
+	uint64_t address, offset, size;
+	uint32_t scope;
+};
+
+static void add_point(struct walk *walk, struct point point)
+{
+	/* Compilers make up files such as <built-in>. */
+	if (!point.file || !point.line || path_last_part(point.file)[0] == '<')
+		return;
+	walk->has_run |= point.has_code && point.runs;
+	walk->is_out_of_memory |= !array_append(&walk->coverage->points, point);
+}
+
+static bool is_traced(const struct walk *walk, uint64_t offset)
+{
+	return catalog_covers(walk->catalog, walk->subject->index, offset);
+}
+
+static const char *path_of(const struct walk *walk, Dwarf_Files *files, uint64_t index)
+{
+	return source_lines_unit_path(walk->coverage->lines, walk->unit,
+				      dwarf_filesrc(files, index, NULL, NULL));
+}
+
+static uint64_t copy_of(const struct walk *walk, uint32_t scope)
+{
+	return (uint64_t)(walk->unit - walk->info->units.items) << 32 | scope;
+}
+
+/* A function in several pieces lists the one with its entry first. */
+static uint64_t entry_of(struct debug_scope *scope)
+{
+	Dwarf_Addr entry = 0, base, end;
+
+	if (dwarf_entrypc(&scope->die, &entry) != 0)
+		dwarf_ranges(&scope->die, 0, &base, &entry, &end);
+	return entry;
+}
+
+static void note_loop(struct walk *walk, uint32_t index, uint64_t target, uint64_t count)
+{
+	for (; index != NO_SPAN; index = walk->unit->scopes.items[index].caller)
+		if (entry_of(&walk->unit->scopes.items[index]) == target)
+			walk->loops.items[index] += count;
+}
+
+static void add_branch(struct walk *walk, const struct row *row, uint64_t at,
+		       struct instruction branch)
+{
+	struct instruction_count count = instruction_counts_at(&walk->counts, row->offset + at);
+	struct point point = { row->point.file,	   row->point.line,
+			       POINT_BRANCH,	   .address = row->address + at,
+			       .runs = count.runs, .taken = count.taken };
+
+	if (count.taken && !(branch.flags & (CST_RANGE_CALL | CST_RANGE_INDIRECT)))
+		note_loop(walk, row->scope, point.address + branch.displacement, count.taken);
+	if (((branch.flags & CST_RANGE_CONDITIONAL) || walk->it_left) &&
+	    is_traced(walk, count.offset))
+		add_point(walk, point);
+}
+
+static void add_branches(struct walk *walk, const struct row *row)
+{
+	const uint8_t *code = walk->bytes + row->offset;
+
+	for (uint64_t at = 0, end; at < row->size; at = end) {
+		uint64_t end_address = row->address + row->size;
+		enum cst_isa isa = code_map_at(&walk->code, row->address + at, &end_address);
+
+		end = end_address - row->address;
+		while (isa != CST_ISA_OTHER && at + 2 <= end &&
+		       at + instruction_size(code + at, isa) <= end) {
+			struct instruction next =
+				instruction_classify(code + at, row->address + at, isa);
+
+			if (next.class == CLASS_BRANCH)
+				add_branch(walk, row, at, next);
+			walk->it_left = next.it_length ?: walk->it_left - (walk->it_left > 0);
+			at += next.size;
+		}
+	}
+}
+
+/* A row counts as its first instruction does: compilers let one run on into a later block. */
+static void add_row(void *context, const struct line_row *found)
+{
+	struct walk *walk = context;
+	struct row row = { .address = found->address, .size = found->size };
+
+	/* Several units can describe the one copy of a function that the linker kept. */
+	if (debug_info_unit(walk->info, row.address) != walk->unit ||
+	    !image_offset_of(walk->subject->image, row.address, &row.offset) ||
+	    row.offset > walk->size || row.size > walk->size - row.offset)
+		return;
+	row.scope = debug_info_scope(walk->info, walk->unit, row.address);
+	row.point = (struct point){
+		.file = path_of(walk, walk->files, found->file),
+		.line = found->line,
+		.kind = POINT_LINE,
+		.has_code = row.size,
+		.starts_statement = found->starts_statement,
+		.runs = instruction_counts_at(&walk->counts, row.offset).runs,
+		.copy = copy_of(walk, row.scope),
+	};
+	if (!is_traced(walk, row.offset))
+		return;
+	add_point(walk, row.point);
+	add_branches(walk, &row);
+}
+
+static void add_line(struct walk *walk, struct source_frame place, uint32_t scope, uint64_t runs)
+{
+	add_point(walk, (struct point){ place.file, place.line, POINT_LINE, .has_code = true,
+					.runs = runs, .copy = copy_of(walk, scope) });
+}
+
+/* GCC can move a function's tail into one of its own, to which DWARF gives the same name. */
+static bool is_split_tail(const struct walk *walk, const struct debug_scope *scope, uint64_t offset)
+{
+	struct cst_symbol symbol;
+
+	return scope->caller == NO_SPAN &&
+	       cst_image_symbol(walk->subject->image, offset, &symbol) &&
+	       strstr(symbol.name, ".part.");
+}
+
+/* dwarf_decl_file() aborts on split DWARF. A lambda has no heading, so its entry stands in. */
+static struct source_frame heading_of(struct walk *walk, Dwarf_Die *die, uint64_t entry)
+{
+	struct source_frame place = { .line = die_number(die, DW_AT_decl_line) };
+	Dwarf_Attribute file;
+	Dwarf_Files *files;
+	Dwarf_Die unit;
+
+	if (place.line && dwarf_attr_integrate(die, DW_AT_decl_file, &file) &&
+	    dwarf_cu_die(file.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
+	    dwarf_getsrcfiles(&unit, &files, NULL) == 0)
+		place.file = path_of(walk, files, die_number(die, DW_AT_decl_file));
+	else if (image_offset_of(walk->described, entry, &entry))
+		source_lines_find(walk->coverage->lines, walk->described, entry, &place);
+	place.function = die_function_name(die);
+	return place;
+}
+
+static void add_function(struct walk *walk, uint32_t index)
+{
+	struct source_lines *lines = walk->coverage->lines;
+	struct debug_scope *scope = &walk->unit->scopes.items[index];
+	uint64_t entry = entry_of(scope), offset, calls;
+	struct source_frame place;
+
+	if (debug_info_unit(walk->info, entry) != walk->unit ||
+	    !image_offset_of(walk->subject->image, entry, &offset) || !is_traced(walk, offset) ||
+	    is_split_tail(walk, scope, offset))
+		return;
+	place = heading_of(walk, &scope->die, entry);
+	if (!place.function)
+		return;
+	calls = instruction_counts_at(&walk->counts, offset).runs;
+	calls -= MIN(calls, walk->loops.items[index]);
+	add_point(walk, (struct point){ place.file, place.line, POINT_FUNCTION, .runs = calls,
+					.name = place.function });
+	/* Neither a function's heading nor an inlined call need have an instruction of its own. */
+	add_line(walk, place, index, calls);
+	if (scope->caller != NO_SPAN)
+		add_line(walk, source_lines_call_site(lines, walk->unit, &scope->die),
+			 scope->caller, calls);
+}
+
+static void add_unit(struct walk *walk, struct debug_unit *unit)
+{
+	if (dwarf_getsrcfiles(&unit->die, &walk->files, NULL) != 0)
+		return;
+	walk->unit = unit;
+	walk->loops.count = 0;
+	debug_info_index_scopes(walk->info, unit);
+	walk->is_out_of_memory |= !array_extend_to(&walk->loops, unit->scopes.count);
+	if (walk->is_out_of_memory)
+		return;
+	line_rows_visit(walk->info, unit, add_row, walk);
+	for (uint32_t i = 0; i < unit->scopes.count; i++)
+		add_function(walk, i);
+}
+
+static int walk_image(struct walk *walk, const struct count_tables *tables,
+		      struct cst_error **error)
+{
+	const struct subject *subject = walk->subject;
+	bool has_own_lines =
+		subject->named && image_is_elf(subject->image) && image_debug_file(subject->named);
+
+	walk->described = has_own_lines ? subject->named : subject->image;
+	walk->bytes = image_bytes(subject->image, &walk->size);
+	walk->info = source_lines_info(walk->coverage->lines, walk->described);
+	if (!walk->info) {
+		error_set(error, CST_ERROR_EMPTY, "%s has no debug information, so no source lines",
+			  subject_title(subject));
+		return error_hint(error, "build it with -g, or give --binary an unstripped copy, "
+					 "its debug file, or another file that ran");
+	}
+	if (code_map_read(&walk->code, image_debug_file(walk->described), error) < 0 ||
+	    instruction_counts_add_up(&walk->counts, tables, subject, error) < 0)
+		return -1;
+	array_for_each(unit, &walk->info->units)
+		add_unit(walk, unit);
+	if (walk->is_out_of_memory)
+		return error_no_memory(error);
+	if (walk->has_run)
+		return 0;
+	error_set(error, CST_ERROR_EMPTY, "none of the code of %s that ran has source lines",
+		  subject_title(subject));
+	return error_hint(error, "'cstrace report' shows what ran; build that with -g");
+}
+
+int coverage_gather(struct coverage *coverage, const struct count_tables *tables,
+		    const struct catalog *catalog, const struct subject *subject,
+		    struct cst_error **error)
+{
+	struct walk walk = { .coverage = coverage, .catalog = catalog, .subject = subject };
+	int result;
+
+	coverage->lines = source_lines_new(error);
+	result = coverage->lines ? walk_image(&walk, tables, error) : -1;
+	array_free(&walk.code.marks);
+	array_free(&walk.counts);
+	array_free(&walk.loops);
+	return result;
+}
+#else
+int coverage_gather(struct coverage *coverage, UNUSED const struct count_tables *tables,
+		    UNUSED const struct catalog *catalog, UNUSED const struct subject *subject,
+		    struct cst_error **error)
+{
+	coverage->lines = source_lines_new(error);
+	return coverage->lines ? 0 : -1;
+}
+#endif
