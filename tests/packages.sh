@@ -19,6 +19,7 @@ CSTRACE_TEST_PACKAGES=(
 	qemu-user g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
 	libopencsd-bin libopencsd-dev linux-perf time
 	debhelper build-essential bash-completion man-db jq
+	lcov autofdo llvm-19 clang-19 lld-19 bolt-16
 	valgrind chromium npm
 )
 

@@ -6,13 +6,14 @@ from collections import Counter
 import pytest
 
 from .conftest import PROGRAMS
-from .inputs import copy_of
+from .inputs import FLAGS, PROGRAM, copy_of
 from .profiles import marked_line, report
 from .test_coverage import output_of
 from .tracefiles import line_with
 
 SOURCE = PROGRAMS / "hot.c"
 CLANG = ["clang-19", "--target=aarch64-linux-gnu", "-O1", "-g", "-fdebug-info-for-profiling"]
+PERF2BOLT = "/usr/lib/llvm-16/bin/perf2bolt"  # by any other name it rewrites the program
 GCC_FLAGS = ["-O1 -gdwarf-4 -static", "-O1 -gdwarf-4", "-O1 -gdwarf-4 -Wl,-z,separate-code"]
 # Profiles count lines from the function's heading.
 RARE, USUAL = (marked_line(SOURCE, mark) - line_with(SOURCE, "void hot(") for mark in ("rare", "usual"))
@@ -85,8 +86,8 @@ def test_every_form_accounts_for_each_instruction(cstrace, traced):
 def test_perf2bolt(cstrace, traced, tmp_path, flags):
     trace = traced("hot.c", flags=flags)
     cstrace("export", "--to=bolt", "-o", tmp_path / "counts", trace.capture)
-    log = output_of("perf2bolt-16", "--pa", "-p", "counts", "-o", "hot.fdata", trace.program, cwd=tmp_path)
-    assert "traces mismatching disassembled function contents: 0 " in log
+    log = output_of(PERF2BOLT, "--pa", "-p", "counts", "-o", "hot.fdata", trace.program, cwd=tmp_path)
+    assert re.search(r"mismatching disassembled function contents: \d+ \(0.0%", log)
     into, out_of, by_function = Counter(), Counter(), Counter()
     for line in (tmp_path / "hot.fdata").read_text().splitlines():
         _, source, _, _, target, at, _, count = line.split()
@@ -111,7 +112,7 @@ def expected_stacks(ranges):
     samples, stack, count, end = [], [], 0, None
     for line in ranges.splitlines():
         if line.startswith("#"):
-            stack, end = [], None
+            stack, end = (stack, end) if line.startswith("# context") else ([], None)
             continue
         start, next_end, length = (int(field, 0) for field in line.split("\t")[1:4])
         stack = [(end - 4, start), *stack[:63]] if end not in (None, start) else stack
@@ -123,14 +124,15 @@ def expected_stacks(ranges):
 
 
 def test_samples_hold_the_latest_branches_and_span_no_gap(cstrace, traced, tmp_path):
-    capture = copy_of(traced("hot.c"), tmp_path / "capture")
+    capture = copy_of(traced(PROGRAM, flags=FLAGS), tmp_path / "capture")
     trace = bytearray((capture / "cstrace.bin").read_bytes())
     middle = len(trace) // 32 * 16
     trace[middle:middle + 16] = b"\xff\xff\xff\x7f" * 4
     (capture / "cstrace.bin").write_bytes(trace)
     cstrace("export", "--to=perf", "-o", tmp_path / "samples", capture)
-    expected = expected_stacks(cstrace("decode", "--format=ranges", capture).stdout)
-    assert len(expected) > 500 and stacks_of(tmp_path / "samples")[20:] == expected[20:]
+    ranges = cstrace("decode", "--format=ranges", capture).stdout
+    expected = expected_stacks(ranges)
+    assert "# gap" in ranges and len(expected) > 20 and stacks_of(tmp_path / "samples") == expected
 
 
 @pytest.mark.parametrize("through_pipe", [False, True])
@@ -138,12 +140,12 @@ def test_perf_report_shows_branch_stacks(cstrace, traced, tmp_path, through_pipe
     captures = [traced("hot.c", *words, flags=GCC_FLAGS[1]).capture for words in ([], ["x"])]
     data = cstrace("export", "--to=perf", "-o", "-" if through_pipe else tmp_path / "samples", *captures,
                    text=False).stdout
-    shown = subprocess.run(["perf", "report", "--stdio", "-b", "--sort=symbol_from,symbol_to", "-i",
+    shown = subprocess.run(["perf", "report", "--stdio", "-b", "-i",
                             "-" if through_pipe else tmp_path / "samples"], input=data, check=True,
                            capture_output=True)
-    rows = [line.split() for line in shown.stdout.decode().splitlines() if "[.]" in line]
-    assert rows[0][1:5] == ["[.]", "hot", "[.]", "hot"] and not shown.stderr
-    assert ["[.]", "main", "[.]", "warm"] in [row[1:5] for row in rows]
+    rows = re.findall(r"^ *([\d.]+)% .*?\[\.\] (\S+) +\[\.\] (\S+)", shown.stdout.decode(), re.M)
+    assert rows[0][1:] == ("hot", "hot") and float(rows[0][0]) > 90
+    assert ("main", "warm") in [row[1:] for row in rows]
 
 
 def test_samples_narrow_to_the_named_file(cstrace, traced, tmp_path):

@@ -21,7 +21,9 @@ enum {
 	SECTION_SIZE = 16,
 	ATTRIBUTE_SIZE = PERF_ATTR_SIZE_VER2,
 	DATA_OFFSET = HEADER_SIZE + ATTRIBUTE_SIZE + SECTION_SIZE,
+	MACHINE_SIZE = 16,
 	FEATURE_BRANCH_STACK = 15,
+	FEATURES = 1 << FEATURE_BUILD_IDS | 1 << FEATURE_MACHINE | 1 << FEATURE_BRANCH_STACK,
 };
 
 static void write_words(struct writer *out, const uint64_t *words, size_t count)
@@ -71,22 +73,39 @@ static void write_attribute(struct writer *out, bool has_kernel)
 	write_words(out, words, COUNT_OF(words));
 }
 
+/* As a feature holds it: the length, then the text. */
+static void write_machine(struct writer *out)
+{
+	const char name[MACHINE_SIZE - sizeof(uint32_t)] = "aarch64";
+
+	writer_bytes(out, &(uint32_t){ htole32(sizeof(name)) }, sizeof(uint32_t));
+	writer_bytes(out, name, sizeof(name));
+}
+
+static void write_stream_header(struct writer *out)
+{
+	const size_t start = RECORD_HEADER_SIZE + sizeof(uint64_t);
+
+	write_words(out, WORDS(MAGIC, PIPE_HEADER_SIZE));
+	write_words(out, WORDS(record_header(RECORD_ATTRIBUTE, 0, start + ATTRIBUTE_SIZE)));
+	write_attribute(out, true);
+	write_words(out, WORDS(1)); /* the event's ID */
+	write_words(out,
+		    WORDS(record_header(RECORD_FEATURE, 0, start + MACHINE_SIZE), FEATURE_MACHINE));
+	write_machine(out);
+}
+
 int perf_writer_start(struct perf_writer *writer, struct cst_error **error)
 {
 	static const char blank_header[DATA_OFFSET];
-	const size_t attribute_size = RECORD_HEADER_SIZE + ATTRIBUTE_SIZE + sizeof(uint64_t);
 	struct writer *out = writer->out;
 
 	writer->is_stream =
 		lseek(out->fd, 0, SEEK_CUR) != 0 || (fcntl(out->fd, F_GETFL) & O_APPEND);
-	if (writer->is_stream) {
-		write_words(out, WORDS(MAGIC, PIPE_HEADER_SIZE));
-		write_words(out, WORDS(record_header(RECORD_ATTRIBUTE, 0, attribute_size)));
-		write_attribute(out, true);
-		write_words(out, WORDS(1)); /* the event's ID */
-	} else {
+	if (writer->is_stream)
+		write_stream_header(out);
+	else
 		writer_bytes(out, blank_header, sizeof(blank_header));
-	}
 	return writer_init_memory(&writer->build_ids, error);
 }
 
@@ -186,7 +205,7 @@ static int fill_header(const struct perf_writer *writer, struct cst_error **erro
 		return -1;
 	write_words(&header, WORDS(MAGIC, HEADER_SIZE, entry_size, HEADER_SIZE, entry_size));
 	write_words(&header, WORDS(DATA_OFFSET, writer->data_size, 0, 0));
-	write_words(&header, WORDS(1 << FEATURE_BUILD_IDS | 1 << FEATURE_BRANCH_STACK, 0, 0, 0));
+	write_words(&header, WORDS(FEATURES, 0, 0, 0));
 	write_attribute(&header, writer->has_kernel);
 	write_words(&header, WORDS(0, 0)); /* a lone event needs no IDs */
 	errno = ENOSPC;
@@ -197,13 +216,15 @@ static int fill_header(const struct perf_writer *writer, struct cst_error **erro
 
 int perf_writer_finish(struct perf_writer *writer, struct cst_error **error)
 {
-	uint64_t ids_offset = DATA_OFFSET + writer->data_size + (uint64_t)2 * SECTION_SIZE;
+	uint64_t ids_offset = DATA_OFFSET + writer->data_size + (uint64_t)3 * SECTION_SIZE;
 	size_t ids_size = writer_size(&writer->build_ids);
 
 	if (writer->is_stream)
 		return 0;
-	write_words(writer->out, WORDS(ids_offset, ids_size, ids_offset + ids_size, 0));
+	write_words(writer->out, WORDS(ids_offset, ids_size, ids_offset + ids_size, MACHINE_SIZE,
+				       ids_offset + ids_size + MACHINE_SIZE, 0));
 	writer_bytes(writer->out, writer->build_ids.buffer, ids_size);
+	write_machine(writer->out);
 	if (writer_check(&writer->build_ids, error) < 0 || writer_flush(writer->out, error) < 0)
 		return -1;
 	return fill_header(writer, error);

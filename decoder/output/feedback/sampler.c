@@ -41,6 +41,7 @@ struct sampler {
 	struct perf_writer *writer;
 	struct catalog *catalog;
 	const struct subject *subject;
+	ARRAY(bool) wanted; /* by index in the catalog */
 	uint32_t versions;
 
 	/* The rest lasts for one capture. */
@@ -49,7 +50,6 @@ struct sampler {
 	ARRAY(struct place) places; /* by block number */
 	struct hash_map processes; /* by pid */
 	struct hash_map names; /* by tid */
-	struct hash_map wanted; /* by image */
 };
 
 struct sampler *sampler_new(struct perf_writer *writer, struct catalog *catalog,
@@ -74,15 +74,16 @@ static void forget_capture(struct sampler *sampler)
 	}
 	hash_map_free(&sampler->processes);
 	hash_map_free(&sampler->names);
-	hash_map_free(&sampler->wanted);
 	array_free(&sampler->sources);
 	array_free(&sampler->places);
 }
 
 void sampler_free(struct sampler *sampler)
 {
-	if (sampler)
-		forget_capture(sampler);
+	if (!sampler)
+		return;
+	forget_capture(sampler);
+	array_free(&sampler->wanted);
 	free(sampler);
 }
 
@@ -187,21 +188,23 @@ static NOINLINE bool place_block(struct sampler *sampler, struct process *proces
 				 const struct cst_record *range)
 {
 	const struct cst_block *block = cst_decoder_block(sampler->decoder, range->block);
-	struct hash_entry *wanted = hash_map_find(&sampler->wanted, (uintptr_t)block->image, 0);
+	struct code_mapping mapping = mapping_of(block, range->address);
+	int index = catalog_add(sampler->catalog, block->image, NULL);
 
-	if (!wanted) {
-		wanted = hash_map_put(&sampler->wanted, (uintptr_t)block->image, 0);
-		if (!wanted || catalog_add(sampler->catalog, block->image, NULL) < 0)
-			return false;
-		wanted->number =
-			!sampler->subject->named || subject_is(sampler->subject, block->image);
-	}
+	if (index < 0)
+		return false;
+	/* The tools merge by path, so every copy of a build goes by that of the first. */
+	mapping.image = sampler->catalog->images.items[index].image;
+	if ((size_t)index == sampler->wanted.count &&
+	    !array_append(&sampler->wanted,
+			  !sampler->subject->named || subject_is(sampler->subject, mapping.image)))
+		return false;
 	if (!array_extend_to(&sampler->places, range->block + 1) ||
-	    !tell_mapping(sampler, process, mapping_of(block, range->address)))
+	    !tell_mapping(sampler, process, mapping))
 		return false;
 	sampler->places.items[range->block] =
 		(struct place){ range->address, process->version, block->size - block->last_size,
-				block->last_size, wanted->number };
+				block->last_size, sampler->wanted.items[index] };
 	return true;
 }
 

@@ -10,7 +10,10 @@
 
 struct sampler;
 
-/* If @subject names a file, only samples whose branches pass through it are kept. */
+/*
+ * Nothing else may add to @catalog. If @subject names a file, only samples whose branches pass
+ * through it are kept.
+ */
 struct sampler *sampler_new(struct perf_writer *writer, struct catalog *catalog,
 			    const struct subject *subject, struct cst_error **error);
 void sampler_free(struct sampler *sampler);
