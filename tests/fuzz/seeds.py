@@ -1,4 +1,5 @@
 """Makes each target's first inputs, and the files that the targets expect around them."""
+import re
 import shutil
 import struct
 import subprocess
@@ -154,6 +155,14 @@ FILTERS = [
 ]
 KALLSYMS = "ffff800080000000 T _text\nffff800080000100 t schedule\nffff800080000200 t fill\t[module]\n"
 
+
+def configuration_seeds():
+    for path in sorted((TESTS.parent / "etc").rglob("*.yaml")):
+        text = re.sub(r"(?m)^ *# .*\n", "", path.read_text())
+        yield text.replace("#", "").encode()
+    yield b"profiles: {a: {cpu: [0, 2-3], filter: [odd, 'stop 0x10 @x'], pid: 7, triggers: {timer: 1s}}}"
+
+
 # Each takes the folder in which the target will run.
 TARGETS = {name: lambda _, name=name: protocol_seeds(name) for name in PROTOCOLS} | {
     "frames": lambda _: frame_seeds(),
@@ -162,6 +171,7 @@ TARGETS = {name: lambda _, name=name: protocol_seeds(name) for name in PROTOCOLS
     "perf-data": lambda _: perf_seeds(),
     "device-tree": lambda _: device_tree_seeds(),
     "filters": lambda _: FILTERS,
+    "configuration": lambda _: configuration_seeds(),
 }
 
 

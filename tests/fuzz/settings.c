@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* What the recording side parses. */
 #include <fcntl.h>
+#include <fnmatch.h>
 
 #include "daemon/capture/filter.h"
 #include "daemon/hw/topology.h"
+#include "daemon/service/config.h"
 #include "tests/fuzz/fuzz.h"
 
 void fuzz_device_tree(struct input input)
@@ -52,4 +54,16 @@ void fuzz_filters(struct input input)
 	succeeded(request_check(&request, &error) == 0, &error);
 	resolve_filters(&request);
 	request_free(&request);
+}
+
+void fuzz_configuration(struct input input)
+{
+	CLEANUP(config_free) struct config *config = NULL;
+	struct cst_error *error = NULL;
+
+	input_save(input, "cstraced.yaml");
+	config = config_read("cstraced.yaml", &error);
+	expect(config || fnmatch("cstraced.yaml:[1-9]*", cst_error_message(error), 0) == 0);
+	if (succeeded(config, &error))
+		expect(config->profile->request.ring && config->profile->name.text);
 }

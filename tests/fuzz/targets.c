@@ -27,6 +27,7 @@ static const struct target {
 	{ "perf-data", fuzz_perf_data },
 	{ "device-tree", fuzz_device_tree },
 	{ "filters", fuzz_filters },
+	{ "configuration", fuzz_configuration },
 }, *target;
 
 int LLVMFuzzerInitialize(const int *count, char *const *const *arguments)
