@@ -19,7 +19,7 @@ struct recording {
 	int signal; /* that ended the recording, or 0 */
 	pid_t command;
 	int status;
-	bool has_status, has_timed_out;
+	bool has_status, ends_command;
 };
 
 /* Nothing may end the recorder before it has given the hardware back. */
@@ -80,8 +80,10 @@ static int watch(struct recording *recording, struct cst_error **error)
 			stop = take_signal(recording, stop);
 		end = session_dispatch(recording->session, error);
 	}
-	recording->has_timed_out = end == SESSION_TIME_UP;
-	if (recording->has_timed_out && recording->command)
+	/* Beside --pid, a command only sets how long to trace. */
+	recording->ends_command = end == SESSION_TIME_UP || (end == SESSION_EXITED && recording->options.request.scope == SCOPE_PID);
+	if (recording->ends_command && recording->command &&
+	    !session_command_status(recording->session, &recording->status))
 		kill(recording->command, SIGTERM);
 	return end < 0 ? -1 : session_freeze(recording->session, error);
 }
@@ -195,7 +197,7 @@ static void await_command(struct recording *recording)
 	struct pollfd signals = { .fd = recording->signals, .events = POLLIN };
 	uint64_t stop = recording->signal ? 0 : NEVER;
 
-	if (recording->has_timed_out)
+	if (recording->ends_command)
 		stop = moment_now() + GRACE;
 	while (recording->command && !recording->has_status) {
 		pid_t pid = waitpid(recording->command, &recording->status, WNOHANG);
@@ -219,7 +221,7 @@ static int exit_status(const struct recording *recording)
 							       : STATUS_OK;
 	if (WIFEXITED(recording->status))
 		return WEXITSTATUS(recording->status);
-	if (recording->has_timed_out && WTERMSIG(recording->status) == SIGTERM)
+	if (recording->ends_command && WTERMSIG(recording->status) == SIGTERM)
 		return STATUS_OK;
 	return 128 + WTERMSIG(recording->status);
 }

@@ -268,7 +268,7 @@ static bool is_repeat(struct perf_collector *collector, const struct aux_chunk *
 {
 	const struct perf_ring *ring = &collector->events.rings.items[chunk->source];
 	struct last_chunk *last = &collector->last.items[chunk->fragment.buffer], before = *last;
-	uint8_t head[FINGERPRINT_SIZE];
+	uint8_t head[FINGERPRINT_SIZE] = { 0 };
 	size_t size = MIN(chunk->fragment.size, sizeof(head));
 
 	for (size_t i = 0; i < size; i++)

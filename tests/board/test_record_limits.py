@@ -6,20 +6,20 @@ from tests.board.captures import BACKENDS, assert_whole, record
 
 BUFFER = 512 << 10
 ENDLESS = "static 1000000000"
-BESIDE_A_BUSY_PROCESS = f"{ENDLESS} & trap \"kill $!\" EXIT\n"
+BESIDE_A_BUSY_PROCESS = "dd if=/dev/zero of=/dev/null bs=1M & trap \"kill $!\" EXIT\n"
 FOR_EACH_BACKEND = {
-    "long": BESIDE_A_BUSY_PROCESS + "{record} -- watchful static 350",
-    "ring": "{record} --ring -- sh -c '/opt/bin/static; exec /opt/bin/static 150'",
-    "small-sink": "{record} --sink=etf -- static 30",
-    "sampled": f"{{record}} --window=50ms --every=400ms --duration=1.5s -- {ENDLESS}",
+    "long": BESIDE_A_BUSY_PROCESS + "{record} --branch-broadcast -- watchful static 75",
+    "ring": "{record} --ring --buffer-size=128K -- sh -c '/opt/bin/static; exec /opt/bin/static 20'",
+    "small-sink": "{record} --sink=etf -- static 15",
+    "sampled": f"{{record}} --window=10ms --every=400ms --duration=1.5s -- {ENDLESS}",
 }
 SCRIPTS = {f"{name}-{backend}": script.replace("{record}", record(backend, buffer=BUFFER))
            for name, script in FOR_EACH_BACKEND.items() for backend in BACKENDS} | {
-    "max-size": record("auto", "--max-size=100K -- static 150", BUFFER),
-    "nearly-full": "mkdir disk; mount -t tmpfs -o size=1M disk disk\n"
-                   + record("auto", "-o disk/cap -- bare-long", BUFFER) + "\ncp -r disk/cap .",
-    "full": "mkdir disk; mount -t tmpfs -o size=1M disk disk\n"
-            + record("auto", "--max-size=1G -o disk/cap -- bare-long", BUFFER) + "\ncp -r disk/cap .",
+    "max-size": record("auto", "--max-size=100K --branch-broadcast -- static 25", BUFFER),
+    "nearly-full": "mkdir disk; mount -t tmpfs -o size=512K disk disk\n"
+                   + record("auto", "--branch-broadcast -o disk/cap -- bare-long", BUFFER) + "\ncp -r disk/cap .",
+    "full": "mkdir disk; mount -t tmpfs -o size=512K disk disk\n"
+            + record("auto", "--branch-broadcast --max-size=1G -o disk/cap -- bare-long", BUFFER) + "\ncp -r disk/cap .",
     "status": record("auto", "-- sh -c 'exit 7'"),
     "crash": record("auto", "-- sh -c 'kill -SEGV $$'"),
     "unknown": record("auto", "-- no-such-command"),
@@ -39,7 +39,7 @@ each_backend = pytest.mark.parametrize("backend", BACKENDS)
 @pytest.fixture(scope="module")
 def jobs(board):
     board.compile("work.c", "-static", name="static")
-    board.compile("work.c", "-ffreestanding", "-nostdlib", "-static", "-DDEFAULT_ROUNDS=300", name="bare-long")
+    board.compile("work.c", "-ffreestanding", "-nostdlib", "-static", "-DDEFAULT_ROUNDS=30", name="bare-long")
     board.compile("watchful.c", "-static")
     return board.run(SCRIPTS, log=True)
 
@@ -67,7 +67,7 @@ def test_a_ring_keeps_the_tail(cstrace, jobs, backend):
     job = jobs[f"ring-{backend}"].check()
     decoded, gaps = captures.decode_with_gaps(cstrace, job)
     flow.assert_same_flow(decoded, own_log(job), by=["tid"], tail=True)
-    assert BUFFER / 2 < captures.trace_size(job) <= BUFFER
+    assert 64 << 10 < captures.trace_size(job) <= 128 << 10
     assert set(gaps) == {"wrapped"} and "lost" not in job.stderr
 
 
@@ -88,7 +88,7 @@ def test_sampling_traces_in_windows(cstrace, jobs, backend):
     job = jobs[f"sampled-{backend}"].check()
     assert_whole(cstrace, job)
     windows = [(int(item["begin"]), int(item["end"])) for item in captures.manifest(job, "fragments")]
-    assert max(later[0] - earlier[1] for earlier, later in zip(windows, windows[1:])) > 0
+    assert 1 < len(windows) and sum(end - begin for begin, end in windows) < 0.9 * (windows[-1][1] - windows[0][0])
     assert captures.properties(job)["end"] == "duration"
 
 
@@ -102,7 +102,7 @@ def test_max_size_ends_the_capture_and_not_the_command(cstrace, jobs):
 @pytest.mark.parametrize("name, message", [("nearly-full", "free disk space"), ("full", "disk is full")])
 def test_a_small_disk_keeps_what_was_drained(cstrace, jobs, name, message):
     assert_is_the_beginning(cstrace, jobs[name])
-    assert captures.trace_size(jobs[name]) > 700 << 10 and message in jobs[name].stderr
+    assert captures.trace_size(jobs[name]) > 256 << 10 and message in jobs[name].stderr
 
 
 @pytest.mark.parametrize("name, status", [("status", 7), ("crash", 139), ("terminated", 143), ("stopped", 0)])

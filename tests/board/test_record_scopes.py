@@ -9,9 +9,9 @@ PLUGINS = "/opt/bin/one.so /opt/bin/two.so"
 TARGET = f"taskset 2 sh -c 'read line </tmp/go; /opt/bin/static; exec /opt/bin/reload {PLUGINS}'"
 FOR_EACH_BACKEND = {
     "pid": f"mkfifo /tmp/go; {TARGET} & echo $! >pid; exec 3>/tmp/go; rm /tmp/go\n"
-           "{record} --pid $! -- sh -c 'echo >&3; exec sleep 600'; killall sleep",
+           "{record} --pid $! -- sh -c 'echo >&3; exec sleep 60'",
     "all": f"{{record}} --all -- sh -c 'echo $$ >pid; /opt/bin/static; exec /opt/bin/reload {PLUGINS}'",
-    "all-long": "{record} --buffer-size=256K --all -- static 100",
+    "all-long": "{record} --buffer-size=256K --branch-broadcast --all -- static 20",
 }
 SCRIPTS = {f"{name}-{backend}": script.replace("{record}", record(backend, buffer="4M"))
            for name, script in FOR_EACH_BACKEND.items() for backend in BACKENDS} | {
@@ -32,7 +32,7 @@ def jobs(board):
     board.compile("reload.c")
     board.compile("plugin.c", "-shared", "-fPIC", name="one.so")
     board.compile("plugin.c", "-shared", "-fPIC", "-DSTEP=3", name="two.so")
-    return board.run(SCRIPTS, log=True)
+    return board.run(SCRIPTS, log=True, timeout=200)
 
 
 def family(job):
