@@ -112,7 +112,8 @@ static void list_patch_sites(struct cst_image *image)
 const struct cst_image *image_narrow(const struct cst_image *image, uint64_t offset,
 				     uint64_t *start, uint64_t *end)
 {
-	if (!image_is_elf(image))
+	/* A vDSO has the same tables, but it is always copied from memory, after the patching. */
+	if (!image_is_elf(image) || strncmp(cst_image_path(image), "[vdso", strlen("[vdso")) == 0)
 		return image;
 	once(image, &image->has_patch_sites, list_patch_sites);
 	return patch_sites_narrow(image->found.file, offset, start, end) ? &image->set->patched_code
