@@ -81,7 +81,9 @@ static int watch(struct recording *recording, struct cst_error **error)
 		end = session_dispatch(recording->session, error);
 	}
 	/* Beside --pid, a command only sets how long to trace. */
-	recording->ends_command = end == SESSION_TIME_UP || (end == SESSION_EXITED && recording->options.request.scope == SCOPE_PID);
+	recording->ends_command =
+		end == SESSION_TIME_UP ||
+		(end == SESSION_EXITED && recording->options.request.scope == SCOPE_PID);
 	if (recording->ends_command && recording->command &&
 	    !session_command_status(recording->session, &recording->status))
 		kill(recording->command, SIGTERM);
@@ -174,7 +176,7 @@ static int save(struct recording *recording, struct cst_error **error)
 	if (session_collect(session, NULL, &summary, error) < 0 ||
 	    session_commit(session, error) < 0)
 		return -1;
-	if (sink->kind == DEVICE_TPIU) {
+	if (!summary.has_trace) {
 		say("the trace left through %s; decode the probe's file with 'cstrace decode "
 		    "--trace FILE %s'",
 		    sink->name, path);

@@ -22,12 +22,12 @@ struct beacon {
 struct beacons {
 	struct beacon items[CLOCK_BEACONS];
 	size_t count;
+	bool are_seen_in_user_mode; /* or else only in the kernel, a little later */
 };
 
 bool clock_can_be_read(const struct plan *plan)
 {
 	return plan->has_timestamps && plan->has_thread_ids && plan->filters->count == 0 &&
-	       request_traces_user(plan->request) &&
 	       plan->sinks.items[0].device->kind != DEVICE_TPIU;
 }
 
@@ -113,7 +113,8 @@ static bool note_timestamp(void *context, const struct sighting *sighting)
 {
 	struct beacons *beacons = context;
 
-	if (sighting->element->kind != ELEMENT_TIMESTAMP || !sighting->is_user)
+	if (sighting->element->kind != ELEMENT_TIMESTAMP ||
+	    sighting->is_user != beacons->are_seen_in_user_mode)
 		return true;
 	for (size_t i = 0; i < beacons->count; i++)
 		if (beacons->items[i].tid == sighting->tid)
@@ -128,6 +129,7 @@ int clock_read(struct collector *collector, struct clock_reading *reading, struc
 	__attribute__((cleanup(beacons_end))) struct beacons beacons = { .count = 0 };
 
 	reading->count = 0;
+	beacons.are_seen_in_user_mode = request_traces_user(collector->plan->request);
 	beacons_start(&beacons, &collector->plan->cpus);
 	if (trace_beacons(collector, &beacons, &spool, error) < 0)
 		return -1;

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Ties the trace's timestamps to the kernel's clock, for recordings that may pause nothing. Most
- * boards count them with a counter that software cannot read, so it is measured: a few threads each
- * read the clock and at once make a system call, which their trace unit stamps.
+ * Ties the trace's timestamps to the kernel's clock, which orders the changes to code where
+ * nothing may be paused, and gives times in seconds. Most boards count them with a counter that
+ * software cannot read, so it is measured: a few threads each read the clock and at once make a
+ * system call, which their trace unit stamps.
  */
 #pragma once
 

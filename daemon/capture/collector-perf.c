@@ -225,7 +225,8 @@ static void check_sink(struct perf_collector *collector, size_t sink, struct fil
 	if (!sink_is_watched(plan, sink))
 		return;
 	if (device->kind == DEVICE_TRBE)
-		level.is_known = !state->next.starts && !CPU_COUNT(&state->users) && !collector->base.is_wide;
+		level.is_known = !state->next.starts && !CPU_COUNT(&state->users) &&
+				 !collector->base.is_wide;
 	else if (!sink_is_running(device))
 		level.is_known = true;
 	else if (sink_read_level(device, &level, NULL) == 0 && level.size)

@@ -49,9 +49,7 @@ static int start(struct collector *base, struct cst_error **error)
 	struct sysfs_collector *collector = (struct sysfs_collector *)base;
 	const struct request *request = base->plan->request;
 	bool has_state = collector->has_traced && has_start_filter(base->plan) && !request->window;
-	bool keeps_units =
-		collector->units_run &&
-		(has_state || (request->ring && request->kernel && request->scope == SCOPE_ALL));
+	bool keeps_units = collector->units_run && (has_state || plan_fears_lockup(base->plan));
 
 	collector->begins_with_loss = has_state || keeps_units;
 	collector->has_traced = false;

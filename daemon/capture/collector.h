@@ -58,6 +58,12 @@ int collector_start(struct collector *collector, struct cst_error **error);
 int collector_stop(struct collector *collector, enum stop_kind kind, struct cst_error **error);
 int collector_check(struct collector *collector, struct fill *fill, struct cst_error **error);
 
+/* A ring that watches the kernel must never wait for another CPU, which may be locked up. */
+static inline bool plan_fears_lockup(const struct plan *plan)
+{
+	return plan->request->ring && plan->request->kernel && plan->request->scope == SCOPE_ALL;
+}
+
 /* For the back ends. @size is that of the structure which begins with a collector. */
 void *collector_new(size_t size, const struct collector_methods *methods, struct tracer *tracer,
 		    struct cst_error **error);

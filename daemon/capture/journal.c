@@ -301,6 +301,14 @@ bool journal_forget_past(struct journal *journal)
 	return true;
 }
 
+void journal_forget_all(struct journal *journal)
+{
+	array_for_each(process, &journal->processes)
+		if (!(*process)->death)
+			bury(journal, *process, 1);
+	journal_forget_dead(journal, UINT64_MAX, 0);
+}
+
 void journal_free(struct journal *journal)
 {
 	array_for_each(process, &journal->processes)

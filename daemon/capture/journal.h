@@ -52,4 +52,5 @@ bool journal_is_alive(const struct journal *journal, pid_t pid);
 void journal_forget_dead(struct journal *journal, uint64_t moment, size_t kept);
 /* Forgets everything but the present. False when memory runs out. */
 bool journal_forget_past(struct journal *journal);
+void journal_forget_all(struct journal *journal);
 void journal_free(struct journal *journal);

@@ -23,11 +23,13 @@ struct session {
 	struct kernel_text kernel;
 	struct store *store; /* NULL between the snapshots of a ring */
 
-	struct clock_reading clock;
+	struct clock_reading clock; /* the latest */
+	struct trace_clock early_clock; /* from the start alone, where no later reading is safe */
 	uint64_t began, deadline;
 	uint64_t window_edge; /* when sampling next starts or stops */
 	uint64_t next_check, next_sweep;
 	size_t restart_at; /* the count of events at which a ring must forget some */
+	size_t made_up_for; /* how many of the sideband's lost records */
 	enum session_end end;
 	bool is_frozen; /* or not started */
 	bool has_undrained;
@@ -39,10 +41,26 @@ static inline bool session_may_pause(const struct session *session)
 	return session->request->scope == SCOPE_COMMAND;
 }
 
+static inline bool session_shows_only_known_threads(const struct session *session)
+{
+	return session->request->scope != SCOPE_ALL && session->plan->has_thread_ids;
+}
+
 /* Follows a thread and those that it starts, or EVERY_THREAD. Tracing must be stopped. */
 int session_attach(struct session *session, pid_t tid, struct cst_error **error);
 /* Starts an empty trace, and the timers that go with it. */
 int session_trace(struct session *session, struct cst_error **error);
-/* Moves what the stopped sinks hold to the store, if that has not been done. */
+int session_start_tracing(struct session *session, struct cst_error **error);
+/* Moves what the sinks have handed over to the store, if that has not been done. */
 int session_drain(struct session *session, struct cst_error **error);
+/* Ends the fragment if the code has changed or a sink is filling. A command is left paused. */
+int session_keep_up(struct session *session, struct cst_error **error);
+/* Stops tracing for good, and lets the command go. */
+int session_leave_command(struct session *session, struct cst_error **error);
+/* A ring runs for ever, so what it remembers must be bounded. */
+int session_tidy_ring(struct session *session, struct cst_error **error);
+void session_schedule_tidying(struct session *session);
+/* Fills in the manifest's properties. */
+int session_describe(const struct session *session, const struct session_summary *summary,
+		     struct cst_error **error);
 int session_read_sideband(struct session *session, struct cst_error **error);

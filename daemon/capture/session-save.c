@@ -1,12 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Turns what a session holds into a capture. */
-#include <sys/utsname.h>
-
-#include "common/file.h"
 #include "daemon/capture/session-private.h"
 #include "daemon/capture/trace-scan.h"
-
-enum { MAX_MODEL_SIZE = 4096 };
 
 /* What a look through the trace finds. */
 struct census {
@@ -50,23 +45,18 @@ static bool list_threads(const struct journal *journal, struct hash_map *threads
 	return true;
 }
 
-static bool shows_only_known_threads(const struct session *session)
-{
-	return session->request->scope != SCOPE_ALL && session->plan->has_thread_ids;
-}
-
 static int take_census(struct session *session, struct census *census,
 		       struct session_summary *summary, struct cst_error **error)
 {
 	__attribute__((cleanup(hash_map_free))) struct hash_map known = { 0 };
 	const struct plan *plan = session->plan;
 
-	if (shows_only_known_threads(session) && !list_threads(&session->journal, &known))
+	if (session_shows_only_known_threads(session) && !list_threads(&session->journal, &known))
 		return error_no_memory(error);
 	for (size_t i = 0; i < plan->sources.count; i++) {
 		int result;
 
-		census->wanted = shows_only_known_threads(session) ? &known : NULL;
+		census->wanted = session_shows_only_known_threads(session) ? &known : NULL;
 		census->has_instructions = false;
 		result = trace_scan(session->collector, &session->store->spool, i, count_sighting,
 				    census, error);
@@ -126,7 +116,7 @@ static int tie_clock(struct session *session, struct cst_error **error)
 {
 	struct clock_reading reading;
 
-	if (session_may_pause(session) || !clock_can_be_read(session->plan))
+	if (plan_fears_lockup(session->plan) || !clock_can_be_read(session->plan))
 		return 0;
 	if (clock_read(session->collector, &reading, error) < 0)
 		return -1;
@@ -136,11 +126,9 @@ static int tie_clock(struct session *session, struct cst_error **error)
 	return 0;
 }
 
-static void sum_up(const struct session *session, const struct census *census,
-		   struct session_summary *summary)
+static void sum_up(const struct session *session, struct session_summary *summary)
 {
 	const struct store *store = session->store;
-	const struct trace_clock *clock = &store->manifest.clock;
 
 	summary->bytes = store->spool.size;
 	summary->fragments = store->spool.fragments.count;
@@ -160,73 +148,27 @@ static void sum_up(const struct session *session, const struct census *census,
 		summary->span.end = MAX(summary->span.end, fragment->window.end);
 	}
 	summary->span.end = MAX(summary->span.begin, summary->span.end);
-	summary->is_span_exact = clock->is_known && census->is_thorough && census->last_ticks;
-	if (summary->is_span_exact)
-		summary->span = (struct window){ trace_clock_moment(clock, census->first_ticks),
-						 trace_clock_moment(clock, census->last_ticks) };
 }
 
-static int describe_command(struct manifest *manifest, char *const *command,
-			    struct cst_error **error)
+static void find_span(struct session *session, const struct census *census,
+		      struct session_summary *summary)
 {
-	cleanup_free char *line = NULL;
-	size_t size;
-	FILE *stream = open_memstream(&line, &size);
+	struct trace_clock *stored = &session->store->manifest.clock;
+	struct trace_clock clock = stored->is_known ? *stored : session->early_clock;
 
-	for (size_t i = 0; stream && command[i]; i++)
-		fprintf(stream, "%s%s", i ? " " : "", command[i]);
-	if (!stream || fclose(stream) != 0)
-		return error_no_memory(error);
-	return manifest_set_property(manifest, error, "command", "%s", line);
-}
-
-static int describe_silence(const struct session *session, const struct session_summary *summary,
-			    struct cst_error **error)
-{
-	array_for_each(source, &session->plan->sources) {
-		cleanup_error struct cst_error *why = NULL;
-
-		if (summary->has_instructions &&
-		    !CPU_ISSET(source->device->cpu, &summary->silent_cpus))
-			continue;
-		session_explain_silence(session, source->device->cpu, &why);
-		if (manifest_set_property(&session->store->manifest, error, source->device->name,
-					  "%s", cst_error_message(why)) < 0)
-			return -1;
-	}
-	return 0;
-}
-
-static int describe(const struct session *session, const struct session_summary *summary,
-		    struct cst_error **error)
-{
-	static const char *const scopes[] = { "command", "pid", "all" };
-	static const char *const ends[] = { "stopped", "exited", "duration", "max-size",
-					    "disk-full" };
-	struct manifest *manifest = &session->store->manifest;
-	size_t size;
-	cleanup_free char *board =
-		file_read_text(tracer_root(session->tracer), "proc/device-tree/model",
-			       MAX_MODEL_SIZE, &size, NULL);
-	struct utsname system = { 0 };
-
-	uname(&system);
-	manifest->only_known_threads = shows_only_known_threads(session);
-	manifest->sampled = session->request->window != 0;
-	if ((session->options.command &&
-	     describe_command(manifest, session->options.command, error) < 0) ||
-	    (board && manifest_set_property(manifest, error, "board", "%s", board) < 0) ||
-	    manifest_set_property(manifest, error, "kernel", "%s", system.release) < 0 ||
-	    manifest_set_property(manifest, error, "backend", "%s",
-				  backend_name(session->plan->backend)) < 0 ||
-	    manifest_set_property(manifest, error, "scope", "%s", scopes[session->request->scope]) <
-		    0 ||
-	    manifest_set_property(manifest, error, "end", "%s", ends[summary->end]) < 0)
-		return -1;
-	if (summary->lost_events &&
-	    manifest_set_property(manifest, error, "lost-events", "%zu", summary->lost_events) < 0)
-		return -1;
-	return 0;
+	summary->is_span_exact = clock.is_known && census->is_thorough && census->last_ticks;
+	if (!summary->is_span_exact)
+		return;
+	/*
+	 * An early clock has drifted by now, but the kernel is traced right up to the stop. That is
+	 * close enough to show times by, though not to tell which user code was mapped.
+	 */
+	if (!stored->is_known)
+		clock.zero += summary->span.end - trace_clock_moment(&clock, census->last_ticks);
+	if (!request_traces_user(session->request))
+		*stored = clock;
+	summary->span = (struct window){ trace_clock_moment(&clock, census->first_ticks),
+					 trace_clock_moment(&clock, census->last_ticks) };
 }
 
 static int begin_store(struct session *session, const struct session_output *output,
@@ -265,10 +207,12 @@ int session_collect(struct session *session, const struct session_snapshot *snap
 	};
 	bool has_trace = !given.without_trace && sink_framing(session->plan, 0) != CST_FRAMING_TPIU;
 
-	*summary = (struct session_summary){ 0 };
+	*summary = (struct session_summary){ .has_trace = has_trace };
 	if (session_freeze(session, error) < 0 || session_read_sideband(session, error) < 0 ||
-	    begin_store(session, given.output, error) < 0 ||
-	    (has_trace && collect_trace(session, &census, summary, error) < 0) ||
+	    begin_store(session, given.output, error) < 0)
+		return -1;
+	session->store->omits_user_code |= given.without_trace;
+	if ((has_trace && collect_trace(session, &census, summary, error) < 0) ||
 	    store_processes(session, &given, &census.threads, error) < 0 ||
 	    store_kernel(session->store, &session->kernel, error) < 0 ||
 	    store_finish(session->store, session->collector, error) < 0)
@@ -277,10 +221,9 @@ int session_collect(struct session *session, const struct session_snapshot *snap
 		if (given.subject && (*process)->pid == given.subject)
 			summary->has_subject |= has_thread(*process, &census.threads);
 	summary->has_subject |= given.subject && hash_map_find(&census.threads, given.subject, 0);
-	sum_up(session, &census, summary);
-	if (describe(session, summary, error) < 0)
-		return -1;
-	return has_trace ? describe_silence(session, summary, error) : 0;
+	sum_up(session, summary);
+	find_span(session, &census, summary);
+	return session_describe(session, summary, error);
 }
 
 struct manifest *session_manifest(struct session *session)
@@ -294,39 +237,4 @@ int session_commit(struct session *session, struct cst_error **error)
 
 	store_free(TAKE(session->store));
 	return result;
-}
-
-int session_resume(struct session *session, struct cst_error **error)
-{
-	if (!session->request->ring || session_may_pause(session))
-		return error_set(error, CST_ERROR_BAD_ARGUMENT,
-				 "only a ring of a process or of the machine can be resumed");
-	store_free(TAKE(session->store));
-	if (!session->is_frozen)
-		return 0;
-	if (session_read_sideband(session, error) < 0)
-		return -1;
-	session->has_forgotten = true;
-	session->sideband.lost = 0;
-	if (!journal_forget_past(&session->journal))
-		return error_no_memory(error);
-	return session_trace(session, error);
-}
-
-int session_explain_silence(const struct session *session, int cpu, struct cst_error **error)
-{
-	const struct plan *plan = session->plan;
-	size_t index = 0;
-
-	if (session->collector->failed_starts) {
-		error_set(error, CST_ERROR_EMPTY,
-			  "the perf driver could not start the trace unit, and gave no reason");
-		return error_hint(error,
-				  "something else may hold the unit or %s; --backend=sysfs "
-				  "names the cause",
-				  plan->sinks.items[0].device->name);
-	}
-	while (index + 1 < plan->sources.count && plan->sources.items[index].device->cpu < cpu)
-		index++;
-	return tracer_explain_silence(session->tracer, index, error);
 }

@@ -43,13 +43,14 @@ enum session_end {
 struct session_snapshot {
 	const struct session_output *output; /* NULL for that of the options */
 	pid_t subject; /* the thread or process that the capture is about, or 0 */
-	bool without_trace; /* registers, mappings and code only, as a probe's buffer needs */
+	bool without_trace; /* for a probe's buffer: registers, mappings and the kernel's code */
 };
 
 struct session_summary {
 	uint64_t bytes;
 	size_t fragments;
 	size_t losses; /* places where trace is missing; the start of a ring is not one */
+	bool has_trace; /* false where it went to a probe, or was not asked for */
 	bool has_wrapped;
 	bool has_instructions;
 	bool has_subject; /* the trace holds instructions of the snapshot's subject */

@@ -52,6 +52,7 @@ struct store *store_begin(const struct session_output *output, const struct plan
 		return NULL;
 	}
 	store->plan = plan;
+	store->omits_user_code = plan->request->no_images;
 	store->dir = capture_dir_begin(output->path, output->access, error);
 	if (!store->dir)
 		return NULL;
@@ -108,6 +109,14 @@ static int copy_file(struct store *store, int from, const char *path, char **nam
 	return is_out_of_room(cst_error_errno(cause)) ? 0 : error_move(error, &cause);
 }
 
+static bool wants_bytes(const struct store *store, const struct code_file *file)
+{
+	if (file->address)
+		return !store->plan->request->no_images;
+	/* No host has the vDSO of another machine, and it is tiny. */
+	return !code_file_is_anonymous(file) && (!store->omits_user_code || file->path[0] == '[');
+}
+
 static int add_image(struct store *store, const struct code_file *file, struct cst_error **error)
 {
 	struct manifest_image *image = array_push(&store->manifest.images);
@@ -116,9 +125,7 @@ static int add_image(struct store *store, const struct code_file *file, struct c
 	    (file->build_id.text[0] && !(image->build_id = strdup(file->build_id.text))))
 		return error_no_memory(error);
 	image->address = file->address;
-	/* No host has the vDSO of another machine, and it is tiny. */
-	if (code_file_is_anonymous(file) ||
-	    (store->plan->request->no_images && (file->path[0] != '[' || file->address)))
+	if (!wants_bytes(store, file))
 		return store->manifest.images.count - 1;
 	if (code_file_is_intact(file) &&
 	    (make_room(store, file->status.st_size + SMALL_FILE_ROOM, store->spool.size / 2,
@@ -143,6 +150,8 @@ static int image_index(struct store *store, const struct code_file *file, struct
 
 int store_new_files(struct store *store, const struct code_files *files, struct cst_error **error)
 {
+	if (!request_traces_user(store->plan->request))
+		return 0;
 	for (; store->next_file < files->next_id; store->next_file++) {
 		const struct code_file *file = code_files_get(files, store->next_file);
 
@@ -159,6 +168,8 @@ int store_process(struct store *store, const struct journal *journal,
 		struct history_event event = process->log.items[i];
 
 		if (has_parent && i >= 1 && i <= process->inherited)
+			continue;
+		if (event.kind == HISTORY_MAP && !request_traces_user(store->plan->request))
 			continue;
 		if (!has_parent && event.kind == HISTORY_FORK && event.tid == event.pid)
 			event.parent = 0;

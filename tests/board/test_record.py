@@ -63,6 +63,7 @@ def test_defaults_take_perf_and_the_etr(cstrace, jobs):
     assert captures.properties(job)["backend"] == "perf"
     assert captures.manifest(job, "buffers")[0]["name"] == "tmc_etr0"
     assert job.stdout == "work: 2635\n"
+    assert "seconds=" in cstrace("decode", "--format=ranges", job.folder / "cap").stdout
     assert (job.folder / "cap").stat().st_mode & 0o077 == 0
 
 

@@ -1,4 +1,6 @@
 """`--pid`, `--all` and kernel trace."""
+import re
+
 import pytest
 
 from tests.board import captures, flow
@@ -11,7 +13,7 @@ FOR_EACH_BACKEND = {
     "pid": f"mkfifo /tmp/go; {TARGET} & echo $! >pid; exec 3>/tmp/go; rm /tmp/go\n"
            "{record} --pid $! -- sh -c 'echo >&3; exec sleep 60'",
     "all": f"{{record}} --all -- sh -c 'echo $$ >pid; /opt/bin/static; exec /opt/bin/reload {PLUGINS}'",
-    "all-long": "{record} --buffer-size=256K --branch-broadcast --all -- static 20",
+    "all-long": "{record} --buffer-size=256K --all -- static 100",
 }
 SCRIPTS = {f"{name}-{backend}": script.replace("{record}", record(backend, buffer="4M"))
            for name, script in FOR_EACH_BACKEND.items() for backend in BACKENDS} | {
@@ -60,10 +62,10 @@ def test_all_shows_every_process_with_its_own_code(cstrace, jobs, backend):
 
 
 @each_backend
-def test_all_drains_as_it_goes_and_owns_up_to_the_gaps(cstrace, jobs, backend):
+def test_all_drains_as_it_goes_and_owns_up_to_the_gaps(jobs, backend):
     job = jobs[f"all-long-{backend}"].check()
     assert captures.trace_size(job) > 256 << 10
-    assert "truncated" in captures.decode_with_gaps(cstrace, job)[1]
+    assert any("truncated" in fragment for fragment in captures.manifest(job, "fragments"))
     assert "trace was lost" in job.stderr
 
 
@@ -92,8 +94,8 @@ def test_range_filter_in_the_kernel(cstrace, jobs):
 def test_start_stop_and_exclusion_in_the_kernel(cstrace, jobs):
     job = jobs["kernel-start"]
     assert_whole(cstrace, job)
-    listing = headings(cstrace, job)
-    assert "do_el0_svc" in listing and "do_exit" not in listing and "\nel0_svc" not in listing
+    functions = set(re.findall(r"^(\w+)\S* \(", headings(cstrace, job), re.M))
+    assert "do_el0_svc" in functions and not functions & {"el0_svc", "do_exit"}
 
 
 def test_the_setting_that_hides_the_kernel_is_named(jobs):
