@@ -25,7 +25,8 @@ struct beacons {
 	bool are_seen_in_user_mode; /* or else only in the kernel, a little later */
 };
 
-bool clock_can_be_read(const struct plan *plan)
+/* The plan must let the recorder's own threads into the trace, with their IDs and the time. */
+static bool can_be_read(const struct plan *plan)
 {
 	return plan->has_timestamps && plan->has_thread_ids && plan->filters->count == 0 &&
 	       plan->sinks.items[0].device->kind != DEVICE_TPIU;
@@ -123,26 +124,28 @@ static bool note_timestamp(void *context, const struct sighting *sighting)
 	return true;
 }
 
-int clock_read(struct collector *collector, struct clock_reading *reading, struct cst_error **error)
+struct clock_reading clock_read(struct collector *collector)
 {
 	__attribute__((cleanup(spool_free))) struct spool spool = { .limit = UINT64_MAX };
-	__attribute__((cleanup(beacons_end))) struct beacons beacons = { .count = 0 };
+	__attribute__((cleanup(beacons_end))) struct beacons beacons = {
+		.are_seen_in_user_mode = request_traces_user(collector->plan->request),
+	};
+	struct clock_reading reading = { .count = 0 };
 
-	reading->count = 0;
-	beacons.are_seen_in_user_mode = request_traces_user(collector->plan->request);
+	if (!can_be_read(collector->plan))
+		return reading;
 	beacons_start(&beacons, &collector->plan->cpus);
-	if (trace_beacons(collector, &beacons, &spool, error) < 0)
-		return -1;
+	if (trace_beacons(collector, &beacons, &spool, NULL) < 0)
+		return reading;
 	for (size_t i = 0; i < collector->plan->sources.count; i++)
-		if (trace_scan(collector, &spool, i, note_timestamp, &beacons, error) < 0)
-			return -1;
+		trace_scan(collector, &spool, i, note_timestamp, &beacons, NULL);
 	for (size_t i = 0; i < beacons.count; i++) {
 		struct clock_point point = { beacons.items[i].moment, beacons.items[i].ticks };
 
 		if (point.moment && point.moment < collector->stopped && point.ticks)
-			reading->points[reading->count++] = point;
+			reading.points[reading.count++] = point;
 	}
-	return 0;
+	return reading;
 }
 
 static struct trace_clock line_through(struct clock_point first, struct clock_point second)

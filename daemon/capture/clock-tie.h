@@ -18,10 +18,10 @@ struct clock_reading {
 	size_t count;
 };
 
-/* Whether the plan lets the recorder's own threads into the trace, with their IDs and the time. */
-bool clock_can_be_read(const struct plan *plan);
-/* Traces for an instant with the stopped and drained @collector, and leaves it so. */
-int clock_read(struct collector *collector, struct clock_reading *reading,
-	       struct cst_error **error);
+/*
+ * Traces for an instant with the stopped and drained @collector, and leaves it so. A recording is
+ * worth more than its clock, so a failure only leaves the reading empty.
+ */
+struct clock_reading clock_read(struct collector *collector);
 /* The line through two readings. It is not known if they are few or do not lie on one. */
 struct trace_clock clock_tie(const struct clock_reading *first, const struct clock_reading *second);

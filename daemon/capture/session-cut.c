@@ -29,12 +29,14 @@ int session_drain(struct session *session, struct cst_error **error)
 	/* A command's changes always come with a stop. Others must not end up in a long fragment.
 	 */
 	uint64_t joins_from = session_may_pause(session) ? 0 : session->journal.last_change;
+	uint64_t start = moment_now();
 
 	if (!session->store || !session->has_undrained)
 		return 0;
 	session->has_undrained = collector->is_running;
 	if (collector->methods->drain(collector, &session->store->spool, joins_from, error) < 0)
 		return -1;
+	session->store->drain_time += moment_now() - start;
 	return session->request->ring ? trim_ring(session, session->is_frozen ? 1 : 2, error) : 0;
 }
 

@@ -64,6 +64,9 @@ int session_describe(const struct session *session, const struct session_summary
 		    0 ||
 	    manifest_set_property(manifest, error, "end", "%s", ends[summary->end]) < 0)
 		return -1;
+	if (manifest_set_property(manifest, error, "drain-time", "%.6f s",
+				  (double)session->store->drain_time / SECOND) < 0)
+		return -1;
 	if (summary->lost_events &&
 	    manifest_set_property(manifest, error, "lost-events", "%zu", summary->lost_events) < 0)
 		return -1;

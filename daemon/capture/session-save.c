@@ -112,18 +112,16 @@ static int store_processes(struct session *session, const struct session_snapsho
 	return 0;
 }
 
-static int tie_clock(struct session *session, struct cst_error **error)
+static void tie_clock(struct session *session)
 {
 	struct clock_reading reading;
 
-	if (plan_fears_lockup(session->plan) || !clock_can_be_read(session->plan))
-		return 0;
-	if (clock_read(session->collector, &reading, error) < 0)
-		return -1;
+	if (plan_fears_lockup(session->plan))
+		return;
+	reading = clock_read(session->collector);
 	session->store->manifest.clock = clock_tie(&session->clock, &reading);
 	if (session->store->manifest.clock.is_known || reading.count >= session->clock.count)
 		session->clock = reading;
-	return 0;
 }
 
 static void sum_up(const struct session *session, struct session_summary *summary)
@@ -191,8 +189,7 @@ static int collect_trace(struct session *session, struct census *census,
 	/* The end of a ring is what matters, and that is what did not fit. */
 	if (session->request->ring && session->store->spool.state == SPOOL_DISK_FULL)
 		return error_from_errno(error, ENOSPC, "cannot write the trace");
-	if (tie_clock(session, error) < 0)
-		return -1;
+	tie_clock(session);
 	return take_census(session, census, summary, error);
 }
 

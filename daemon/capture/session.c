@@ -188,16 +188,14 @@ static bool has_unplaced_filter(const struct plan *plan)
 static int save_beginning(struct session *session, struct cst_error **error)
 {
 	const struct request *request = session->request;
-	bool has_clock = clock_can_be_read(session->plan);
-	struct clock_reading second;
 
-	if ((has_clock && clock_read(session->collector, &session->clock, error) < 0) ||
-	    (request->kernel && kernel_text_save(&session->kernel, tracer_root(session->tracer),
-						 !request->no_images, error) < 0))
+	session->clock = clock_read(session->collector);
+	if (request->kernel && kernel_text_save(&session->kernel, tracer_root(session->tracer),
+						!request->no_images, error) < 0)
 		return -1;
-	if (has_clock && plan_fears_lockup(session->plan)) {
-		if (clock_read(session->collector, &second, error) < 0)
-			return -1;
+	if (plan_fears_lockup(session->plan)) {
+		struct clock_reading second = clock_read(session->collector);
+
 		session->early_clock = clock_tie(&session->clock, &second);
 	}
 	if (session_may_pause(session) && session->store &&

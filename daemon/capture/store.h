@@ -15,6 +15,7 @@ struct store {
 	struct hash_map images; /* from a code file's ID to its index in the manifest */
 	uint32_t next_file; /* store_new_files() has seen those before it */
 	size_t missing_images;
+	uint64_t drain_time;
 	bool omits_user_code; /* and has only its build IDs */
 };
 

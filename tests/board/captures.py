@@ -28,6 +28,11 @@ def threads(job):
     return {int(event["tid"]) for event in manifest(job, "history") if "tid" in event}
 
 
+def own_log(job):
+    """What the board traced of the capture's threads."""
+    return flow.of_threads(flow.read_log(job.log), threads(job))
+
+
 def trace_size(job):
     return sum(path.stat().st_size for path in (job.folder / "cap").glob("*.bin"))
 
@@ -42,7 +47,7 @@ def assert_whole(cstrace, job, thread_count=1):
     """Asserts that the capture shows all that its threads ran, and nothing else. Gives its ranges."""
     decoded = flow.decode(cstrace, job.check().folder / "cap")
     assert len({item.tid for item in decoded}) == thread_count
-    flow.assert_same_flow(decoded, flow.of_threads(flow.read_log(job.log), threads(job)))
+    flow.assert_same_flow(decoded, own_log(job))
     assert "lost" not in job.stderr
     return decoded
 

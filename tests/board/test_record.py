@@ -138,14 +138,14 @@ def test_no_images_leaves_build_ids_to_find_the_code_by(cstrace, board, jobs):
     job = jobs["no-images"].check()
     assert [path.name for path in (job.folder / "cap" / "images").iterdir()] == ["vdso"]
     flow.assert_same_flow(flow.decode(cstrace, job.folder / "cap", "--image-dir", board.bin),
-                          flow.read_log(job.log))
+                          captures.own_log(job))
 
 
 def test_tpiu_capture_decodes_with_the_file_of_a_probe(cstrace, jobs):
     job = jobs["tpiu"].check()
     assert captures.trace_size(job) == 0 and "--trace" in job.stderr
     flow.assert_same_flow(flow.decode(cstrace, job.folder / "cap", "--trace", job.folder / "tpiu.bin"),
-                          flow.of_threads(flow.read_log(job.log), captures.threads(job)))
+                          captures.own_log(job))
 
 
 def offsets_in(ranges, addresses):
@@ -163,7 +163,7 @@ def test_range_filter_gives_the_function_and_no_more(cstrace, board, jobs, backe
     assert inside[0] == 0 and len(inside) == flow.count(decoded)
     if whole:
         whole = jobs[f"{whole}-{backend}"]
-        assert inside == offsets_in(flow.read_log(whole.log),
+        assert inside == offsets_in(captures.own_log(whole),
                                     captures.loaded_function(whole, board.bin / file, name))
     else:
         assert inside.count(0) == 1

@@ -2,7 +2,7 @@
 import pytest
 
 from tests.board import captures, flow
-from tests.board.captures import BACKENDS, assert_whole, record
+from tests.board.captures import BACKENDS, assert_whole, own_log, record
 
 BUFFER = 512 << 10
 ENDLESS = "static 1000000000"
@@ -42,10 +42,6 @@ def jobs(board):
     board.compile("work.c", "-ffreestanding", "-nostdlib", "-static", "-DDEFAULT_ROUNDS=30", name="bare-long")
     board.compile("watchful.c", "-static")
     return board.run(SCRIPTS, log=True)
-
-
-def own_log(job):
-    return flow.of_threads(flow.read_log(job.log), captures.threads(job))
 
 
 def assert_is_the_beginning(cstrace, job):

@@ -1,0 +1,54 @@
+#!/bin/sh
+# SPDX-License-Identifier: Apache-2.0
+# shellcheck shell=dash
+# The board's half of tests/board/timing. Each tool has its default settings, and writes to memory.
+size=$((8 << 20))
+devices=/sys/bus/coresight/devices
+cd /tmp || exit
+
+timed() {
+	local name=$1
+	shift
+	env time -f "$name %e" -o seconds "$@" >/dev/null 2>&1
+	cat seconds
+}
+
+# A command that runs until the ETR has wrapped.
+fill="until [ \$((\$(cat $devices/tmc_etr0/mgmt/sts) & 1)) = 1 ]; do head -c 200000 /dev/zero | sha1sum; done"
+
+set_sources() {
+	echo "$1" >$devices/etm0/enable_source
+	echo "$1" >$devices/etm1/enable_source
+}
+
+drain_with_cstrace() {
+	cstrace record --all --ring --branch-broadcast --buffer-size=$size -- sh -c "$fill" >/dev/null 2>&1
+	[ "$(stat -c %s cstrace.out/tmc_etr0.bin)" = $size ]
+	sed -n 's/.*"drain-time", value: "\([0-9.]*\).*/cstrace-drain \1/p' cstrace.out/cstrace.yaml
+}
+
+# dd's own figure leaves out its start, as cstrace's does.
+drain_with_dd() {
+	echo $size >$devices/tmc_etr0/buffer_size
+	echo 1 >$devices/tmc_etr0/enable_sink
+	set_sources 1
+	sh -c "$fill" >/dev/null
+	# With the sources on, neither tool pays for freeing the buffer.
+	rm -f trace.bin
+	dd if=/dev/tmc_etr0 of=trace.bin bs=1M 2>report
+	set_sources 0
+	echo 0 >$devices/tmc_etr0/enable_sink
+	[ "$(stat -c %s trace.bin)" = $size ]
+	sed -n 's/.*copied, \([0-9.]*\) s.*/dd-drain \1/p' report | grep .
+}
+
+for _ in 1 2 3; do
+	drain_with_cstrace
+	drain_with_dd
+done
+# This hides the kernel's symbols, which saves perf most of its time.
+sysctl -q kernel.kptr_restrict=2
+for _ in 1 2 3; do
+	timed cstrace-record cstrace record -- true
+	timed perf-record perf record -e cs_etm//u -- true
+done
