@@ -90,35 +90,16 @@ static int watch(struct recording *recording, struct cst_error **error)
 	return end < 0 ? -1 : session_freeze(recording->session, error);
 }
 
-/* A sink fills in milliseconds, so the watcher cannot wait its turn. Only root may do this. */
-static void set_urgent(bool is_urgent)
-{
-	const struct sched_param priority = { is_urgent };
-
-	sched_setscheduler(0, (is_urgent ? SCHED_FIFO : SCHED_OTHER) | SCHED_RESET_ON_FORK,
-			   &priority);
-}
-
 static int trace(struct recording *recording, struct cst_error **error)
 {
-	bool is_ordinary = sched_getscheduler(0) == SCHED_OTHER;
-	int result;
-
 	array_for_each(note, &session_plan(recording->session)->notes)
 		say("%s", *note);
-	if (is_ordinary)
-		set_urgent(true);
-	result = session_start(recording->session, error);
-	if (result == 0) {
-		recording->command = session_command_pid(recording->session);
-		if (!recording->command && !recording->options.request.duration &&
-		    isatty(STDERR_FILENO))
-			say("recording; press Ctrl-C to stop");
-		result = watch(recording, error);
-	}
-	if (is_ordinary)
-		set_urgent(false);
-	return result;
+	if (session_start(recording->session, error) < 0)
+		return -1;
+	recording->command = session_command_pid(recording->session);
+	if (!recording->command && !recording->options.request.duration && isatty(STDERR_FILENO))
+		say("recording; press Ctrl-C to stop");
+	return watch(recording, error);
 }
 
 static const char *plural(size_t count)
@@ -134,6 +115,9 @@ static void tell_losses(const struct recording *recording, const struct session_
 	if (session_plan(recording->session)->sinks.items[0].device->kind < DEVICE_ETR)
 		remedy =
 			"the sink is too small for the run; narrow it with --filter, or use an ETR";
+	else if (summary->has_collided)
+		remedy = "the perf driver drops it when threads switch on two CPUs at once; use "
+			 "--backend=sysfs";
 	else if (request->scope != SCOPE_COMMAND)
 		remedy = "nothing is paused for a drain, so a larger --buffer-size helps";
 	if (summary->end == SESSION_DISK_FULL)

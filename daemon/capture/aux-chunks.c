@@ -144,6 +144,7 @@ bool aux_chunks_finish(struct aux_chunks *chunks)
 		struct aux_sink *sink = &chunks->sinks.items[i];
 
 		sink->next.fragment.truncated = sink->next.was_shared && sink->next.starts;
+		chunks->collector->has_collided |= sink->next.fragment.truncated;
 		if (sink->next.fragment.truncated && !end_chunk(chunks, i, sink->busy_since))
 			return false;
 		sink->next = (struct aux_chunk){ 0 };

@@ -288,6 +288,7 @@ static int drain_chunk(struct perf_collector *collector, struct aux_chunk chunk,
 	size_t first = first_part(ring, &chunk, &bytes);
 
 	if (is_repeat(collector, &chunk)) {
+		collector->base.has_collided = true;
 		spool_note_loss(spool, sink);
 		return 0;
 	}
@@ -302,6 +303,7 @@ static int drain_chunk(struct perf_collector *collector, struct aux_chunk chunk,
 		if (starts < 0)
 			return -1;
 		chunk.fragment.wrapped = (size_t)starts < chunk.starts;
+		collector->base.has_collided |= chunk.fragment.wrapped;
 	}
 	return spool_end_fragment(spool, chunk.fragment, joins_from, error);
 }

@@ -7,6 +7,8 @@
 #define USER_PATIENCE (8 * MILLISECOND)
 #define KERNEL_PATIENCE (200 * MILLISECOND)
 
+enum { QUICK_COPY_SIZE = 4 << 20 };
+
 static int trim_ring(struct session *session, uint64_t slack, struct cst_error **error)
 {
 	const struct plan *plan = session->plan;
@@ -187,6 +189,22 @@ int session_keep_up(struct session *session, struct cst_error **error)
 	if (fill.has_backlog && (!session_may_pause(session) || fill.due == NEVER))
 		return session_drain(session, error);
 	return 0;
+}
+
+int session_copy_code(struct session *session, struct cst_error **error)
+{
+	const struct code_files *files = &session->journal.files;
+	uint64_t size = 0;
+
+	if (!session->store || !tracee_is_all_stopped(session->tracee) ||
+	    !request_traces_user(session->request))
+		return 0;
+	for (uint32_t id = session->store->next_file; id < files->next_id; id++)
+		size += code_files_get(files, id)->status.st_size;
+	/* Other processes would go on filling the sink, with nobody watching it. */
+	if (size > QUICK_COPY_SIZE && session->collector->is_wide && session->collector->is_running)
+		return cut(session, 0, error);
+	return store_new_files(session->store, files, error);
 }
 
 int session_leave_command(struct session *session, struct cst_error **error)

@@ -32,7 +32,7 @@ struct session {
 	size_t made_up_for; /* how many of the sideband's lost records */
 	enum session_end end;
 	bool is_frozen; /* or not started */
-	bool has_undrained;
+	bool has_undrained, is_urgent;
 	bool has_forgotten; /* some process, so that a child cannot rely on its parent's log */
 };
 
@@ -48,6 +48,7 @@ static inline bool session_shows_only_known_threads(const struct session *sessio
 
 /* Follows a thread and those that it starts, or EVERY_THREAD. Tracing must be stopped. */
 int session_attach(struct session *session, pid_t tid, struct cst_error **error);
+void session_set_urgent(struct session *session, bool is_urgent);
 /* Starts an empty trace, and the timers that go with it. */
 int session_trace(struct session *session, struct cst_error **error);
 int session_start_tracing(struct session *session, struct cst_error **error);
@@ -55,6 +56,8 @@ int session_start_tracing(struct session *session, struct cst_error **error);
 int session_drain(struct session *session, struct cst_error **error);
 /* Ends the fragment if the code has changed or a sink is filling. A command is left paused. */
 int session_keep_up(struct session *session, struct cst_error **error);
+/* Copies the new files of a command that has stopped by itself, if that is quick or safe. */
+int session_copy_code(struct session *session, struct cst_error **error);
 /* Stops tracing for good, and lets the command go. */
 int session_leave_command(struct session *session, struct cst_error **error);
 /* A ring runs for ever, so what it remembers must be bounded. */

@@ -132,6 +132,7 @@ static void sum_up(const struct session *session, struct session_summary *summar
 	summary->fragments = store->spool.fragments.count;
 	summary->missing_images = store->missing_images;
 	summary->lost_events = session->sideband.lost;
+	summary->has_collided = session->collector->has_collided;
 	summary->end = session->end;
 	if (store->spool.state != SPOOL_OPEN)
 		summary->end = store->spool.state == SPOOL_AT_LIMIT ? SESSION_SIZE_LIMIT
@@ -190,6 +191,7 @@ static int collect_trace(struct session *session, struct census *census,
 	if (session->request->ring && session->store->spool.state == SPOOL_DISK_FULL)
 		return error_from_errno(error, ENOSPC, "cannot write the trace");
 	tie_clock(session);
+	session_set_urgent(session, false);
 	return take_census(session, census, summary, error);
 }
 

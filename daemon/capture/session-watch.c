@@ -108,8 +108,7 @@ static int work(struct session *session, struct cst_error **error)
 		return -1;
 	if (!session_may_pause(session))
 		return 0;
-	if (session->store && tracee_is_all_stopped(session->tracee) &&
-	    store_new_files(session->store, &session->journal.files, error) < 0)
+	if (session_copy_code(session, error) < 0)
 		return -1;
 	if (find_end(session) == SESSION_RUNNING)
 		tracee_resume(session->tracee);

@@ -204,13 +204,29 @@ static int save_beginning(struct session *session, struct cst_error **error)
 	return session_read_sideband(session, error);
 }
 
+/*
+ * A sink fills in milliseconds, so its watcher cannot wait its turn. Only root may ask for this,
+ * and a policy that the user chose is left alone.
+ */
+void session_set_urgent(struct session *session, bool is_urgent)
+{
+	const struct sched_param priority = { .sched_priority = is_urgent };
+
+	if (is_urgent ? sched_getscheduler(0) == SCHED_OTHER : session->is_urgent)
+		session->is_urgent = sched_setscheduler(0, is_urgent ? SCHED_FIFO : SCHED_OTHER,
+							&priority) == 0 &&
+				     is_urgent;
+}
+
 int session_start(struct session *session, struct cst_error **error)
 {
 	if (session->options.command && start_command(session, error) < 0)
 		return -1;
 	allow_many_files();
-	if (attach(session, error) < 0 || save_beginning(session, error) < 0 ||
-	    session_trace(session, error) < 0)
+	if (attach(session, error) < 0 || save_beginning(session, error) < 0)
+		return -1;
+	session_set_urgent(session, !session->options.is_service);
+	if (session_trace(session, error) < 0)
 		return -1;
 	session->deadline =
 		session->request->duration ? moment_now() + session->request->duration : NEVER;
@@ -250,6 +266,7 @@ int session_close(struct session *session, struct cst_error **error)
 
 	if (!session)
 		return 0;
+	session_set_urgent(session, false);
 	tracee_free(session->tracee);
 	store_free(session->store);
 	collector_free(session->collector);
