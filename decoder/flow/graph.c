@@ -8,7 +8,7 @@ enum {
 	MAX_NODES = (1 << 19) - 1024,
 	MAX_VIEWS_AND_REGIONS = 1 << 16,
 	CALLBACK_READ_SIZE = 256,
-	FIRST_NODES_SIZE = 256 << 10,
+	FIRST_NODES_SIZE = 32 << 10,
 };
 
 static bool add_node(struct graph *graph, const struct node *node)

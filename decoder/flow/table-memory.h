@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* Zeroed, and aligned to a page. NULL when memory runs out. */
+/* Zeroed. @size is a multiple of 64, as its address will be. NULL when memory runs out. */
 void *table_memory_new(size_t size);
 /* Accepts NULL. */
 void table_memory_free(void *memory, size_t size);

@@ -44,8 +44,8 @@ static const uint8_t *take_held(struct deframer *deframer, uint8_t *frame)
 	return frame;
 }
 
-static const uint8_t *next_split_frame(struct deframer *deframer, struct input *input,
-				       uint8_t *spare)
+static NOINLINE const uint8_t *next_split_frame(struct deframer *deframer, struct input *input,
+						uint8_t *spare)
 {
 	size_t size =
 		MIN((size_t)(input->end - input->at), (size_t)FRAME_SIZE - deframer->held_count);
@@ -87,8 +87,8 @@ static const uint8_t *add_port_byte(struct deframer *deframer, uint8_t byte, uin
 	return deframer->held_count == FRAME_SIZE ? take_held(deframer, spare) : NULL;
 }
 
-static const uint8_t *next_port_frame(struct deframer *deframer, struct input *input,
-				      uint8_t *spare)
+static NOINLINE const uint8_t *next_port_frame(struct deframer *deframer, struct input *input,
+					       uint8_t *spare)
 {
 	bool has_blocks = deframer->framing == CST_FRAMING_DSTREAM;
 	const uint8_t *frame = NULL;
@@ -113,13 +113,25 @@ static const uint8_t *next_port_frame(struct deframer *deframer, struct input *i
 	return frame;
 }
 
-/* The next frame, in place or in @spare; NULL once the input is used up. */
-static NOINLINE const uint8_t *next_frame(struct deframer *deframer, struct input *input,
-					  uint8_t *spare)
+static ALWAYS_INLINE bool is_in_place(const struct deframer *deframer)
 {
-	if (deframer->framing == CST_FRAMING_MEMORY)
-		return next_split_frame(deframer, input, spare);
-	return next_port_frame(deframer, input, spare);
+	return deframer->framing == CST_FRAMING_MEMORY && !deframer->held_count;
+}
+
+/* The next frame, in place or in @spare; NULL once the input is used up. */
+static ALWAYS_INLINE const uint8_t *next_frame(struct deframer *deframer, struct input *input,
+					       uint8_t *spare)
+{
+	struct input rest = *input;
+	const uint8_t *frame;
+
+	if (LIKELY(is_in_place(deframer) && input->end - input->at >= FRAME_SIZE))
+		return (input->at += FRAME_SIZE) - FRAME_SIZE;
+	/* A copy, so that the caller's can stay in registers. */
+	frame = deframer->framing == CST_FRAMING_MEMORY ? next_split_frame(deframer, &rest, spare)
+							: next_port_frame(deframer, &rest, spare);
+	input->at = rest.at;
+	return frame;
 }
 
 /* Where the data of the ID at @at starts: its bit in the last byte delays the change by one. */
@@ -128,56 +140,68 @@ static unsigned int start_of_data(const uint8_t *frame, unsigned int at)
 	return MIN(at + 1 + BIT(frame[FRAME_DATA], at / 2), (unsigned int)FRAME_DATA);
 }
 
-/* Copies the wanted ID's bytes, with no branch that depends on which source is current. */
+static ALWAYS_INLINE unsigned int spread_to_even(unsigned int bits)
+{
+	bits = (bits | bits << 4) & 0x0f0f;
+	bits = (bits | bits << 2) & 0x3333;
+	return (bits | bits << 1) & FRAME_EVEN_BYTES;
+}
+
+/* A bit for each of the frame's data bytes that is the wanted ID's. */
+static ALWAYS_INLINE unsigned int own_bytes(const uint8_t *frame, unsigned int ids,
+					    uint8_t wanted_id, bool *is_current)
+{
+	unsigned int wanted = frame_match(frame, wanted_id << 1 | 1) & ids;
+	unsigned int late = spread_to_even(frame[FRAME_DATA]), starts, stops, own;
+
+	/* An ID takes effect at the next byte, or with its bit in the last byte at the one after.
+	 */
+	starts = (wanted & ~late) << 1 | (wanted & late) << 2;
+	stops = (ids & ~wanted & ~late) << 1 | (ids & ~wanted & late) << 2;
+	/* Adding a start to a run of ones carries it along, as far as the next stop. */
+	starts = (starts | *is_current) & ~stops;
+	own = (((~stops + starts) ^ ~stops) | starts) & ~stops;
+	*is_current = BIT(own, FRAME_SIZE + 1);
+	return own & ~ids & ((1U << FRAME_DATA) - 1);
+}
+
 static ALWAYS_INLINE uint8_t *take_frame(const uint8_t *frame, uint8_t wanted_id, bool *is_current,
 					 uint8_t *output)
 {
+	unsigned int ids = frame_unpack(frame, output), own;
 	uint8_t data[2 * FRAME_SIZE];
-	unsigned int ids = frame_unpack(frame, output), from = 0;
 
 	if (LIKELY(!ids))
 		return output + (*is_current ? FRAME_DATA : 0);
 	memcpy(data, output, FRAME_SIZE);
 	memset(data + FRAME_SIZE, 0, FRAME_SIZE);
-	for (; ids; ids &= ids - 1) {
-		unsigned int at = __builtin_ctz(ids), next = start_of_data(frame, at);
+	own = own_bytes(frame, ids, wanted_id, is_current);
+	/* Two runs are usual, and copying an empty one costs less than a branch. */
+	for (int runs = 0; runs < 2 || own; runs++) {
+		unsigned int from = __builtin_ctz(own | 1U << FRAME_SIZE);
+		unsigned int size = __builtin_ctz(~(own >> from));
 
-		output[at - from] = data[at + 1];
-		output += (next - 1 - from) & -(unsigned int)*is_current;
-		*is_current = frame[at] >> 1 == wanted_id;
-		from = next;
 		memcpy(output, data + from, FRAME_SIZE);
+		output += size;
+		own &= own + (1U << from);
 	}
-	return output + ((FRAME_DATA - from) & -(unsigned int)*is_current);
+	return output;
 }
 
 /* Passes over the frames of other sources: those that name neither @id nor a barrier's. */
 static const uint8_t *skip_others(const uint8_t *at, const uint8_t *end, uint8_t id)
 {
-	typedef uint8_t bytes __attribute__((vector_size(FRAME_SIZE)));
-	typedef uint64_t words __attribute__((vector_size(FRAME_SIZE)));
-	const bytes even = { 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0 };
-	const uint8_t id_byte = id << 1 | 1;
-
-	for (; end - at >= FRAME_SIZE; at += FRAME_SIZE) {
-		bytes frame;
-		words named;
-
-		memcpy(&frame, at, FRAME_SIZE);
-		named = (words)((bytes)((frame == id_byte) | (frame == 0xff)) & even);
-		if (named[0] | named[1])
-			break;
-	}
+	while (end - at >= FRAME_SIZE && !frame_match(at, id << 1 | 1) && at[0] != 0xff)
+		at += FRAME_SIZE;
 	return at;
 }
 
 struct deframed deframer_run(struct deframer *deframer, const uint8_t *input, size_t size,
 			     uint8_t *output)
 {
-	const uint8_t *at = input, *end = input + size;
+	struct input rest = { input, input + size };
 	uint8_t spare[FRAME_SIZE], *out = output, wanted_id = deframer->wanted_id;
 	bool is_current = deframer->is_current, barrier = false;
-	bool in_place = deframer->framing == CST_FRAMING_MEMORY && !deframer->held_count;
 
 	if (deframer->framing == CST_FRAMING_NONE) {
 		memcpy(output, input, size);
@@ -186,27 +210,18 @@ struct deframed deframer_run(struct deframer *deframer, const uint8_t *input, si
 	while (!barrier) {
 		const uint8_t *frame;
 
-		if (!is_current && in_place)
-			at = skip_others(at, end, wanted_id);
-		frame = at;
-		if (LIKELY(in_place && end - at >= FRAME_SIZE)) {
-			at += FRAME_SIZE;
-		} else {
-			struct input rest = { at, end };
-
-			frame = next_frame(deframer, &rest, spare);
-			at = rest.at;
-			in_place = deframer->framing == CST_FRAMING_MEMORY;
-			if (!frame)
-				break;
-		}
+		if (!is_current && is_in_place(deframer))
+			rest.at = skip_others(rest.at, rest.end, wanted_id);
+		frame = next_frame(deframer, &rest, spare);
+		if (!frame)
+			break;
 		if (UNLIKELY(is_barrier(frame)))
 			barrier = true;
 		else
 			out = take_frame(frame, wanted_id, &is_current, out);
 	}
 	deframer->is_current = is_current && !barrier;
-	return (struct deframed){ .used = at - input,
+	return (struct deframed){ .used = rest.at - input,
 				  .produced = out - output,
 				  .barrier = barrier };
 }

@@ -95,7 +95,7 @@ bool parser_feed(struct parser *parser, const uint8_t *bytes, size_t size, eleme
 		const uint8_t *start;
 		size_t first;
 
-		if (!array_reserve(elements, size + 2 * MAX_PACKET_ELEMENTS))
+		if (!array_reserve(elements, size * MAX_BYTE_ELEMENTS + 2 * MAX_PACKET_ELEMENTS))
 			return false;
 		if (parser->protocol->parse_run && parser->has_synced && !parser->held_count) {
 			size_t used =

@@ -9,6 +9,7 @@
 enum {
 	MAX_PACKET_SIZE = 32, /* anything longer, such as a run of zeros, is parsed in parts */
 	MAX_PACKET_ELEMENTS = 8,
+	MAX_BYTE_ELEMENTS = 3, /* from a run of packets, for each of its bytes */
 };
 
 struct packet {
@@ -36,8 +37,8 @@ struct protocol {
 	bool (*parse)(void *state, const uint8_t *bytes, size_t size, struct packet *packet,
 		      element_list *elements);
 	/*
-	 * Optional. Parses the commonest packets in bulk, at most one element for each byte, and
-	 * stops before any other. Returns the bytes used.
+	 * Optional. Parses packets in bulk, with room for MAX_BYTE_ELEMENTS for each byte, and
+	 * may stop before any of them. Returns the bytes used.
 	 */
 	size_t (*parse_run)(void *state, const uint8_t *bytes, size_t size, element_list *elements);
 	/* Optional. At the end of the trace, gives up whatever it has held back. */

@@ -94,6 +94,8 @@ static void the_vector_path_equals_the_portable_one(UNUSED void **state)
 
 		assert_int_equal(frame_unpack((const uint8_t *)words, vector),
 				 frame_unpack_portable((const uint8_t *)words, portable));
+		assert_int_equal(frame_match((const uint8_t *)words, round),
+				 frame_match_portable((const uint8_t *)words, round));
 		assert_memory_equal(vector, portable, FRAME_SIZE);
 	}
 }

@@ -46,20 +46,18 @@ static ALWAYS_INLINE bool run_branch(struct etm3_run *run, uint8_t header, struc
 	return true;
 }
 
-/* Calls @step for each header until it declines one. With @is_timed a byte can give two elements.
- */
+/* Calls @step for each header until it declines one. */
 static ALWAYS_INLINE size_t etm3_parse_run(struct etm3 *state, const uint8_t *bytes, size_t size,
 					   element_list *elements, bool is_timed,
 					   bool (*step)(struct etm3_run *run, uint8_t header,
 							bool is_timed))
 {
 	struct etm3_run run = { *state, { bytes, SIZE_MAX, 0 }, *elements, { 0 } };
-	size_t limit = is_timed ? size / 2 : size;
 	size_t used = 0;
 
 	if (!state->has_address)
 		return 0;
-	while (used + LONGEST_RUN_PACKET <= limit && step(&run, read_byte(&run.reader), is_timed))
+	while (used + LONGEST_RUN_PACKET <= size && step(&run, read_byte(&run.reader), is_timed))
 		used = run.reader.used;
 	if (run.atoms.count)
 		run_take_atoms(&run);

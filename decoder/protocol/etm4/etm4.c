@@ -166,8 +166,21 @@ static size_t parse_run(void *state, const uint8_t *bytes, size_t size, element_
 		}
 		payload = load_le64(at + 1);
 		layout = etm4_layout_of(header & 0xf, payload);
-		if (UNLIKELY(header >> 4 != 9 || !layout->size))
-			break;
+		if (UNLIKELY(header >> 4 != 9 || !layout->size)) {
+			struct packet packet;
+
+			if (!header || bytes + size - at < MAX_PACKET_SIZE)
+				break;
+			*out = (struct element){ .count = count, .atoms = atoms };
+			elements->count = out + (count != 0) - elements->items;
+			etm4_parse_whole(etm, at, &packet, elements);
+			out = elements->items + elements->count;
+			atoms = count = 0;
+			at += packet.used;
+			if (etm->phase != ETM4_RUNNING)
+				break;
+			continue;
+		}
 		*out = (struct element){ .count = count, .atoms = atoms };
 		etm4_set_address(out++, etm4_take_address(etm->history, layout, payload));
 		atoms = count = 0;

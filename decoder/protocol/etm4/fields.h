@@ -63,6 +63,9 @@ static inline void etm4_set_address(struct element *element, uint64_t address)
 	element->address = address & ~1ULL;
 }
 
+/* @bytes holds MAX_PACKET_SIZE at least. */
+void etm4_parse_whole(struct etm4 *etm, const uint8_t *bytes, struct packet *packet,
+		      element_list *elements);
 bool etm4_parse_packet(struct etm4 *etm, const uint8_t *bytes, size_t size, struct packet *packet,
 		       element_list *elements);
 void etm4_describe_exception(const struct etm4 *etm, struct element *exception);

@@ -422,9 +422,8 @@ static bool can_end_exception(const struct packet_rule *rule)
 	       rule->parse == parse_ignore || rule->parse == parse_context;
 }
 
-/* @bytes holds MAX_PACKET_SIZE at least. */
-static void parse_whole(struct etm4 *etm, const uint8_t *bytes, struct packet *packet,
-			element_list *elements)
+void etm4_parse_whole(struct etm4 *etm, const uint8_t *bytes, struct packet *packet,
+		      element_list *elements)
 {
 	const struct packet_rule *rule = &rules[bytes[0]];
 	struct reading in = { etm,	  elements, packet,   bytes + 1,
@@ -465,12 +464,12 @@ bool etm4_parse_packet(struct etm4 *etm, const uint8_t *bytes, size_t size, stru
 	struct etm4 before;
 
 	if (LIKELY(size >= MAX_PACKET_SIZE)) {
-		parse_whole(etm, bytes, packet, elements);
+		etm4_parse_whole(etm, bytes, packet, elements);
 		return true;
 	}
 	before = *etm;
 	memcpy(padded, bytes, size);
-	parse_whole(etm, padded, packet, elements);
+	etm4_parse_whole(etm, padded, packet, elements);
 	if (packet->size <= size)
 		return true;
 	*etm = before;
