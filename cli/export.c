@@ -123,6 +123,7 @@ int command_export(int argc, char **argv)
 	static const struct argp argp = {
 		.options = option_table,
 		.parser = parse_option,
+		.args_doc = "[CAPTURE...]",
 		.doc = "Write captures in another tool's format. Several captures merge by build "
 		       "ID.\v"
 		       "Examples:\n"

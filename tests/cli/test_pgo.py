@@ -1,9 +1,14 @@
 """export --to=autofdo, llvm, bolt and perf, each through the tools that read it."""
+import os
 import re
+import shutil
 import subprocess
 from collections import Counter
 
 import pytest
+
+from tests.conftest import BUILD
+from tests.docs.pages import commands_of
 
 from .conftest import PROGRAMS
 from .inputs import FLAGS, PROGRAM, copy_of
@@ -161,3 +166,18 @@ def test_too_short_a_trace_gives_no_file(cstrace, traced, tmp_path):
     trace = traced('void _start(void) { __asm__("mov x0, 0; mov x8, 93; svc 0"); }', flags="-static -nostdlib")
     result = cstrace("export", "--to=perf", "-o", tmp_path / "samples", trace.capture, status=3)
     assert "too little ran" in result.stderr and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("page, results", [
+    ("docs/coverage.md", ["coverage-html/index.html"]),
+    ("docs/pgo.md", ["program.prof", "faster", "program.afdo", "program.fdata", "bolted", "sampled.afdo"])])
+def test_the_manual_s_commands(trace_program, tmp_path, page, results):
+    """The tracer stands in for the board."""
+    shutil.copy(SOURCE, tmp_path / "program.c")
+    for command in commands_of(page):
+        if recording := re.fullmatch(r"cstrace record -o (\S+) -- (.*)", command.text):
+            program, *words = recording[2].split()
+            (tmp_path / recording[1]).symlink_to(trace_program(tmp_path / program, *words).capture)
+        else:
+            output_of("sh", "-c", command.text, cwd=tmp_path, env={"PATH": f"{BUILD}:{os.environ['PATH']}"})
+    assert all((tmp_path / name).stat().st_size > 100 for name in results)

@@ -8,15 +8,16 @@
 #include "decoder/isa/isa.h"
 #include "decoder/output/feedback/code-map.h"
 #include "decoder/output/feedback/line-rows.h"
+#include "decoder/output/feedback/reach.h"
 
 struct walk {
 	struct coverage *coverage;
-	const struct catalog *catalog;
 	const struct subject *subject;
 	const struct cst_image *described; /* the copy that has the DWARF */
 	struct debug_info *info;
 	struct code_map code;
 	instruction_counts counts;
+	struct reach reach;
 	const uint8_t *bytes;
 	uint64_t size;
 	bool has_run, is_out_of_memory;
@@ -41,11 +42,6 @@ static void add_point(struct walk *walk, struct point point)
 		return;
 	walk->has_run |= point.has_code && point.runs;
 	walk->is_out_of_memory |= !array_append(&walk->coverage->points, point);
-}
-
-static bool is_traced(const struct walk *walk, uint64_t offset)
-{
-	return catalog_covers(walk->catalog, walk->subject->index, offset);
 }
 
 static const char *path_of(const struct walk *walk, Dwarf_Files *files, uint64_t index)
@@ -87,7 +83,7 @@ static void add_branch(struct walk *walk, const struct row *row, uint64_t at,
 	if (count.taken && !(branch.flags & (CST_RANGE_CALL | CST_RANGE_INDIRECT)))
 		note_loop(walk, row->scope, point.address + branch.displacement, count.taken);
 	if (((branch.flags & CST_RANGE_CONDITIONAL) || walk->it_left) &&
-	    is_traced(walk, count.offset))
+	    reach_holds(&walk->reach, count.offset))
 		add_point(walk, point);
 }
 
@@ -134,7 +130,7 @@ static void add_row(void *context, const struct line_row *found)
 		.runs = instruction_counts_at(&walk->counts, row.offset).runs,
 		.copy = copy_of(walk, row.scope),
 	};
-	if (!is_traced(walk, row.offset))
+	if (!reach_holds(&walk->reach, row.offset))
 		return;
 	add_point(walk, row.point);
 	add_branches(walk, &row);
@@ -182,8 +178,8 @@ static void add_function(struct walk *walk, uint32_t index)
 	struct source_frame place;
 
 	if (debug_info_unit(walk->info, entry) != walk->unit ||
-	    !image_offset_of(walk->subject->image, entry, &offset) || !is_traced(walk, offset) ||
-	    is_split_tail(walk, scope, offset))
+	    !image_offset_of(walk->subject->image, entry, &offset) ||
+	    !reach_holds(&walk->reach, offset) || is_split_tail(walk, scope, offset))
 		return;
 	place = heading_of(walk, &scope->die, entry);
 	if (!place.function)
@@ -231,7 +227,8 @@ static int walk_image(struct walk *walk, const struct count_tables *tables,
 					 "its debug file, or another file that ran");
 	}
 	if (code_map_read(&walk->code, image_debug_file(walk->described), error) < 0 ||
-	    instruction_counts_add_up(&walk->counts, tables, subject, error) < 0)
+	    instruction_counts_add_up(&walk->counts, tables, subject, error) < 0 ||
+	    reach_find(&walk->reach, tables, error) < 0)
 		return -1;
 	array_for_each(unit, &walk->info->units)
 		add_unit(walk, unit);
@@ -248,7 +245,9 @@ int coverage_gather(struct coverage *coverage, const struct count_tables *tables
 		    const struct catalog *catalog, const struct subject *subject,
 		    struct cst_error **error)
 {
-	struct walk walk = { .coverage = coverage, .catalog = catalog, .subject = subject };
+	struct walk walk = { .coverage = coverage,
+			     .subject = subject,
+			     .reach = { catalog, subject, .counts = &walk.counts } };
 	int result;
 
 	coverage->lines = source_lines_new(error);
@@ -256,6 +255,7 @@ int coverage_gather(struct coverage *coverage, const struct count_tables *tables
 	array_free(&walk.code.marks);
 	array_free(&walk.counts);
 	array_free(&walk.loops);
+	hash_map_free(&walk.reach.whole_functions);
 	return result;
 }
 #else
