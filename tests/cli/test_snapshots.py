@@ -23,6 +23,7 @@ def upper_case_names(text):
 @pytest.mark.parametrize("change", [
     lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     lambda text: text.rstrip(),
+    lambda text: text.replace("=", "\xa0=\xa0"),
     lambda text: "; é\n" + text.replace("\n", "  ; why\n\n# and\n"),
     lambda text: re.sub(r"(?m)^", "\t ", text.replace("=", " = ")),
     lambda text: re.sub(r"=(.+)", r'="\1"', text),

@@ -67,15 +67,21 @@ static char *next_line(char *line, int room, void *context)
 	return line;
 }
 
+/* The size of the space that @text starts with. A copy from a web page brings no-break ones. */
+static size_t space_at(const char *text)
+{
+	return strncmp(text, "\xc2\xa0", 2) == 0 ? 2 : isspace((unsigned char)*text) != 0;
+}
+
 static char *trim(char *text)
 {
-	size_t length;
+	size_t length = 0;
 
-	while (isspace((unsigned char)*text))
-		text++;
-	length = strlen(text);
-	while (length && isspace((unsigned char)text[length - 1]))
-		length--;
+	while (space_at(text))
+		text += space_at(text);
+	for (size_t at = 0; text[at]; at += space_at(text + at) ?: 1)
+		if (!space_at(text + at))
+			length = at + 1;
 	if (length >= 2 && strchr("\"'", text[0]) && text[length - 1] == text[0] &&
 	    !memchr(text + 1, text[0], length - 2)) {
 		text++;
