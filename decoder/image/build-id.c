@@ -7,7 +7,7 @@
 
 #include "common/file.h"
 
-enum { PERF_ID_DIGITS = 40 };
+enum { PERF_ID_DIGITS = 40, MAX_NOTE_BYTES = 1 << 20 };
 
 struct build_id build_id_from_bytes(const uint8_t *bytes, size_t size)
 {
@@ -49,18 +49,29 @@ static struct build_id from_data(const Elf_Data *data)
 				   : (struct build_id){ "" };
 }
 
+/* libelf keeps a copy of each note, and a file can list the same bytes any number of times. */
+static bool spend(uint64_t *budget, uint64_t size)
+{
+	if (size > *budget)
+		return false;
+	*budget -= size;
+	return true;
+}
+
 struct build_id build_id_from_elf(Elf *elf)
 {
+	uint64_t budget = MAX_NOTE_BYTES;
 	struct build_id id = { "" };
 	Elf_Scn *section = NULL;
 	GElf_Phdr segment;
 	GElf_Shdr header;
 
 	while (!id.text[0] && (section = elf_nextscn(elf, section)))
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE &&
+		    spend(&budget, header.sh_size))
 			id = from_data(elf_getdata(section, NULL));
 	for (int i = 0; !id.text[0] && gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_NOTE)
+		if (segment.p_type == PT_NOTE && spend(&budget, segment.p_filesz))
 			id = from_data(elf_getdata_rawchunk(elf, (int64_t)segment.p_offset,
 							    segment.p_filesz, ELF_T_NHDR));
 	return id;

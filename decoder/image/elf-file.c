@@ -24,11 +24,26 @@ static int read_segments(struct elf_file *file, struct cst_error **error)
 	return 0;
 }
 
+/* libelf may copy each section, so those that overlap could take memory without bound. */
+static bool sections_fit(const struct elf_file *file)
+{
+	Elf_Scn *section = NULL;
+	uint64_t total = 0;
+	GElf_Shdr header;
+
+	while ((section = elf_nextscn(file->elf, section)))
+		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
+		    header.sh_size <= file->size)
+			total += header.sh_size;
+	return total <= 2 * file->size;
+}
+
 static int read_headers(struct elf_file *file, int fd, struct cst_error **error)
 {
 	elf_version(EV_CURRENT);
 	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	if (!gelf_getehdr(file->elf, &file->header) || elf_cntl(file->elf, ELF_C_FDDONE) < 0) {
+	if (!gelf_getehdr(file->elf, &file->header) || elf_cntl(file->elf, ELF_C_FDDONE) < 0 ||
+	    !sections_fit(file)) {
 		elf_end(TAKE(file->elf));
 		return 0;
 	}

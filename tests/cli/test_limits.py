@@ -3,6 +3,7 @@ import ctypes
 import os
 import resource
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 
@@ -164,6 +165,19 @@ def test_instructions_walked_for_one_atom(capped, tmp_path):
     *walked, gap = lengths(ranges)
     assert gap == "image-mismatch" and "a million instructions with no branch" in ranges
     assert MIB <= sum(walked) <= MIB + 255
+
+
+@pytest.mark.parametrize("offset_at, count_at, header", [
+    (32, 56, lambda start: struct.pack("<II6Q", 4, 4, start, 0, 0, MIB // 2, 0, 4)),
+    (40, 60, lambda start: struct.pack("<II4Q8xQQ", 0, 7, 2, 0, start, MIB // 2, 4, 0)),
+], ids=["segments", "sections"])
+def test_notes_that_overlap_in_an_image(capped, snapshot, offset_at, count_at, header):
+    folder = snapshot([DUMP])
+    image = bytearray(PROGRAM.read_bytes().replace(b"GNU\0", b"ANY\0"))
+    struct.pack_into("<Q", image, offset_at, len(image))
+    struct.pack_into("<H", image, count_at, 20000)
+    (folder / "program").write_bytes(image + b"".join(map(header, range(20000))))
+    capped("report", folder, status=0)
 
 
 def test_a_file_of_many_names_is_exported_once(capped, file, saved, tmp_path):
