@@ -173,6 +173,18 @@ int capture_dir_create(struct capture_dir *dir, const char *name, struct cst_err
 		       : error_from_errno(error, errno, "cannot create %s/%s", dir->path, name);
 }
 
+bool capture_dir_reuse_image(struct capture_dir *dir, const char *name, int source)
+{
+	return dir->access.shares_images &&
+	       shared_images_reuse(dir->parent, dir->staging, name, source);
+}
+
+void capture_dir_offer_image(const struct capture_dir *dir, int copy, int source)
+{
+	if (dir->access.shares_images)
+		shared_images_mark(copy, source);
+}
+
 /* FAT and some network file systems keep no owners or modes, and say EPERM. */
 static int set_access(int fd, const struct capture_access *access, bool is_directory)
 {

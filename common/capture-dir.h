@@ -32,6 +32,10 @@ int capture_dir_fd(const struct capture_dir *dir);
 char *capture_dir_image_name(struct capture_dir *dir, const char *path, struct cst_error **error);
 /* Creates @name, as "NAME.bin" for trace or under images/. Returns its descriptor. */
 int capture_dir_create(struct capture_dir *dir, const char *name, struct cst_error **error);
+/* Where images are shared: makes the image @name from an earlier copy of @source, if any. */
+bool capture_dir_reuse_image(struct capture_dir *dir, const char *name, int source);
+/* Lets later captures find the finished @copy of @source. */
+void capture_dir_offer_image(const struct capture_dir *dir, int copy, int source);
 /* Writes the ini files and the manifest, syncs, and moves the capture into place. */
 int capture_dir_commit(struct capture_dir *dir, const struct manifest *manifest,
 		       struct cst_error **error);

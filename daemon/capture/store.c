@@ -93,13 +93,19 @@ static int copy_file(struct store *store, int from, const char *path, char **nam
 {
 	cleanup_error struct cst_error *cause = NULL;
 	cleanup_free char *file = capture_dir_image_name(store->dir, path, &cause);
-	cleanup_close int copy = file ? capture_dir_create(store->dir, file, &cause) : -1;
+	cleanup_close int copy = -1;
 	off_t offset = 0;
 	ssize_t size = -1;
 
+	if (file && capture_dir_reuse_image(store->dir, file, from)) {
+		*name = TAKE(file);
+		return 0;
+	}
+	copy = file ? capture_dir_create(store->dir, file, &cause) : -1;
 	while (copy >= 0 && (size = sendfile(copy, from, &offset, COPY_SIZE)) > 0)
 		;
 	if (size == 0) {
+		capture_dir_offer_image(store->dir, copy, from);
 		*name = TAKE(file);
 		return 0;
 	}
