@@ -208,18 +208,16 @@ static int choose_profile(struct config *config, const char *path, struct cst_er
 	return error_hint(error, "did you mean '%s'?", suggestion.best ?: first->name.text);
 }
 
-static bool add_default_profile(struct config *config)
-{
-	return array_append(&config->profiles, default_profile) &&
-	       (config->profiles.items->name.text = strdup(DEFAULT_NAME));
-}
-
 static int fill(struct config *config, const char *path, struct cst_error **error)
 {
 	if (yaml_read_file(path, MAX_FILE_SIZE, config_fields, config, error) < 0)
 		return -1;
-	if (config->profiles.count == 0 && !add_default_profile(config))
-		return error_no_memory(error);
+	/* A file that was cut short must not bring in the default retention, which deletes. */
+	if (config->profiles.count == 0) {
+		yaml_error_at(error, path, ((struct yaml_place){ 1, 1 }),
+			      "the file has no profiles");
+		return error_hint(error, "for the defaults, write 'profiles: {default: {}}'");
+	}
 	array_for_each(profile, &config->profiles)
 		if (complete_profile(profile, error) < 0) {
 			error_prefix(error, "profile %.80s", profile->name.text);

@@ -114,14 +114,17 @@ static int begin_session(struct recorder *recorder, struct cst_error **error)
 
 	recorder->session = session_open(&profile->request,
 					 &(struct session_options){ .is_service = true }, error);
-	if (!recorder->session || session_start(recorder->session, error) < 0)
+	/* A tracepoint patches the kernel, so it is set before the start saves the kernel's code.
+	 */
+	if (!recorder->session ||
+	    watches_start(&recorder->watches, recorder->loop, profile, error) < 0 ||
+	    session_start(recorder->session, error) < 0)
 		return -1;
 	array_for_each(note, &session_plan(recorder->session)->notes)
 		log_event(LOG_NOTICE, "note", "%s", *note);
 	if (save_baseline(recorder->session, &recorder->archive, profile, &no_baseline) < 0)
 		log_error(LOG_ERR, "save-failed", "nothing is saved for a probe", no_baseline);
-	if (watches_start(&recorder->watches, recorder->loop, profile, error) < 0 ||
-	    session_resume(recorder->session, error) < 0)
+	if (session_resume(recorder->session, error) < 0)
 		return -1;
 	recorder->resumed = moment_now();
 	return loop_check(sd_event_add_io(recorder->loop, &recorder->session_events,
