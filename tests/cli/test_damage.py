@@ -46,7 +46,8 @@ def damages(data, random):
         yield data[:random.choice([near, len(data) - 1 - near])]
         yield overwritten(data, near, random.randbytes(4))
         yield overwritten(data, len(data) - 1 - near, b"\xff" * 8)
-        yield overwritten(data, random.randrange(len(data)), random.choice([bytes, random.randbytes])(64))
+        fill = random.choice([bytes, random.randbytes])
+        yield overwritten(data, random.randrange(len(data)), fill(64))
 
 
 def test_any_file_may_be_cut_or_overwritten(cstrace, capture, tmp_path):
@@ -77,17 +78,18 @@ def executed(cstrace, arguments):
     return [address for start, end in spans for address in range(int(start, 0), int(end, 0), 4)]
 
 
-def test_damaged_trace_spares_the_flow_before_it_and_from_the_next_sync(cstrace, trace, capture, tmp_path):
+def test_flow_before_damage_and_from_the_next_sync_is_kept(cstrace, trace, capture, tmp_path):
     (folder, arguments), random = capture, Random(2)
     buffer = (trace.capture / "cstrace.bin").read_bytes()
     [path] = (path for path in folder.iterdir() if path.is_file() and buffer in path.read_bytes())
-    data, source, whole = path.read_bytes(), frames.source_bytes(buffer), executed(cstrace, arguments)
+    data, source = path.read_bytes(), frames.source_bytes(buffer)
+    whole = executed(cstrace, arguments)
     assert len(whole) == trace.instructions and source.count(SYNC) >= 3
 
     def length_of(piece):
         (tmp_path / "piece").write_bytes(piece)
-        return len(executed(cstrace, ["--protocol=etm4", "--framing=none", f"--image={trace.program}",
-                                      tmp_path / "piece"]))
+        return len(executed(cstrace, ["--protocol=etm4", "--framing=none", tmp_path / "piece",
+                                      f"--image={trace.program}"]))
 
     def source_before(offset):
         return frames.source_bytes(buffer[:offset])

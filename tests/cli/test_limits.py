@@ -42,7 +42,8 @@ def snapshot(tmp_path):
     def write(*dump_lists, **registers):
         shutil.copy(PROGRAM, tmp_path)
         (tmp_path / "trace.bin").write_bytes(ONE)
-        write_snapshot(tmp_path, [Core("trace.bin", REGISTERS | registers, each) for each in dump_lists])
+        cores = [Core("trace.bin", REGISTERS | registers, dumps) for dumps in dump_lists]
+        write_snapshot(tmp_path, cores)
         return tmp_path
 
     return write
@@ -123,7 +124,8 @@ def test_the_shape_of_a_manifest(capped, recording, rows, message):
 
 
 def test_filters_across_mappings(capped, recording):
-    maps = (f"- {{kind: map, pid: 1, address: {n}, size: 1, offset: {n}, image: 0}}\n" for n in range(5000))
+    maps = (f"- {{kind: map, pid: 1, address: {n}, size: 1, offset: {n}, image: 0}}\n"
+            for n in range(5000))
     edit(recording / "cstrace.yaml", "history:\n",
          "- {kind: include, size: 5000}\n" * 255 + "history:\n" + "".join(maps))
     assert "limit of 1048576 parts" in capped("info", recording).stderr
@@ -160,8 +162,8 @@ def test_decompressed_size(capped, file, saved):
 def test_instructions_walked_for_one_atom(capped, tmp_path):
     (tmp_path / "nops").write_bytes(bytes.fromhex("1f2003d5") * 2 * MIB)
     (tmp_path / "trace").write_bytes(run(0x1000) + perf.TAKEN * 10000)
-    ranges = capped("decode", "--format=ranges", "--protocol=etm4", "--framing=none", tmp_path / "trace",
-                    f"--image={tmp_path}/nops@0x1000", status=0).stdout
+    ranges = capped("decode", "--format=ranges", "--protocol=etm4", "--framing=none",
+                    tmp_path / "trace", f"--image={tmp_path}/nops@0x1000", status=0).stdout
     *walked, gap = lengths(ranges)
     assert gap == "image-mismatch" and "a million instructions with no branch" in ranges
     assert MIB <= sum(walked) <= MIB + 255

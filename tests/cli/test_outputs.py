@@ -60,7 +60,8 @@ def test_a_full_standard_output_is_a_failure(cstrace, formats, trace):
 def scattered(trace, tmp_path):
     """A snapshot whose trace, code and one ini file lie beside it, and links to those."""
     snapshot = copy_of(trace, tmp_path / "in")
-    for name, listed_in in ("cstrace.bin", "trace.ini"), ("program", "cpu_0.ini"), ("etm_0.ini", "snapshot.ini"):
+    for name, listed_in in [("cstrace.bin", "trace.ini"), ("program", "cpu_0.ini"),
+                            ("etm_0.ini", "snapshot.ini")]:
         (snapshot / name).rename(tmp_path / name)
         edit(snapshot / listed_in, f"={name}", f"=../{name}")
     (tmp_path / "link").symlink_to("program")
@@ -80,9 +81,10 @@ def test_a_debug_file_is_an_input(cstrace, trace, tmp_path):
     snapshot = copy_of(trace, tmp_path / "in")
     (tmp_path / "debug").mkdir()
     debug = tmp_path / "debug" / "symbols"
-    for arguments in ["--only-keep-debug", trace.program, debug], ["--strip-all", snapshot / "program"]:
+    for arguments in ["--only-keep-debug", trace.program, debug], ["-S", snapshot / "program"]:
         subprocess.run(["aarch64-linux-gnu-objcopy", *arguments], check=True)
-    said = cstrace("export", "--to=callgrind", f"--image-dir={debug.parent}", "-o", debug, snapshot, status=2)
+    said = cstrace("export", "--to=callgrind", f"--image-dir={debug.parent}", "-o", debug, snapshot,
+                   status=2)
     assert "would overwrite the input" in said.stderr
 
 
@@ -91,17 +93,19 @@ def test_a_root_gives_only_programs_to_a_snapshot(cstrace, trace, tmp_path):
     cstrace("export", "--to=snapshot", "-o", capture, trace.capture)
     shutil.rmtree(capture / "images")
     manifest = capture / "cstrace.yaml"
-    manifest.write_text(re.sub(r'path: "program", build-id: "\w+"', 'path: "/private"', manifest.read_text()))
+    edit(manifest, re.search(r'"program", build-id: "\w+"', manifest.read_text())[0], "/private")
     root.mkdir()
     (root / "private").write_text("not a program")
-    said = cstrace("export", "--to=snapshot", f"--symfs={root}", "-o", tmp_path / "out", capture).stderr
+    said = cstrace("export", "--to=snapshot", f"--symfs={root}", "-o", tmp_path / "out",
+                   capture).stderr
     assert "private is left out" in said and not (tmp_path / "out" / "images").exists()
 
 
 def test_a_link_in_a_folder_of_perf_brings_no_trace_from_outside(cstrace, trace, tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "in" / "data").symlink_to(trace.capture / "perf.data")
-    said = cstrace("export", "--to=snapshot", "-o", tmp_path / "out", tmp_path / "in", status=1).stderr
+    said = cstrace("export", "--to=snapshot", "-o", tmp_path / "out", tmp_path / "in",
+                   status=1).stderr
     assert "lies outside" in said and os.listdir(tmp_path) == ["in"]
 
 
@@ -116,6 +120,8 @@ def test_another_user_s_link_is_not_followed(cstrace, formats, trace, tmp_path):
     (tmp_path / "own").symlink_to("to-nothing")
     for to in formats:
         for name in *links, "to-folder/new", "own":
-            said = cstrace("export", f"--to={to}", "-o", tmp_path / name, trace.capture, status=2).stderr
+            said = cstrace("export", f"--to={to}", "-o", tmp_path / name, trace.capture,
+                           status=2).stderr
             assert "belongs to another user" in said
-    assert os.listdir(tmp_path / "private") == ["file"] and (tmp_path / "to-file").read_text() == "kept"
+    assert os.listdir(tmp_path / "private") == ["file"]
+    assert (tmp_path / "to-file").read_text() == "kept"

@@ -14,9 +14,9 @@ def main(words):
     for target in words or TARGETS:
         results = BUILD / "results" / target
         found = fuzz(target, results, f"-max_total_time={seconds}")
+        verdict = "no finding" if found.is_clean else f"FOUND: see {results}/log"
         print(f"{target}: {found.wall:.0f} s, {found.cpu:.0f} s of CPU, {found.executions} inputs,",
-              f"{found.edges} edges,", "no finding" if found.is_clean else f"FOUND: see {results}/log",
-              flush=True)
+              f"{found.edges} edges,", verdict, flush=True)
         is_clean &= found.is_clean
     return not is_clean
 

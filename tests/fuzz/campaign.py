@@ -17,7 +17,7 @@ Outcome = namedtuple("Outcome", "is_clean wall cpu executions edges")
 
 
 def fuzz(target, results, *options):
-    """Leaves the log and any finding in `results`, with the corpus, from which a later run goes on."""
+    """Leaves the log and any finding in `results`, with the corpus for a later run."""
     (results / "corpus").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, open(results / "log", "wb") as log:
         seeds.furnish(target, Path(folder))

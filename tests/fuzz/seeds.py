@@ -23,9 +23,10 @@ A_SYNC = "0000000000 80"
 # For each protocol: what starts a trace, packets to mix, and the register bits worth flipping.
 PROTOCOLS = {
     "etm4": ("0000000000000000000000 80 01 00 04 85 10 20 40 00 00 00 00 00 31",
-             "f7,f6,db,fd,c5,e3,d6,f5,95 13,96 21,9a 01 02 03 00,9b 11 02 00 00,90,91,81 c0 01 02 03"
-             " 04 05,82 00 01 00 00 20,06 1d 95 07,07,02 85 01,03 01 05,2d 01,2e 01,2f 01,30,34,"
-             "38,0e 01 02,0c 11,11,71,00 05,00 03,04,0a,0b,88,a0 03 04,ac 02,b4 05,01 0f 01 02 03 04",
+             "f7,f6,db,fd,c5,e3,d6,f5,95 13,96 21,9a 01 02 03 00,9b 11 02 00 00,90,91,"
+             "81 c0 01 02 03 04 05,82 00 01 00 00 20,06 1d 95 07,07,02 85 01,03 01 05,2d 01,2e 01,"
+             "2f 01,30,34,38,0e 01 02,0c 11,11,71,00 05,00 03,04,0a,0b,88,a0 03 04,ac 02,b4 05,"
+             "01 0f 01 02 03 04",
              {TRCCONFIGR: [0x1000, 0x810, 0xC8], TRCIDR0: [1 << 29, 1 << 15], TRCIDR2: [1 << 31],
               TRCIDR8: [4, 32]}),
     "etm3": (A_SYNC + "08 21 00 10 00 80",
@@ -37,8 +38,8 @@ PROTOCOLS = {
             "6e 01 02 03 04,08 01 20 00 00 21",
             {ETMCR: [0x1000, 1 << 29, 0xC000], ETMCCER: [3 << 28, 1 << 24]}),
     "stm": ("ff ff ff ff ff ff ff ff ff ff 0f 0f 30",
-            "41 01,7c,14 52 43 65,58 2a cb,ef,00,3f 21 43,02 00,ee 21 43 65 87 09 00 00 00,0f 06 03,"
-            "0f 08 f5 e5 01 00,2f 00,1f 10 20", {STMTCSR: [2]}),
+            "41 01,7c,14 52 43 65,58 2a cb,ef,00,3f 21 43,02 00,ee 21 43 65 87 09 00 00 00,"
+            "0f 06 03,0f 08 f5 e5 01 00,2f 00,1f 10 20", {STMTCSR: [2]}),
     "itm": (A_SYNC, "01 41,0b 00 00 00 80,28,70,c0 81 01,94 05,b4 81 80 80 00,30,05 20,0e 0f 10,"
             "17 80 10 00 08,57 00 10 00 00,b5 44", {ITMTCR: [4, 0x200]}),
 }
@@ -76,10 +77,12 @@ def snapshot_seeds(folder):
     text = "\n----\n".join((folder / f"{name}.ini").read_text() for name in names)
     yield text.encode()
     for old, new in [
-            ("\n[", "\r\n; é\n [ "), ("=coresight", "=source_data"), ("=coresight", "=dstream_coresight"),
+            ("\n[", "\r\n; é\n [ "), ("=coresight", "=source_data"),
+            ("=coresight", "=dstream_coresight"),
             ("file=cstrace.bin", 'file=cstrace.bin, "recording\\trace0.bin"'),
             ("[dump0]", "[dump]\nfile=program\naddress=0\nspace=EL1N\n[dump1]\nspace=H"),
-            ("ETM_1=ETR_1", "ETM_1(stream:0)=ETR_1,ETR_0"), ("cpu_1=ETM_1", "cpu_1=@address:0x1000"),
+            ("ETM_1=ETR_1", "ETM_1(stream:0)=ETR_1,ETR_0"),
+            ("cpu_1=ETM_1", "cpu_1=@address:0x1000"),
             ("ETM4\n\n[regs]", "PTM1.1\nlocation=address:0x1000\n[regs]\nETMCR(id:0,size:32)=0\n"
              "ETMCCER=0\nETMIDR=0x411cf312\nETMTRACEIDR=16"),
             ("ETM4\n\n[regs]", "STM\n[regs]\nSTMTCSR=0x100005"), ("Cortex-A57", "Cortex-M4")]:
@@ -149,18 +152,23 @@ def device_tree_seeds():
 
 FILTERS = [
     b"filter=filter odd, start 0x120 @program,stop even #1\nexclude=odd / even",
-    b"kernel\nuser=yes\nfilter=tracestop schedule, filter 0xffff800080000000/4K\nexclude=* @ program",
+    b"kernel\nuser=yes\nfilter=tracestop schedule, filter 0xffff800080000000/4K\n"
+    b"exclude=* @ program",
     b"cpu=0,2-3\nduration=1.5s\nwindow=2ms\nevery=1m\nbuffer-size=16 MB\nsync-period=0x100\n"
     b"sink=tmc_etr0/\nbackend=perf\npid=7\nno-cycles=off\nfilter=0x400120/0x10",
 ]
-KALLSYMS = "ffff800080000000 T _text\nffff800080000100 t schedule\nffff800080000200 t fill\t[module]\n"
+KALLSYMS = """\
+ffff800080000000 T _text
+ffff800080000100 t schedule
+ffff800080000200 t fill\t[module]
+"""
 
 
 def configuration_seeds():
     for path in sorted((TESTS.parent / "etc").rglob("*.yaml")):
         text = re.sub(r"(?m)^ *# .*\n", "", path.read_text())
         yield text.replace("#", "").encode()
-    yield b"profiles: {a: {cpu: [0, 2-3], filter: [odd, 'stop 0x10 @x'], pid: 7, triggers: {timer: 1s}}}"
+    yield b"profiles: {a: {cpu: [0, 2-3], filter: [odd, 'stop 0x10 @x'], pid: 7}}"
 
 
 # Each takes the folder in which the target will run.

@@ -64,6 +64,6 @@ void fuzz_configuration(struct input input)
 	input_save(input, "cstraced.yaml");
 	config = config_read("cstraced.yaml", &error);
 	expect(config || fnmatch("cstraced.yaml:[1-9]*", cst_error_message(error), 0) == 0);
-	if (succeeded(config, &error))
-		expect(config->profile->request.ring && config->profile->name.text);
+	expect(!config || (config->profile->request.ring && config->profile->name.text));
+	succeeded(config, &error);
 }
