@@ -8,10 +8,14 @@ from .results import slowdown
 
 
 @functools.cache
-def timings():
+def run_script():
     # It builds for the board and downloads a kernel, so it keeps the user's cache and proxy.
-    result = subprocess.run([tools.ROOT / "tests/board/timing"], stdin=subprocess.DEVNULL,
-                            stdout=subprocess.PIPE, text=True, check=False)
+    return subprocess.run([tools.ROOT / "tests/board/timing"], stdin=subprocess.DEVNULL,
+                          stdout=subprocess.PIPE, text=True, check=False)
+
+
+def timings():
+    result = run_script()
     expect("the status of tests/board/timing", result.returncode, 0)
     return {name: float(seconds) for name, seconds in map(str.split, result.stdout.splitlines())}
 
