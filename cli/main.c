@@ -12,7 +12,11 @@ static const struct command {
 	{ "record", command_record, "Trace a command, a process or the whole machine" },
 	{ "topology", command_topology, "Show sources, links, sinks and the paths between them" },
 	{ "doctor", command_doctor, "Say whether this machine can trace, and what to change" },
+#ifdef HAVE_SERVICE
 	{ "ctl", command_ctl, "Control cstraced, the flight recorder" },
+#else
+	{ "ctl", NULL, NULL },
+#endif
 	{ "info", command_info, "Summarise a capture" },
 	{ "decode", command_decode, "Print what ran, in order" },
 	{ "report", command_report, "Print an exact profile" },

@@ -8,16 +8,24 @@ import pytest
 from tests.conftest import BUILD, ROOT
 from tests.release.conftest import output
 
-COMMANDS = "record topology doctor info decode report export diff".split()
+COMMANDS = "record topology doctor ctl info decode report export diff".split()
 # Each page, and the command whose --help it holds.
 PAGES = {"cli/cstrace.1": "cstrace",
-         **{f"cli/cstrace-{name}.1": f"cstrace {name}" for name in COMMANDS}}
+         **{f"cli/cstrace-{name}.1": f"cstrace {name}" for name in COMMANDS},
+         "daemon/service/cstraced.8": "cstraced"}
 VERSION = re.search(r"AC_INIT\(\[cstrace\], \[(.*?)\]", (ROOT / "configure.ac").read_text())[1]
 ENVIRONMENT = os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}", "LC_ALL": "C"}
 
 
 def ask(command, option):
     return output(*command.split(), option, env=ENVIRONMENT)
+
+
+def show(page):
+    shown = output("sh", "-c", 'man --warnings -l "$0" 2>&1', BUILD / page,
+                   env=ENVIRONMENT | {"MANWIDTH": "200"})
+    assert "warning:" not in shown
+    return shown
 
 
 def words(text):
@@ -52,11 +60,13 @@ def test_help_has_examples_and_there_is_a_version(command):
 
 @pytest.mark.parametrize("page, command", PAGES.items())
 def test_manual_page_says_all_that_help_does(page, command):
-    shown = output("sh", "-c", 'man --warnings -l "$0" 2>&1', BUILD / page,
-                   env=ENVIRONMENT | {"MANWIDTH": "200"})
-    assert "warning:" not in shown
     helped = re.sub(r"Mandatory or optional[^.]*|^Usage:|\n  or:", "", ask(command, "--help"))
-    assert words(helped) - words(shown) == set()
+    assert words(helped) - words(show(page)) == set()
+
+
+def test_configuration_page_holds_the_default_file():
+    default = (ROOT / "etc/cstraced.yaml").read_text()
+    assert " ".join(default.split()) in " ".join(show("daemon/service/cstraced.yaml.5").split())
 
 
 @pytest.mark.parametrize("command", list(PAGES.values())[1:])
@@ -68,6 +78,7 @@ def test_completion_offers_every_option(command, tmp_path):
 @pytest.mark.parametrize("line, offers", [
     ("cstrace ", {*COMMANDS, "--help", "--version"}),
     ("cstrace re", {"record", "report"}),
+    ("cstrace ctl st", {"status", "start", "stop"}),
     ("cstrace topology --format=", {"tree", "json", "dot"}),
     ("cstrace decode --format=j", {"jsonl"}),
     ("cstrace report --by l", {"line"}),

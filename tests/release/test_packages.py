@@ -6,12 +6,12 @@ import pytest
 
 from tests.board import flow
 from tests.board.board import Board
-from tests.cli.inputs import truth
+from tests.cli.inputs import info, truth
 from tests.conftest import ROOT
 from tests.release.conftest import output, run
 from tests.tracer import flow_digest
 
-PACKAGES = {"cstrace", "libcstrace0", "libcstrace-dev"}
+PACKAGES = {"cstrace", "cstraced", "libcstrace0", "libcstrace-dev"}
 RECORD = "cstrace record -o capture -- work"
 
 
@@ -48,6 +48,8 @@ def jobs(arm64, tmp_path_factory):
         "record": RECORD,
         "library": "cstrace decode --format=ranges ../record/capture >ranges\n"
                    "print-instructions ../record/capture | wc -l",
+        "service": "systemctl start cstraced\nwork\ncp -r $(cstrace ctl snapshot) capture\n"
+                   "systemctl stop cstraced",
     }, "--systemd", *(f"--deb={file}" for file in arm64.values()), log=True)
 
 
@@ -67,6 +69,15 @@ def test_packaged_command_records(jobs, cstrace):
 def test_packaged_library_decodes(jobs):
     job = jobs["library"].check()
     assert int(job.stdout) == flow_digest((job.folder / "ranges").read_text())[0] > 0
+
+
+def test_packaged_service_saves_a_capture(jobs, cstrace):
+    assert info(cstrace, jobs["service"].check().folder / "capture")["instructions"] > 0
+
+
+def test_service_package_makes_its_group_and_keeps_an_edited_configuration(arm64):
+    assert "systemd-sysusers" in output("dpkg-deb", "--info", arm64["cstraced"], "postinst")
+    assert "cstraced.yaml" in output("dpkg-deb", "--info", arm64["cstraced"], "conffiles")
 
 
 def test_small_build_records_on_a_bare_root(cstrace, tmp_path, tmp_path_factory):
