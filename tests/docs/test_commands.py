@@ -28,6 +28,7 @@ NOT_RUN_HERE = [
     r"cc examples/print-instructions",  # and this
 ]
 RUN_BY_RELEASE_TESTS = {"From a clone", "From a tarball", "Cross-building"}
+SLOW = {"docs/migrating.md"}  # two dozen recordings, half of them by perf
 ON_BOARD = re.compile(r"(?!\./run).*(cstrace (record|doctor|ctl|topology(?!.*--dtb))|cstraced|"
                       r"perf (record|archive)|systemctl|journalctl|busctl|/dev/tmc|/sys/|"
                       r"/(etc|var/lib)/cstrace)")
@@ -85,6 +86,13 @@ def board_script(name, lines):
                       "set -x -o pipefail", *lines])
 
 
+def with_kernel_symbols(text):
+    """They are hidden unless the command needs them, which saves perf many seconds."""
+    if not re.search("--kernel|--kcore", text):
+        return text
+    return f"sysctl -w kernel.kptr_restrict=0\n{text}\nsysctl -w kernel.kptr_restrict=2"
+
+
 def prepare_sources(folder, program, groups):
     """The board's copy of a page's folder, with what the page compiles before it goes there."""
     shutil.copytree(ROOT / "examples", folder / "examples")
@@ -100,37 +108,34 @@ def board(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def jobs(board):
+def jobs(board, request):
     program = board.compile(PROGRAMS / "program.c", "-static", "-Wl,--build-id")
     shutil.copy(PROGRAMS / "stage.sh", board.bin)
     shutil.copy(ROOT / "tests/board/programs/raw-capture.sh", board.bin)
     prepare_sources(board.folder / "sources/stage", program, [])
-    # Hiding the kernel's symbols saves perf many seconds.
     scripts = {"stage": board_script("stage", ["sysctl -w kernel.kptr_restrict=2", "make_stage",
-                                               "cp -a . /host/stage/files"])}
-    for page in PAGES:
+                                               "hand_over /host/stage/files.tar"])}
+    for page in (item.callspec.params["page"] for item in request.session.items
+                 if item.function is test_page):
         name, groups, lines = name_of(page), groups_of(page), []
         for number, (on_board, texts) in enumerate(groups):
             for text in texts * on_board:
                 lines += ["start_process"] * ("$PID" in text and "start_process" not in lines)
-                lines.append(f"sysctl -qw kernel.kptr_restrict={0 if needs_symbols(text) else 2}")
-                lines.append(text)
-            lines += [f"cp -a . /host/{name}/{number}"] * (on_board and number + 1 < len(groups))
+                lines.append(with_kernel_symbols(text))
+            lines += [f"hand_over /host/{name}/{number}.tar"] * on_board
         if lines:
             prepare_sources(board.folder / "sources" / name, program, groups)
             scripts[name] = board_script(name, lines)
+        if any("systemctl" in line for line in lines):
             scripts[f"after-{name}"] = "systemctl stop cstraced"
-    return board.run(scripts, "--systemd")
-
-
-def needs_symbols(text):
-    return not text.startswith("perf record") or "--kcore" in text
+    return board.run(scripts, "--systemd", timeout=1800)
 
 
 @pytest.fixture(scope="module")
 def stage(jobs):
     """Every file that an example may read without having made it."""
-    folder = jobs["stage"].check().folder / "files"
+    folder = jobs["stage"].check().folder
+    subprocess.run(["tar", "-xf", "files.tar"], cwd=folder, check=True)
     for name in ("root/tmp/stage", "rootfs/tmp/docs-perf-data", "build", "linux"):
         (folder / name).mkdir(parents=True)
         shutil.copy(folder / "program", folder / name)
@@ -150,7 +155,8 @@ def with_traced_thread(text):
                                 "jq -n 'first(inputs.tid | values)')")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if groups_of(page)])
+@pytest.mark.parametrize("page", [pytest.param(page, marks=[pytest.mark.slow] * (page in SLOW))
+                                  for page in PAGES if groups_of(page)])
 def test_page(page, jobs, stage, tmp_path):
     folder = shutil.copytree(stage, tmp_path / "page", symlinks=True)
     groups, lines = groups_of(page), []
@@ -159,8 +165,9 @@ def test_page(page, jobs, stage, tmp_path):
             unknown = [text for text in texts if not ON_HOST.match(text)]
             assert not unknown, "say in this file which machine runs these"
             lines += [with_traced_thread(text) for text in texts]
-        elif (made := jobs[name_of(page)].check().folder / str(number)).exists():
-            lines += [f"rm -rf $(ls {made})", f"cp -a {made}/. ."]
+        else:
+            made = jobs[name_of(page)].check().folder / f"{number}.tar"
+            lines.append(f"rm -rf $(tar -tf {made} | cut -d/ -f2) && tar -xf {made}")
     # ./run needs the real home, for its caches.
     home = {} if any(line.startswith("./run") for line in lines) else {"HOME": str(folder)}
     run_on_host(lines, folder, **home)

@@ -6,12 +6,19 @@
 trace_by_hand() (
 	# shellcheck source=tests/board/programs/raw-capture.sh
 	. /opt/bin/raw-capture.sh
-	user_mode 0
+	user_mode $((1 << 27))
 	capture ./program
 )
 
+# hand_over FILE: packs this folder for the host. The shared folder is slow with small writes.
+hand_over() {
+	tar -cf /tmp/folder.tar .
+	dd if=/tmp/folder.tar of="$1" bs=500k
+}
+
 # The board has no bash, which `perf archive` is written in.
 perf_archive() {
+	rm -rf ~/.debug/'[kernel.kallsyms]'
 	tar -cjf perf.data.tar.bz2 -C ~/.debug .
 }
 
@@ -28,9 +35,9 @@ make_stage() {
 	cstrace record -o probe.out --sink=tpiu -- ./program
 	mv /host/tpiu.bin probe.bin
 	perf record -e cs_etm//u -- ./program
-	cp -r ~/.debug .
+	rm -rf ~/.debug/'[kernel.kallsyms]'
+	cp -a ~/.debug .
 	trace_by_hand
-	cp /sys/firmware/fdt board.dtb
 	start_process
 	until grep -q program "/proc/$PID/comm"; do :; done
 	cat "/proc/$PID/maps" >maps.txt
