@@ -51,6 +51,8 @@ build_debs() {
 	echo "Building packages for $architecture" >&2
 	(
 		cd "$folder/cstrace-$architecture" || exit
+		# debhelper gives the build a home of its own, and with it an empty cache.
+		export CCACHE_DIR=${CCACHE_DIR:-${CSTRACE_CACHE%/*}/ccache}
 		export DEB_BUILD_OPTIONS="nocheck terse ${DEB_BUILD_OPTIONS:-}"
 		if [[ $architecture == "$native" ]]; then
 			! command -v ccache >/dev/null || export CC="ccache gcc"
