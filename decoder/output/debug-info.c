@@ -31,26 +31,95 @@ const char *die_function_name(Dwarf_Die *die)
 		       ?: die_string(die, DW_AT_MIPS_linkage_name) ?: die_string(die, DW_AT_name);
 }
 
+bool debug_unit_keeps(const struct debug_unit *unit, uint64_t low, uint64_t high)
+{
+	return low < high && (low || high == unit->end_from_zero);
+}
+
 /* Gives the count added. */
-static size_t add_spans(const struct debug_info *info, span_table *spans, Dwarf_Die *die,
+static size_t add_spans(const struct debug_unit *unit, span_table *spans, Dwarf_Die *die,
 			uint32_t value)
 {
 	size_t before = spans->count;
 	Dwarf_Addr base, low, high;
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &low, &high)) > 0;) {
-		/* The linker moves the code that it discards to address 0. */
-		if (low >= high || (low == 0 && !info->has_code_at_zero))
-			continue;
-		if (!array_append(spans, (struct span){ low, high, value, NO_SPAN }))
+		/* A function, or an inlined call, need not fill the piece that it starts. */
+		bool is_part = spans == &unit->spans && low < high && high < unit->end_from_zero;
+
+		if ((is_part || debug_unit_keeps(unit, low, high)) &&
+		    !array_append(spans, (struct span){ low, high, value, NO_SPAN }))
 			break;
 	}
 	return spans->count - before;
 }
 
-static void index_units(struct debug_info *info)
+/* The least end, of @least or more, among the ranges of @die that start at 0; or 0. */
+static uint64_t end_from_zero(Dwarf_Die *die, uint64_t least)
 {
-	struct debug_unit unit = { 0 };
+	Dwarf_Addr base, low, high, best = 0;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &low, &high)) > 0;)
+		if (!low && high >= least && (!best || high < best))
+			best = high;
+	return best;
+}
+
+/* DWARF has the name of the original for a clone such as NAME.isra.0. */
+static bool is_symbol_at(const struct cst_image *image, uint64_t offset, const char *name)
+{
+	struct cst_symbol symbol;
+
+	for (size_t i = 0; image_symbol_name(image, i, &symbol) && symbol.offset <= offset; i++)
+		if (symbol.offset == offset && strcspn(symbol.name, ".") == strlen(name) &&
+		    strncmp(symbol.name, name, strlen(name)) == 0)
+			return true;
+	return false;
+}
+
+/* The search for the one function, of all that DWARF places at 0, that is really there. */
+struct zero_search {
+	const struct cst_image *image;
+	uint64_t offset;
+	bool has_candidates;
+	Dwarf_Die found;
+};
+
+static int try_function(Dwarf_Die *die, void *context)
+{
+	struct zero_search *search = context;
+
+	if (!end_from_zero(die, 1))
+		return DWARF_CB_OK;
+	search->has_candidates = true;
+	if (!is_symbol_at(search->image, search->offset, die_function_name(die) ?: ""))
+		return DWARF_CB_OK;
+	search->found = *die;
+	return DWARF_CB_ABORT;
+}
+
+/* Firmware can have code at 0. Its symbol tells it from what was dropped; assembly may have none.
+ */
+static void find_code_at_zero(const struct cst_image *image, struct debug_unit *unit)
+{
+	struct zero_search search = { .image = image };
+	struct cst_symbol symbol;
+
+	if (!end_from_zero(&unit->die, 1) || !image_offset_of(image, 0, &search.offset) ||
+	    !cst_image_symbol(image, search.offset, &symbol))
+		return;
+	dwarf_getfuncs(&unit->contents, try_function, &search, 0);
+	if (search.found.addr) {
+		unit->function_at_zero = search.found.addr;
+		unit->end_from_zero = end_from_zero(&unit->die, end_from_zero(&search.found, 1));
+	} else if (!search.has_candidates) {
+		unit->end_from_zero = end_from_zero(&unit->die, 1);
+	}
+}
+
+static void index_units(struct debug_info *info, const struct cst_image *image)
+{
+	struct debug_unit unit = { 0 }, *added;
 	Dwarf_CU *at = NULL;
 	uint8_t type;
 
@@ -62,7 +131,9 @@ static void index_units(struct debug_info *info)
 		unit.directory = die_string(&unit.die, DW_AT_comp_dir);
 		if (!array_append(&info->units, unit))
 			break;
-		add_spans(info, &info->spans, &unit.die, info->units.count - 1);
+		added = &info->units.items[info->units.count - 1];
+		find_code_at_zero(image, added);
+		add_spans(added, &info->spans, &unit.die, info->units.count - 1);
 	}
 	spans_index(&info->spans);
 }
@@ -79,8 +150,7 @@ struct debug_info *debug_info_open(const struct cst_image *image)
 {
 	const char *path = image_debug_file(image);
 	struct debug_info *info = path ? calloc(1, sizeof(*info)) : NULL;
-	struct cst_symbol symbol;
-	uint64_t size, offset;
+	uint64_t size;
 
 	if (!info)
 		return NULL;
@@ -90,9 +160,7 @@ struct debug_info *debug_info_open(const struct cst_image *image)
 		debug_info_free(info);
 		return NULL;
 	}
-	info->has_code_at_zero =
-		image_offset_of(image, 0, &offset) && cst_image_symbol(image, offset, &symbol);
-	index_units(info);
+	index_units(info, image);
 	return info;
 }
 
@@ -103,6 +171,7 @@ void debug_info_free(struct debug_info *info)
 	array_for_each(unit, &info->units) {
 		array_free(&unit->scopes);
 		array_free(&unit->spans);
+		array_free(&unit->rows);
 	}
 	array_free(&info->units);
 	array_free(&info->spans);
@@ -119,39 +188,47 @@ struct debug_unit *debug_info_unit(const struct debug_info *info, uint64_t addre
 	return index == NO_SPAN ? NULL : &info->units.items[index];
 }
 
-static void index_scopes(const struct debug_info *info, struct debug_unit *unit, Dwarf_Die *parent,
-			 uint32_t caller, unsigned int depth)
+/* What was inlined into a dropped function counts from 0 too, and so can seem to lie anywhere. */
+static bool is_kept_scope(const struct debug_unit *unit, Dwarf_Die *die, uint32_t caller)
+{
+	if (dwarf_tag(die) == DW_TAG_inlined_subroutine)
+		return caller != NO_SPAN;
+	return dwarf_tag(die) == DW_TAG_subprogram &&
+	       (!unit->end_from_zero || die->addr == unit->function_at_zero ||
+		!end_from_zero(die, 1));
+}
+
+static void index_scopes(struct debug_unit *unit, Dwarf_Die *parent, uint32_t caller,
+			 unsigned int depth)
 {
 	Dwarf_Die die;
 
 	if (depth > NESTING_LIMIT || dwarf_child(parent, &die) != 0)
 		return;
 	do {
-		int tag = dwarf_tag(&die);
-		bool is_inlined = tag == DW_TAG_inlined_subroutine;
-		uint32_t inner = caller;
+		bool is_function = dwarf_tag(&die) == DW_TAG_subprogram;
+		uint32_t outer = is_function ? NO_SPAN : caller, inner = outer;
 
-		if ((is_inlined || tag == DW_TAG_subprogram) && array_reserve(&unit->scopes, 1) &&
-		    add_spans(info, &unit->spans, &die, unit->scopes.count)) {
+		if (is_kept_scope(unit, &die, caller) && array_reserve(&unit->scopes, 1) &&
+		    add_spans(unit, &unit->spans, &die, unit->scopes.count)) {
 			inner = unit->scopes.count++;
-			unit->scopes.items[inner] =
-				(struct debug_scope){ die, is_inlined ? caller : NO_SPAN };
+			unit->scopes.items[inner] = (struct debug_scope){ die, outer };
 		}
-		index_scopes(info, unit, &die, inner, depth + 1);
+		index_scopes(unit, &die, inner, depth + 1);
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
-void debug_info_index_scopes(const struct debug_info *info, struct debug_unit *unit)
+void debug_unit_index_scopes(struct debug_unit *unit)
 {
 	if (!unit->has_scopes) {
-		index_scopes(info, unit, &unit->contents, NO_SPAN, 0);
+		index_scopes(unit, &unit->contents, NO_SPAN, 0);
 		spans_index(&unit->spans);
 		unit->has_scopes = true;
 	}
 }
 
-uint32_t debug_info_scope(const struct debug_info *info, struct debug_unit *unit, uint64_t address)
+uint32_t debug_unit_scope(struct debug_unit *unit, uint64_t address)
 {
-	debug_info_index_scopes(info, unit);
+	debug_unit_index_scopes(unit);
 	return spans_find(&unit->spans, address);
 }

@@ -6,7 +6,7 @@
 
 #include "common/hash-map.h"
 #include "common/text.h"
-#include "decoder/output/debug-info.h"
+#include "decoder/output/line-rows.h"
 
 /* DW_AT_GNU_discriminator, which elfutils does not name. */
 #define ATTRIBUTE_DISCRIMINATOR 0x2136
@@ -95,10 +95,14 @@ const char *source_lines_path(struct source_lines *lines, const char *directory,
 	}
 }
 
-const char *source_lines_unit_path(struct source_lines *lines, const struct debug_unit *unit,
-				   const char *file)
+const char *source_lines_unit_file(struct source_lines *lines, const struct debug_unit *unit,
+				   Dwarf_Die *root, uint64_t index)
 {
+	Dwarf_Files *files;
 	const char *directory = unit->directory;
+	const char *file = dwarf_getsrcfiles(root, &files, NULL) == 0
+				   ? dwarf_filesrc(files, index, NULL, NULL)
+				   : NULL;
 	struct hash_entry *entry =
 		file ? hash_map_put(&lines->joined, (uintptr_t)file, (uintptr_t)directory) : NULL;
 
@@ -119,16 +123,15 @@ static struct debug_unit *find_line(struct source_lines *lines, const struct cst
 	struct debug_info *info = source_lines_info(lines, image);
 	uint64_t address = info ? cst_image_link_address(image, offset) : 0;
 	struct debug_unit *unit = info ? debug_info_unit(info, address) : NULL;
-	Dwarf_Line *line = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
-	int number;
+	const struct line_row *row = unit ? line_rows_find(info, unit, address) : NULL;
 
-	if (!line || dwarf_lineno(line, &number) != 0)
+	if (!row)
 		return NULL;
 	*frame = (struct source_frame){
-		.file = source_lines_unit_path(lines, unit, dwarf_linesrc(line, NULL, NULL)),
-		.line = number,
+		.file = source_lines_unit_file(lines, unit, &unit->die, row->file),
+		.line = row->line,
+		.discriminator = row->discriminator,
 	};
-	dwarf_linediscriminator(line, &frame->discriminator);
 	lines->were_found = true;
 	return unit;
 }
@@ -147,17 +150,12 @@ bool source_lines_find(struct source_lines *lines, const struct cst_image *image
 struct source_frame source_lines_call_site(struct source_lines *lines, struct debug_unit *unit,
 					   Dwarf_Die *inlined)
 {
-	struct source_frame site = {
+	return (struct source_frame){
+		.file = source_lines_unit_file(lines, unit, &unit->contents,
+					       die_number(inlined, DW_AT_call_file)),
 		.line = die_number(inlined, DW_AT_call_line),
 		.discriminator = die_number(inlined, ATTRIBUTE_DISCRIMINATOR),
 	};
-	uint64_t index = die_number(inlined, DW_AT_call_file);
-	Dwarf_Files *files;
-
-	if (dwarf_getsrcfiles(&unit->contents, &files, NULL) == 0)
-		site.file = source_lines_unit_path(lines, unit,
-						   dwarf_filesrc(files, index, NULL, NULL));
-	return site;
 }
 
 size_t source_lines_frames(struct source_lines *lines, const struct cst_image *image,
@@ -170,8 +168,7 @@ size_t source_lines_frames(struct source_lines *lines, const struct cst_image *i
 	if (!unit)
 		return 0;
 	lines->frames.count = 0;
-	index = debug_info_scope(source_lines_info(lines, image), unit,
-				 cst_image_link_address(image, offset));
+	index = debug_unit_scope(unit, cst_image_link_address(image, offset));
 	do {
 		struct debug_scope *scope = index == NO_SPAN ? NULL : &unit->scopes.items[index];
 

@@ -47,9 +47,9 @@ bool source_lines_were_found(const struct source_lines *lines);
 struct debug_info *source_lines_info(struct source_lines *lines, const struct cst_image *image);
 /* Joins a file name from DWARF to @directory, without "." or "..". NULL when memory runs out. */
 const char *source_lines_path(struct source_lines *lines, const char *directory, const char *file);
-/* The path, as in a frame, of a file name that libdw gave for @unit; NULL for NULL. */
-const char *source_lines_unit_path(struct source_lines *lines, const struct debug_unit *unit,
-				   const char *file);
+/* The path, as in a frame, of file @index of the table of @root, which @unit uses; or NULL. */
+const char *source_lines_unit_file(struct source_lines *lines, const struct debug_unit *unit,
+				   Dwarf_Die *root, uint64_t index);
 /* Where the call stands that @inlined replaced; no function. */
 struct source_frame source_lines_call_site(struct source_lines *lines, struct debug_unit *unit,
 					   Dwarf_Die *inlined);

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.cli import texts
+from tests.cli.packets import SYNC, TAKEN, on
+from tests.cli.profiles import report
 
 SQUARES = Path(__file__).parent / "programs" / "squares.c"
 INLINED_LINE = "return value * value + result;"
@@ -28,6 +30,46 @@ def test_lines_and_inlined_frames_agree_with_addr2line(cstrace, traced, flags):
     for address, source in sources:
         expected = texts.binutil("addr2line", "-i", "-e", plain.program, hex(address))
         assert re.findall(r"/\S+:\d+", source) == re.findall(r"/\S+:\d+", expected)
+
+
+def places(cstrace, capture):
+    """The file, line and inlined frames of each instruction that has any."""
+    listing = texts.instructions(cstrace("decode", "--source", capture).stdout)
+    return [re.sub(r"/\S+/", "", each.source) for each in listing if each.source]
+
+
+@pytest.mark.parametrize("flags", ["-O1 -g", "-O1 -gdwarf-4 -fuse-ld=gold"])
+def test_code_that_the_linker_dropped_lends_no_lines(cstrace, traced, flags):
+    """In a PIE, its rows and inlined calls, counted from 0, reach over the real code."""
+    flags += " -ffunction-sections -Wl,--gc-sections"
+    dropped = "void dropped(int i) {\n" + "result = square(i++);\n" * 300 + "}\n"
+    plain, padded = (traced(SQUARES.read_text() + extra, flags=flags).capture for extra in ("", dropped))
+    assert places(cstrace, padded) == places(cstrace, plain) != []
+
+    def lines(capture):
+        rows = report(cstrace, "--by=line", capture)["rows"]
+        return {name.rsplit("/")[-1]: row["self"] for name, row in rows.items() if "program.c" in name}
+
+    assert lines(padded) == lines(plain) != {}
+
+
+def test_firmware_at_address_zero_keeps_its_own_lines(cstrace, compiled, tmp_path):
+    source = ("volatile int sink;\n"
+              "static inline __attribute__((always_inline)) void bump(void) { sink++; }\n"
+              "void shorter(void) { sink = 0; }\n"
+              "void _start(void) {\n"
+              "  sink = 1;\n"
+              "  bump();\n"
+              "  for (;;);\n"
+              "}\n"
+              "void longer(void) {\n" + "bump();\n" * 20 + "}\n")
+    program = compiled(source, "-O1 -g -nostdlib -static -ffunction-sections "
+                               "-Wl,--gc-sections,-Ttext=0,--build-id=none")
+    trace = tmp_path / "trace.bin"
+    trace.write_bytes(SYNC + on(0, 1) + TAKEN)
+    listing = cstrace("decode", "--source", "--protocol=etm4", "--framing=none", "--image", program, trace)
+    found = [re.sub(r"/\S+/program.c:", "", each.source) for each in texts.instructions(listing.stdout)]
+    assert set(found) == {"5", "2 in bump, inlined at 6", "7"}
 
 
 def test_source_text_is_interleaved(cstrace, traced):

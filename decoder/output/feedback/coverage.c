@@ -7,8 +7,8 @@
 #include "decoder/image/search.h"
 #include "decoder/isa/isa.h"
 #include "decoder/output/feedback/code-map.h"
-#include "decoder/output/feedback/line-rows.h"
 #include "decoder/output/feedback/reach.h"
+#include "decoder/output/line-rows.h"
 
 struct walk {
 	struct coverage *coverage;
@@ -23,7 +23,7 @@ struct walk {
 	bool has_run, is_out_of_memory;
 
 	struct debug_unit *unit;
-	Dwarf_Files *files;
+	line_rows rows;
 	ARRAY(uint64_t) loops; /* by scope: how often its own branches led back to its entry */
 	unsigned int it_left; /* instructions that a T32 IT still makes conditional */
 };
@@ -44,10 +44,9 @@ static void add_point(struct walk *walk, struct point point)
 	walk->is_out_of_memory |= !array_append(&walk->coverage->points, point);
 }
 
-static const char *path_of(const struct walk *walk, Dwarf_Files *files, uint64_t index)
+static const char *path_of(const struct walk *walk, Dwarf_Die *root, uint64_t index)
 {
-	return source_lines_unit_path(walk->coverage->lines, walk->unit,
-				      dwarf_filesrc(files, index, NULL, NULL));
+	return source_lines_unit_file(walk->coverage->lines, walk->unit, root, index);
 }
 
 static uint64_t copy_of(const struct walk *walk, uint32_t scope)
@@ -110,9 +109,8 @@ static void add_branches(struct walk *walk, const struct row *row)
 }
 
 /* A row counts as its first instruction does: compilers let one run on into a later block. */
-static void add_row(void *context, const struct line_row *found)
+static void add_row(struct walk *walk, const struct line_row *found)
 {
-	struct walk *walk = context;
 	struct row row = { .address = found->address, .size = found->size };
 
 	/* Several units can describe the one copy of a function that the linker kept. */
@@ -120,9 +118,9 @@ static void add_row(void *context, const struct line_row *found)
 	    !image_offset_of(walk->subject->image, row.address, &row.offset) ||
 	    row.offset > walk->size || row.size > walk->size - row.offset)
 		return;
-	row.scope = debug_info_scope(walk->info, walk->unit, row.address);
+	row.scope = debug_unit_scope(walk->unit, row.address);
 	row.point = (struct point){
-		.file = path_of(walk, walk->files, found->file),
+		.file = path_of(walk, &walk->unit->die, found->file),
 		.line = found->line,
 		.kind = POINT_LINE,
 		.has_code = row.size,
@@ -157,13 +155,11 @@ static struct source_frame heading_of(struct walk *walk, Dwarf_Die *die, uint64_
 {
 	struct source_frame place = { .line = die_number(die, DW_AT_decl_line) };
 	Dwarf_Attribute file;
-	Dwarf_Files *files;
 	Dwarf_Die unit;
 
 	if (place.line && dwarf_attr_integrate(die, DW_AT_decl_file, &file) &&
-	    dwarf_cu_die(file.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
-	    dwarf_getsrcfiles(&unit, &files, NULL) == 0)
-		place.file = path_of(walk, files, die_number(die, DW_AT_decl_file));
+	    dwarf_cu_die(file.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+		place.file = path_of(walk, &unit, die_number(die, DW_AT_decl_file));
 	else if (image_offset_of(walk->described, entry, &entry))
 		source_lines_find(walk->coverage->lines, walk->described, entry, &place);
 	place.function = die_function_name(die);
@@ -197,15 +193,15 @@ static void add_function(struct walk *walk, uint32_t index)
 
 static void add_unit(struct walk *walk, struct debug_unit *unit)
 {
-	if (dwarf_getsrcfiles(&unit->die, &walk->files, NULL) != 0)
-		return;
 	walk->unit = unit;
-	walk->loops.count = 0;
-	debug_info_index_scopes(walk->info, unit);
-	walk->is_out_of_memory |= !array_extend_to(&walk->loops, unit->scopes.count);
+	walk->loops.count = walk->rows.count = 0;
+	debug_unit_index_scopes(unit);
+	walk->is_out_of_memory |= !array_extend_to(&walk->loops, unit->scopes.count) ||
+				  !line_rows_read(walk->info, unit, &walk->rows);
 	if (walk->is_out_of_memory)
 		return;
-	line_rows_visit(walk->info, unit, add_row, walk);
+	array_for_each(row, &walk->rows)
+		add_row(walk, row);
 	for (uint32_t i = 0; i < unit->scopes.count; i++)
 		add_function(walk, i);
 }
@@ -255,6 +251,7 @@ int coverage_gather(struct coverage *coverage, const struct count_tables *tables
 	array_free(&walk.code.marks);
 	array_free(&walk.counts);
 	array_free(&walk.loops);
+	array_free(&walk.rows);
 	hash_map_free(&walk.reach.whole_functions);
 	return result;
 }

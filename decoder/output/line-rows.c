@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "decoder/output/feedback/line-rows.h"
+#include "decoder/output/line-rows.h"
 
 #include <dwarf.h>
 
 #include "decoder/analysis/dwarf-cursor.h"
 #include "decoder/image/elf-file.h"
+#include "decoder/image/sorted.h"
 
 enum { LAST_OPCODE = 255 };
 
@@ -15,10 +16,10 @@ struct line_program {
 	int8_t line_base;
 	struct line_row initial, state;
 
-	struct line_row pending; /* its size is known once the next row comes */
-	bool has_pending, is_dropped, has_code_at_zero;
-	line_row_visitor *visit;
-	void *context;
+	const struct debug_unit *unit;
+	line_rows *rows;
+	size_t whole_count; /* of rows in sequences that have ended */
+	bool is_out_of_memory;
 };
 
 /* libdw has already unpacked a compressed section in place. */
@@ -31,7 +32,7 @@ static struct dwarf_cursor table_of(const struct debug_info *info, struct debug_
 				     NULL);
 	struct dwarf_cursor section = { 0 };
 
-	if (data && data->d_buf) {
+	if (data && data->d_buf && dwarf_hasattr(&unit->die, DW_AT_stmt_list)) {
 		section.at = data->d_buf;
 		section.end = section.at + data->d_size;
 		cursor_take(&section, die_number(&unit->die, DW_AT_stmt_list));
@@ -64,16 +65,23 @@ static bool read_header(struct line_program *program, struct dwarf_cursor table)
 
 static void emit_row(struct line_program *program)
 {
-	struct line_row *pending = &program->pending;
+	program->is_out_of_memory |= !array_append(program->rows, program->state);
+	program->state.discriminator = 0;
+}
 
-	if (!program->has_pending) {
-		program->is_dropped = !program->state.address && !program->has_code_at_zero;
-	} else if (!program->is_dropped && pending->address <= program->state.address) {
-		pending->size = program->state.address - pending->address;
-		program->visit(program->context, pending);
-	}
-	*pending = program->state;
-	program->has_pending = true;
+static void end_sequence(struct line_program *program)
+{
+	line_rows *rows = program->rows;
+	uint64_t end = program->state.address;
+	size_t first = program->whole_count;
+
+	if (first < rows->count &&
+	    !debug_unit_keeps(program->unit, rows->items[first].address, end))
+		rows->count = first;
+	for (size_t i = rows->count; i-- > first; end = rows->items[i].address)
+		rows->items[i].size = end - MIN(end, rows->items[i].address);
+	program->whole_count = rows->count;
+	program->state = program->initial;
 }
 
 static void run_extended(struct line_program *program)
@@ -83,10 +91,10 @@ static void run_extended(struct line_program *program)
 
 	if (opcode == DW_LNE_set_address) {
 		program->state.address = cursor_fixed(&operands, sizeof(uint64_t));
+	} else if (opcode == DW_LNE_set_discriminator) {
+		program->state.discriminator = cursor_leb128(&operands);
 	} else if (opcode == DW_LNE_end_sequence) {
-		emit_row(program);
-		program->has_pending = false;
-		program->state = program->initial;
+		end_sequence(program);
 	}
 }
 
@@ -134,16 +142,13 @@ static void run_standard(struct line_program *program, uint8_t opcode)
 	}
 }
 
-void line_rows_visit(const struct debug_info *info, struct debug_unit *unit,
-		     line_row_visitor *visit, void *context)
+bool line_rows_read(const struct debug_info *info, struct debug_unit *unit, line_rows *rows)
 {
-	struct line_program program = { .has_code_at_zero = info->has_code_at_zero,
-					.visit = visit,
-					.context = context };
+	struct line_program program = { .unit = unit, .rows = rows, .whole_count = rows->count };
 	struct dwarf_cursor table = table_of(info, unit);
 
 	if (!table.at || !read_header(&program, table))
-		return;
+		return true;
 	while (program.code.at < program.code.end) {
 		uint8_t opcode = *program.code.at++;
 
@@ -156,4 +161,31 @@ void line_rows_visit(const struct debug_info *info, struct debug_unit *unit,
 		program.state.line += program.line_base + opcode % program.line_range;
 		emit_row(&program);
 	}
+	rows->count = program.whole_count;
+	return !program.is_out_of_memory;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct line_row *a = left, *b = right;
+
+	return COMPARE(a->address, b->address) ?: COMPARE(a->size, b->size);
+}
+
+const struct line_row *line_rows_find(const struct debug_info *info, struct debug_unit *unit,
+				      uint64_t address)
+{
+	const struct line_row *rows;
+	size_t count;
+
+	if (!unit->has_rows) {
+		unit->has_rows = true;
+		if (!line_rows_read(info, unit, &unit->rows))
+			array_free(&unit->rows);
+		array_sort(&unit->rows, compare_rows);
+	}
+	rows = unit->rows.items;
+	count = COUNT_WHILE(i, unit->rows.count, rows[i].address <= address);
+	return count && address - rows[count - 1].address < rows[count - 1].size ? &rows[count - 1]
+										 : NULL;
 }
