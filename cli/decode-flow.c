@@ -33,6 +33,14 @@ static int start_printer(struct flow *flow, struct reading *reading,
 	return flow->printer ? 0 : -1;
 }
 
+static int start_stacks(struct flow *flow, const struct reading *reading, struct cst_error **error)
+{
+	if (last_stacks_start(&flow->last, &flow->excerpt, reading->capture, reading->decoder,
+			      error) < 0)
+		return -1;
+	return call_stacks_expect_tails(flow->last.stacks, reading->tail_bytes, error);
+}
+
 static int take_batch(void *context, const struct cst_record *records, size_t count,
 		      struct cst_error **error)
 {
@@ -52,7 +60,7 @@ static int finish(const struct flow *flow, struct reading *reading, struct cst_e
 
 		if (stack->frames.count)
 			printer_stack(flow->printer, i, stack->frames.items, stack->frames.count,
-				      reading->tail_bytes[i] != 0);
+				      decode_is_partial(reading));
 	}
 	if (terminal_close(reading->terminal, error) < 0 ||
 	    (flow->excerpt.filter.name && function_filter_check(&flow->excerpt.filter, error) < 0))
@@ -78,8 +86,7 @@ int decode_flow(struct reading *reading, void *context, struct cst_error **error
 	if (decode_prepare(reading, &flow.excerpt, options->last, options->wants_full_stack,
 			   error) < 0 ||
 	    start_printer(&flow, reading, options, error) < 0 ||
-	    (options->last && last_stacks_start(&flow.last, &flow.excerpt, reading->capture,
-						reading->decoder, error) < 0) ||
+	    (options->last && start_stacks(&flow, reading, error) < 0) ||
 	    reading_pump(reading, take_batch, &flow, error) < 0)
 		return -1;
 	return finish(&flow, reading, error);

@@ -60,3 +60,11 @@ int decode_prepare(struct reading *reading, struct excerpt *excerpt, uint64_t la
 	excerpt_keep_last(excerpt, reading->decoder, last);
 	return 0;
 }
+
+bool decode_is_partial(const struct reading *reading)
+{
+	for (size_t i = 0; i < cst_capture_source_count(reading->capture); i++)
+		if (reading->tail_bytes && reading->tail_bytes[i])
+			return true;
+	return false;
+}

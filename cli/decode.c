@@ -124,12 +124,9 @@ static int decode_recent_calls(struct reading *reading, void *context, struct cs
 	struct excerpt excerpt = { 0 };
 	int result =
 		decode_prepare(reading, &excerpt, options->last, options->wants_full_stack, error);
-	bool is_partial = false;
 
-	for (size_t i = 0; reading->tail_bytes && i < excerpt.sources.count; i++)
-		is_partial |= reading->tail_bytes[i] != 0;
 	excerpt_release(&excerpt);
-	if (result == 0 && is_partial)
+	if (result == 0 && decode_is_partial(reading))
 		writer_string(&reading->terminal->out, "# " PARTIAL_STACK_NOTE "\n");
 	return result < 0 ? -1 : decode_calls(reading, context, error);
 }

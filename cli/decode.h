@@ -26,3 +26,5 @@ reading_job decode_calls;
  */
 int decode_prepare(struct reading *reading, struct excerpt *excerpt, uint64_t last,
 		   bool must_read_all, struct cst_error **error);
+/* Whether some source is read only from midway, so that any thread's callers may be missing. */
+bool decode_is_partial(const struct reading *reading);

@@ -5,7 +5,8 @@ int read_stacks(struct reading *reading, struct call_stacks *stacks, struct cave
 		struct cst_error **error)
 {
 	call_stacks_start_capture(stacks, reading->capture, reading->decoder);
-	if (reading_pump(reading, call_stacks_feed, stacks, error) < 0 ||
+	if (call_stacks_expect_tails(stacks, reading->tail_bytes, error) < 0 ||
+	    reading_pump(reading, call_stacks_feed, stacks, error) < 0 ||
 	    call_stacks_end_capture(stacks, error) < 0)
 		return -1;
 	if (caveats)

@@ -31,6 +31,7 @@ static void forget_capture(struct call_stacks *stacks)
 	sites_release(&stacks->sites);
 	hash_map_free(&stacks->threads_by_id);
 	stacks->last_lane = NULL;
+	stacks->silent_lanes = stacks->untimed_lanes = 0;
 }
 
 void call_stacks_free(struct call_stacks *stacks)
@@ -55,6 +56,23 @@ void call_stacks_start_capture(struct call_stacks *stacks, const struct cst_capt
 	stacks->capture_count++;
 	stacks->capture = capture;
 	stacks->sites.decoder = decoder;
+}
+
+int call_stacks_expect_tails(struct call_stacks *stacks, const uint64_t *tail_bytes,
+			     struct cst_error **error)
+{
+	for (size_t i = 0; tail_bytes && i < cst_capture_source_count(stacks->capture); i++) {
+		enum cst_protocol protocol = cst_capture_source(stacks->capture, i)->unit.protocol;
+		struct lane *lane;
+
+		if (!tail_bytes[i] || protocol == CST_PROTOCOL_STM || protocol == CST_PROTOCOL_ITM)
+			continue;
+		lane = lanes_find(stacks, i);
+		if (!lane)
+			return error_no_memory(error);
+		lanes_start_late(stacks, lane);
+	}
+	return 0;
 }
 
 static void follow_gap(struct call_stacks *stacks, struct lane *lane, struct stack *stack,
@@ -102,6 +120,7 @@ static bool follow_event(struct call_stacks *stacks, struct lane *lane,
 		clock_break(&lane->clock);
 		break;
 	case CST_RECORD_TIMESTAMP:
+		lanes_note_record(stacks, lane, true);
 		if (record->flags & CST_TIMESTAMP_HAS_CYCLES)
 			clock_cycles_so_far(&lane->clock, record->block);
 		clock_timestamp(&lane->clock, cst_capture_time(stacks->capture, record->value));
@@ -145,6 +164,8 @@ int call_stacks_feed(void *consumer, const struct cst_record *records, size_t co
 	if (stacks->last_lane && stacks->last_lane != lane)
 		clock_deliver(&stacks->last_lane->clock);
 	stacks->last_lane = lane;
+	if (lane)
+		lanes_note_record(stacks, lane, false);
 	while (lane && records && records < end) {
 		if (records->kind == CST_RECORD_RANGE)
 			records = follow_run(stacks, lane, records, end);

@@ -44,6 +44,12 @@ DEFINE_CLEANUP(struct call_stacks *, call_stacks_free)
 
 void call_stacks_start_capture(struct call_stacks *stacks, const struct cst_capture *capture,
 			       const struct cst_decoder *decoder);
+/*
+ * Follows that where the decoder has @tail_bytes, which may be NULL. No stack then outlasts a pause
+ * in which its thread could have run in trace that was not read.
+ */
+int call_stacks_expect_tails(struct call_stacks *stacks, const uint64_t *tail_bytes,
+			     struct cst_error **error);
 /* Takes all or part of a batch. It has the shape of a record_consumer. */
 int call_stacks_feed(void *consumer, const struct cst_record *records, size_t count,
 		     struct cst_error **error);

@@ -13,10 +13,33 @@ void lanes_pause(struct call_stacks *stacks, struct lane *lane)
 	lane->thread = NULL;
 }
 
+void lanes_start_late(struct call_stacks *stacks, struct lane *lane)
+{
+	lane->is_silent = lane->is_untimed = true;
+	stacks->silent_lanes++;
+	stacks->untimed_lanes++;
+}
+
+void lanes_note_record(struct call_stacks *stacks, struct lane *lane, bool is_timestamp)
+{
+	stacks->silent_lanes -= lane->is_silent;
+	stacks->untimed_lanes -= lane->is_untimed && is_timestamp;
+	lane->is_silent = false;
+	lane->is_untimed &= !is_timestamp;
+}
+
+/* Where there is time, only a lane's first timestamp says where its part begins. */
+static bool has_unread_lane(const struct call_stacks *stacks, const struct lane *own)
+{
+	if (!stacks->silent_lanes && !stacks->sink.has_time)
+		return false;
+	return stacks->untimed_lanes > own->is_untimed;
+}
+
 static void run_thread(struct call_stacks *stacks, struct lane *lane, struct thread *thread)
 {
 	struct lane *before = thread->lane;
-	bool may_have_run = before && thread->losses != stacks->losses;
+	bool may_have_run = before && (thread->losses != stacks->losses || thread->may_have_left);
 
 	if (lane->thread == thread)
 		return;
@@ -115,10 +138,11 @@ struct stack *lanes_stack(struct call_stacks *stacks, struct lane *lane)
 	if (lane->is_broken) {
 		stack->departure.is_broken = true;
 		/* Any pause can be one between the windows of a sampled capture. */
-		if (cst_capture_is_sampled(stacks->capture))
+		if (cst_capture_is_sampled(stacks->capture) || lane->thread->may_have_left)
 			stack_abandon(stack);
 	}
 	lane->is_broken = false;
+	lane->thread->may_have_left = lane->thread->public.tid > 0 && has_unread_lane(stacks, lane);
 	return stack;
 }
 

@@ -6,7 +6,9 @@ import shutil
 import pytest
 
 from tests import tracer
+from tests.cli import texts
 from tests.cli.frames import memory_frames
+from tests.cli.packets import EXCEPTION_RETURN, OVERFLOW, SYNC, TAKEN, at, cycles, interrupt, on, time
 from tests.cli.profiles import assert_outputs_agree, calls_of, folded, report, slices
 from tests.tracer.snapshot import Core, Image, write_snapshot
 
@@ -21,35 +23,6 @@ function handler; nop; eret
 START, MIDDLE, INNER, HANDLER = 0x400000, 0x40000C, 0x400018, 0x400028
 CONFIG = 1 | 1 << 4 | 1 << 6 | 1 << 11  # cycle counts, context IDs and timestamps
 
-SYNC = bytes(11) + b"\x80\x01\x09\x01\x00"
-TAKEN, OVERFLOW, EXCEPTION_RETURN = b"\xf7", b"\x00\x05", b"\x07"
-
-
-def address_bytes(address):
-    return bytes([address >> 2 & 0x7F, address >> 9 & 0x7F]) + (address >> 16).to_bytes(6, "little")
-
-
-def at(address):
-    return b"\x9d" + address_bytes(address)
-
-
-def on(address, tid):
-    """Tracing starts, or starts again, in a thread."""
-    return b"\x04\x85" + address_bytes(address) + b"\xb0" + tid.to_bytes(4, "little")
-
-
-def interrupt(address):
-    return b"\x06\x1d" + at(address)
-
-
-def time(value):
-    return b"\x02" + bytes([value & 0x7F | 0x80, value >> 7])
-
-
-def cycles(count):
-    return b"\x0e" + bytes([count])
-
-
 INTO_INNER = TAKEN * 3  # 6 instructions, from _start to the middle of inner
 BACK_OUT = TAKEN + at(MIDDLE + 8) + TAKEN + at(START + 8) + TAKEN  # 4 more
 
@@ -61,14 +34,16 @@ def capture_of(compiled, tmp_path_factory):
     source.write_text(SOURCE)
     program = compiled(source, "-nostdlib -static -Wl,-Ttext=0x400000,--build-id=none")
 
-    def make(*cpus):
+    def make(*cpus, framed=True):
         out, cores = tmp_path_factory.mktemp("capture"), []
         shutil.copy(program, out / "code")
         for number, packets in enumerate(cpus):
-            frames = memory_frames({0x10 + number: SYNC + packets}, random.Random(1))
+            trace = SYNC + packets
+            frames = memory_frames({0x10 + number: trace}, random.Random(1)) if framed else [trace]
             (out / f"{number}.bin").write_bytes(b"".join(frames))
             registers = tracer.REGISTERS | {"TRCCONFIGR": CONFIG, "TRCTRACEIDR": 0x10 + number}
-            cores.append(Core(f"{number}.bin", registers, [Image("code", START, 0x30, 0x10000)]))
+            cores.append(Core(f"{number}.bin", registers, [Image("code", START, 0x30, 0x10000)],
+                              framed))
         write_snapshot(out, cores)
         return out
 
@@ -136,6 +111,34 @@ def test_a_thread_that_comes_back_elsewhere_has_a_new_stack(cstrace, capture):
     packets = on(START, 7) + INTO_INNER + interrupt(INNER + 8) + on(MIDDLE + 8, 7) + TAKEN + at(START + 8)
     assert [row[1:] for row in tree(cstrace, capture(packets)) if row[1].endswith("middle")] == [
         ("_start;middle", 4, "return"), ("middle", 1, "call", "return")]
+
+
+@pytest.mark.parametrize("between", [b"", on(START, 9) + TAKEN], ids=["idle", "busy"])
+def test_the_last_stack_has_no_frames_from_before_an_unread_move(cstrace, capture, between):
+    """On CPU 1, long before the part that --last reads, thread 7 leaves inner and enters it anew."""
+    pause = interrupt(INNER + 8)
+    here = (on(START, 7) + time(100) + INTO_INNER + pause + time(110) + between
+            + on(INNER + 8, 7) + time(300) + interrupt(INNER + 12) + time(310))
+    there = (on(INNER + 8, 7) + time(200) + BACK_OUT + INTO_INNER + pause + time(210) + SYNC * 300_000
+             + on(START, 8) + TAKEN + time(400) + INTO_INNER[1:] + pause + time(410))
+    moved = capture(here, there, framed=False)
+
+    def stack_of_cpu_0(*options):
+        return cstrace("decode", "--last=2", *options, moved).stdout.split("# stack ")[1]
+
+    assert texts.stack(stack_of_cpu_0("--full-stack")) == ["inner", "middle", "_start"]
+    assert texts.stack(stack_of_cpu_0()) == ["inner"]
+    assert "--full-stack" in stack_of_cpu_0()
+
+
+def test_the_last_stack_follows_a_move_within_the_part_that_is_read(cstrace, capture):
+    unread = on(START, 8) + time(10) + TAKEN + SYNC * 300_000
+    moved = capture(unread + on(INNER + 8, 9) + time(50) + TAKEN + at(MIDDLE + 8)
+                    + on(INNER + 8, 7) + time(300) + interrupt(INNER + 12) + time(310),
+                    unread + on(START, 7) + time(100) + INTO_INNER + interrupt(INNER + 8) + time(110),
+                    framed=False)
+    stack = cstrace("decode", "--last=1", moved).stdout.split("# stack ")[1]
+    assert texts.stack(stack) == ["inner", "middle", "_start"] and "--full-stack" in stack
 
 
 def test_cycles_go_to_the_code_before_their_count(cstrace, capture):
