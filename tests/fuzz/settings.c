@@ -21,7 +21,7 @@ void fuzz_device_tree(struct input input)
 		const struct device *first = topology->devices.items[0];
 		device_list path = { 0 };
 
-		expect(device_is_called(*device, (*device)->name));
+		expect(topology_find(topology, (*device)->name));
 		expect(device_find_path(first, *device, &path));
 		expect((path.count > 0) == device_reaches(first, *device));
 		array_free(&path);
