@@ -9,16 +9,16 @@ ENDLESS = "static 1000000000"
 BESIDE_A_BUSY_PROCESS = "dd if=/dev/zero of=/dev/null bs=1M & trap \"kill $!\" EXIT\n"
 FOR_EACH_BACKEND = {
     "long": BESIDE_A_BUSY_PROCESS + "{record} --branch-broadcast -- watchful static 75",
-    "ring": "{record} --ring --buffer-size=128K -- sh -c '/opt/bin/static; exec /opt/bin/static 20'",
-    "small-sink": "{record} --sink=etf -- static 15",
+    "ring": "{record} --ring --cpu=1 --buffer-size=128K -- sh -c '/opt/bin/static; exec /opt/bin/static 20'",
+    "small-sink": "{record} --sink=etf --cpu=1 -- static 15",
     "sampled": f"{{record}} --window=10ms --every=400ms --duration=1.5s -- {ENDLESS}",
 }
 SCRIPTS = {f"{name}-{backend}": script.replace("{record}", record(backend, buffer=BUFFER))
            for name, script in FOR_EACH_BACKEND.items() for backend in BACKENDS} | {
     "max-size": record("auto", "--max-size=100K --branch-broadcast -- static 25", BUFFER),
-    "nearly-full": "mkdir disk; mount -t tmpfs -o size=512K disk disk\n"
+    "nearly-full": "mkdir disk; mount -t tmpfs -o size=768K disk disk\n"
                    + record("auto", "--branch-broadcast -o disk/cap -- bare-long", BUFFER) + "\ncp -r disk/cap .",
-    "full": "mkdir disk; mount -t tmpfs -o size=512K disk disk\n"
+    "full": "mkdir disk; mount -t tmpfs -o size=768K disk disk\n"
             + record("auto", "--branch-broadcast --max-size=1G -o disk/cap -- bare-long", BUFFER) + "\ncp -r disk/cap .",
     "status": record("auto", "-- sh -c 'exit 7'"),
     "crash": record("auto", "-- sh -c 'kill -SEGV $$'"),
@@ -39,7 +39,7 @@ each_backend = pytest.mark.parametrize("backend", BACKENDS)
 @pytest.fixture(scope="module")
 def jobs(board):
     board.compile("work.c", "-static", name="static")
-    board.compile("work.c", "-ffreestanding", "-nostdlib", "-static", "-DDEFAULT_ROUNDS=30", name="bare-long")
+    board.compile("work.c", "-ffreestanding", "-nostdlib", "-static", "-DDEFAULT_ROUNDS=45", name="bare-long")
     board.compile("watchful.c", "-static")
     return board.run(SCRIPTS, log=True)
 
@@ -98,7 +98,7 @@ def test_max_size_ends_the_capture_and_not_the_command(cstrace, jobs):
 @pytest.mark.parametrize("name, message", [("nearly-full", "free disk space"), ("full", "disk is full")])
 def test_a_small_disk_keeps_what_was_drained(cstrace, jobs, name, message):
     assert_is_the_beginning(cstrace, jobs[name])
-    assert captures.trace_size(jobs[name]) > 256 << 10 and message in jobs[name].stderr
+    assert captures.trace_size(jobs[name]) > 512 << 10 and message in jobs[name].stderr
 
 
 @pytest.mark.parametrize("name, status", [("status", 7), ("crash", 139), ("terminated", 143), ("stopped", 0)])
