@@ -30,6 +30,7 @@ static void note_start(struct aux_sink *sink, const struct perf_record *record)
 	if (next->starts++ == 0) {
 		sink->busy_since = record->trailer.moment;
 		next->fragment.tid = record->trailer.tid;
+		next->was_shared = sink->last_saver && sink->last_saver != record->ring->cpu + 1;
 	} else if (CPU_COUNT(&sink->users) == 0) {
 		next->was_unattended = next->was_shared;
 	}
@@ -62,6 +63,26 @@ static bool end_chunk(struct aux_chunks *chunks, size_t index, uint64_t moment)
 	return array_append(&chunks->pending, chunk);
 }
 
+/* A CPU that began while this one was saving is not in its chunk, and is owed in the next. */
+static bool end_saved_chunk(struct aux_chunks *chunks, size_t index,
+			    const struct perf_record *record)
+{
+	struct aux_sink *sink = &chunks->sinks.items[index];
+	size_t owed = CPU_COUNT(&sink->users) - !!CPU_ISSET(record->ring->cpu, &sink->users);
+
+	/* Disabling an event gives no record, so the users are not known from then on. */
+	if (chunks->stop_began && record->trailer.moment >= chunks->stop_began)
+		owed = 0;
+	sink->next.starts -= MIN(owed, sink->next.starts);
+	sink->last_saver = record->ring->cpu + 1;
+	if (!end_chunk(chunks, index, record->trailer.moment))
+		return false;
+	sink->next = (struct aux_chunk){ .starts = owed,
+					 .was_shared = owed,
+					 .fragment.tid = TID_UNKNOWN };
+	return true;
+}
+
 static bool note_data(struct aux_chunks *chunks, size_t index, const struct perf_record *record)
 {
 	const struct aux_body *body = (const void *)record->body;
@@ -86,7 +107,7 @@ static bool note_data(struct aux_chunks *chunks, size_t index, const struct perf
 	if (body->size)
 		source->end = end;
 	source->backlog += body->size;
-	return end_chunk(chunks, sink, record->trailer.moment);
+	return end_saved_chunk(chunks, sink, record);
 }
 
 /* A unit that has never run keeps a guessed ID, which must not be one that is in use. */
@@ -148,7 +169,9 @@ bool aux_chunks_finish(struct aux_chunks *chunks)
 		if (sink->next.fragment.truncated && !end_chunk(chunks, i, sink->busy_since))
 			return false;
 		sink->next = (struct aux_chunk){ 0 };
+		sink->last_saver = 0;
 		CPU_ZERO(&sink->users);
 	}
+	chunks->stop_began = 0;
 	return true;
 }

@@ -12,8 +12,8 @@ struct aux_chunk {
 	struct manifest_fragment fragment; /* its offset is a position in the AUX buffer */
 	size_t source; /* whose buffer holds it */
 	size_t starts; /* how often a unit was started for it */
-	bool was_shared; /* several CPUs were writing at once */
-	bool was_unattended; /* at some point none was, and the driver saved nothing */
+	bool was_shared; /* a CPU may have begun to write before another had finished */
+	bool was_unattended; /* at some point none was writing, and the driver saved nothing */
 };
 
 struct aux_sink {
@@ -21,6 +21,7 @@ struct aux_sink {
 	uint64_t last_end; /* the moment of the last chunk */
 	uint64_t busy_since; /* while @next has starts */
 	cpu_set_t users;
+	int last_saver; /* the CPU that got the last chunk, plus one */
 };
 
 struct aux_source {
@@ -36,6 +37,7 @@ struct aux_chunks {
 	ARRAY(struct aux_sink) sinks;
 	ARRAY(struct aux_source) sources;
 	ARRAY(struct aux_chunk) pending; /* in order */
+	uint64_t stop_began; /* or 0 while the events are on */
 	bool was_disabled; /* the kernel has switched an event off, after a loss */
 };
 

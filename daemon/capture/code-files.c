@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 
 #include "common/array.h"
 #include "common/file.h"
@@ -84,8 +85,25 @@ bool code_file_is_intact(const struct code_file *file)
 	       is_same_version(&status, &file->status);
 }
 
+enum proof {
+	BY_INODE, /* enough where the kernel gives the way to the file */
+	BY_DEVICE,
+	/* btrfs and overlayfs report other devices than they map. No secret can leak this way. */
+	BY_BEING_PUBLIC,
+};
+
+static bool is_proved(const struct stat *status, const struct maps_line *mapping, enum proof proof)
+{
+	if (!S_ISREG(status->st_mode) || status->st_ino != mapping->inode)
+		return false;
+	if (proof == BY_DEVICE)
+		return status->st_dev == makedev(mapping->major, mapping->minor);
+	return proof == BY_INODE || status->st_mode & S_IROTH || geteuid() != 0;
+}
+
 /* The path is another user's, so nothing is opened until it has proved to be the mapped file. */
-PRINTF_LIKE(2, 3) static int open_if_inode(uint64_t inode, const char *format, ...)
+PRINTF_LIKE(3, 4)
+static int open_proved(const struct maps_line *mapping, enum proof proof, const char *format, ...)
 {
 	cleanup_close int place = -1;
 	char path[PATH_MAX + 64];
@@ -96,26 +114,31 @@ PRINTF_LIKE(2, 3) static int open_if_inode(uint64_t inode, const char *format, .
 	vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
 	place = open(path, O_PATH | O_CLOEXEC);
-	if (place < 0 || fstat(place, &status) < 0 || !S_ISREG(status.st_mode) ||
-	    status.st_ino != inode)
+	if (place < 0 || fstat(place, &status) < 0 || !is_proved(&status, mapping, proof))
 		return -1;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", place);
 	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
-/* The last two ways reach a file that has been deleted. */
+/* A process has its own view of the files, but only while it lives. */
+static int open_by_path(pid_t pid, const struct maps_line *mapping, enum proof proof)
+{
+	int fd = open_proved(mapping, proof, "/proc/%d/root%s", pid, mapping->path);
+
+	return fd < 0 ? open_proved(mapping, proof, "%s", mapping->path) : fd;
+}
+
+/* The two ways through /proc reach a file that has been deleted. */
 static int open_mapped_file(pid_t pid, const struct maps_line *mapping)
 {
-	int fd = open_if_inode(mapping->inode, "/proc/%d/root%s", pid, mapping->path);
+	int fd = open_by_path(pid, mapping, BY_DEVICE);
 
 	if (fd < 0)
-		fd = open_if_inode(mapping->inode, "%s", mapping->path);
+		fd = open_proved(mapping, BY_INODE, "/proc/%d/exe", pid);
 	if (fd < 0)
-		fd = open_if_inode(mapping->inode, "/proc/%d/exe", pid);
-	if (fd < 0)
-		fd = open_if_inode(mapping->inode, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
-				   mapping->start, mapping->end);
-	return fd;
+		fd = open_proved(mapping, BY_INODE, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+				 mapping->start, mapping->end);
+	return fd < 0 ? open_by_path(pid, mapping, BY_BEING_PUBLIC) : fd;
 }
 
 /* The kernel's own pages, such as the vDSO, have no file. A 64-bit vDSO is the same as ours. */

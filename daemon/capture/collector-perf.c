@@ -200,6 +200,7 @@ static int stop(struct collector *base, UNUSED enum stop_kind kind, struct cst_e
 {
 	struct perf_collector *collector = (struct perf_collector *)base;
 
+	collector->chunks.stop_began = moment_now();
 	if (perf_set_enable(&collector->events, false, error) < 0 ||
 	    read_records(collector, error) < 0)
 		return -1;

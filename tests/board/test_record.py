@@ -7,6 +7,7 @@ from tests.board import captures, flow, lister
 from tests.board.captures import BACKENDS, assert_whole, record
 
 PLUGINS = "/opt/bin/one.so /opt/bin/two.so /opt/bin/one.so"
+OLD_KERNEL = "LD_PRELOAD=/opt/bin/no-tripwire.so "
 FOR_EACH_BACKEND = {
     "static": "-- static",
     "etf": "--sink=etf -- bare",
@@ -33,6 +34,11 @@ SCRIPTS = {f"{name}-{backend}": record(backend, options)
     "rewritten": record("auto", "-- sh -c 'for p in static bare; do cp /opt/bin/$p /tmp/p; /tmp/p; done; rm /tmp/p'"),
     "setuid": "cp /opt/bin/static /tmp/setuid; chown user /tmp/setuid; chmod u+s /tmp/setuid\n"
               + record("perf", "-- sh -c 'exec /tmp/setuid'"),
+    "crowd": record("auto", "-- crowd static"),
+    "unprivileged": "sysctl kernel.perf_event_paranoid=2\n"
+                    "su user -c 'cstrace record -o /tmp/own -- /opt/bin/pie'; cp -r /tmp/own cap",
+    "old-kernel": OLD_KERNEL + record("auto", f"-- sh -c 'exec /opt/bin/reload {PLUGINS}'"),
+    "old-kernel-filter": OLD_KERNEL + record("sysfs", FOR_EACH_BACKEND["range-library"]),
     "no-images": record("auto", "--no-images -- static"),
     "tpiu": record("auto", "--sink=tpiu -- static") + "; mv /host/tpiu.bin .",
 }
@@ -47,6 +53,8 @@ def jobs(board):
     board.compile("work.c", *bare, name="bare")
     board.compile("work.c", "-static", "-mthumb", name="thumb", target="arm-linux-gnueabihf")
     board.compile("migrate.c", "-pthread")
+    board.compile("crowd.c", "-pthread", "-static")
+    board.compile("no-tripwire.c", "-shared", "-fPIC", name="no-tripwire.so")
     board.compile("reload.c")
     board.compile("plugin.c", "-shared", "-fPIC", name="one.so")
     board.compile("plugin.c", "-shared", "-fPIC", "-DSTEP=3", name="two.so")
@@ -115,6 +123,26 @@ def test_another_library_at_the_same_address(cstrace, jobs, backend):
 
 def test_a_set_user_id_program_is_still_followed(cstrace, jobs):
     assert_whole(cstrace, jobs["setuid"])
+
+
+def test_threads_that_wake_each_other_and_an_exec_by_one_of_them(cstrace, jobs):
+    assert_whole(cstrace, jobs["crowd"], thread_count=9)
+
+
+def test_a_user_without_root_records_through_perf(cstrace, jobs):
+    assert_whole(cstrace, jobs["unprivileged"])
+
+
+def test_an_old_kernel_gives_gaps_and_never_the_wrong_library(cstrace, jobs):
+    job = jobs["old-kernel"].check()
+    decoded, gaps = captures.decode_with_gaps(cstrace, job)
+    logged = iter(flow.addresses(captures.own_log(job)))
+    assert all(address in logged for address in flow.addresses(decoded))
+    assert gaps and int(job.stdout.split()[-1], 16) in {item.start for item in decoded}
+
+
+def test_an_old_kernel_still_places_a_filter_in_a_library(cstrace, jobs):
+    assert flow.count(assert_whole(cstrace, jobs["old-kernel-filter"])) > 100
 
 
 def test_generations_need_no_timestamps(cstrace, jobs):

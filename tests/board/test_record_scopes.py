@@ -34,7 +34,7 @@ def jobs(board):
     board.compile("reload.c")
     board.compile("plugin.c", "-shared", "-fPIC", name="one.so")
     board.compile("plugin.c", "-shared", "-fPIC", "-DSTEP=3", name="two.so")
-    return board.run(SCRIPTS, log=True, timeout=200)
+    return board.run(SCRIPTS, log=True)
 
 
 def family(job):

@@ -129,6 +129,21 @@ static void a_shared_sink_that_both_cpus_left_unsaved_is_suspect(void **state)
 		    chunk->fragment.tid == TID_UNKNOWN);
 }
 
+static void a_cpu_that_began_during_a_save_is_owed_in_the_next_chunk(void **state)
+{
+	const struct aux_chunk *chunk;
+
+	start(*state, 0);
+	leave(*state, 0);
+	start(*state, 1);
+	assert_int_equal(data(*state, 0, 0, 64, 0)->starts, 1);
+	leave(*state, 1);
+	start(*state, 1);
+	leave(*state, 1);
+	chunk = data(*state, 1, 0, 32, 0);
+	assert_true(chunk->was_unattended && chunk->starts == 2);
+}
+
 static void shared_trace_that_never_arrives_is_a_loss(void **state)
 {
 	struct machine *machine = *state;
@@ -159,6 +174,7 @@ int main(void)
 		TEST(an_overwriting_buffer_gives_the_end_of_its_data, with_etr),
 		TEST(an_empty_truncated_record_is_a_failed_start, with_etr),
 		TEST(a_shared_sink_that_both_cpus_left_unsaved_is_suspect, with_etr),
+		TEST(a_cpu_that_began_during_a_save_is_owed_in_the_next_chunk, with_etr),
 		TEST(shared_trace_that_never_arrives_is_a_loss, with_etr),
 		TEST(an_announced_trace_id_displaces_a_guess, with_etr),
 	};

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/capture/journal.h"
 
+#include <sys/sysmacros.h>
+
 #include "common/file.h"
 #include "daemon/capture/procfs.h"
 #include "tests/unit.h"
@@ -134,6 +136,8 @@ static void a_file_is_held_through_deletion_and_noticed_when_rewritten(void **st
 	struct stat status;
 
 	assert_int_equal(fstat(fd, &status), 0);
+	mapping.major = major(status.st_dev);
+	mapping.minor = minor(status.st_dev);
 	mapping.inode = status.st_ino + 1;
 	assert_int_equal(code_files_open(&journal->files, getpid(), &mapping)->fd, -1);
 	mapping.inode = status.st_ino;
