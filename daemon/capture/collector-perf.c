@@ -74,19 +74,32 @@ static int open_event(struct perf_collector *collector, const struct plan_source
 	return 0;
 }
 
-static int map_buffer(struct perf_collector *collector, size_t source, struct cst_error **error)
+static int map_buffers_of(struct perf_collector *collector, uint64_t size, struct cst_error **error)
 {
 	const struct plan *plan = collector->base.plan;
-	size_t sink = plan->sources.items[source].sink;
-	uint64_t size = wanted_size(plan, sink);
-	bool may_shrink =
-		plan->sinks.items[sink].may_shrink || size != plan->sinks.items[sink].size;
-	struct perf_ring *ring = &collector->events.rings.items[source];
 
-	for (; may_shrink && size > SMALLEST_BUFFER; size /= 2)
-		if (perf_ring_map_aux(ring, size, collector->chunks.overwrites, NULL) == 0)
+	array_for_each(ring, &collector->events.rings)
+		perf_ring_unmap_aux(ring);
+	for (size_t i = 0; i < plan->sources.count; i++)
+		if (perf_ring_map_aux(&collector->events.rings.items[i],
+				      MIN(size, wanted_size(plan, plan->sources.items[i].sink)),
+				      collector->chunks.overwrites, error) < 0)
+			return -1;
+	return 0;
+}
+
+/* They shrink together, or the first CPU would leave the others nothing. */
+static int map_buffers(struct perf_collector *collector, struct cst_error **error)
+{
+	const struct plan *plan = collector->base.plan;
+	uint64_t size = 0;
+
+	for (size_t sink = 0; sink < plan->sinks.count; sink++)
+		size = MAX(size, wanted_size(plan, sink));
+	for (; !plan->request->buffer_size && size > SMALLEST_BUFFER; size /= 2)
+		if (map_buffers_of(collector, size, NULL) == 0)
 			return 0;
-	if (perf_ring_map_aux(ring, size, collector->chunks.overwrites, error) == 0)
+	if (map_buffers_of(collector, size, error) == 0)
 		return 0;
 	return error_hint(error, "give a smaller --buffer-size, or run it as root; the driver also "
 				 "says this when it has no path to a sink");
@@ -97,11 +110,10 @@ static int attach(struct collector *base, pid_t tid, struct cst_error **error)
 	struct perf_collector *collector = (struct perf_collector *)base;
 
 	base->is_wide = tid == EVERY_THREAD;
-	for (size_t i = 0; i < base->plan->sources.count; i++)
-		if (open_event(collector, &base->plan->sources.items[i], tid, error) < 0 ||
-		    (!collector->events.rings.items[i].aux && map_buffer(collector, i, error) < 0))
+	array_for_each(source, &base->plan->sources)
+		if (open_event(collector, source, tid, error) < 0)
 			return -1;
-	return 0;
+	return collector->events.rings.items[0].aux ? 0 : map_buffers(collector, error);
 }
 
 /*

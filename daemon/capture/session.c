@@ -98,9 +98,10 @@ int session_attach(struct session *session, pid_t tid, struct cst_error **error)
 {
 	struct collector *collector = session->collector;
 
-	if (!collector->is_wide && collector->methods->attach(collector, tid, error) < 0)
+	/* In this order, since trace buffers take all the memory that a user may still lock. */
+	if (sideband_attach(&session->sideband, tid, error) < 0)
 		return -1;
-	return sideband_attach(&session->sideband, tid, error);
+	return collector->is_wide ? 0 : collector->methods->attach(collector, tid, error);
 }
 
 /* Returns how many threads were new. One that ends meanwhile, or inherited the events, is passed.

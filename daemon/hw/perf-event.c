@@ -158,8 +158,7 @@ bool perf_set_next(struct perf_set *set, uint64_t until, struct perf_record *rec
 void perf_set_free(struct perf_set *set)
 {
 	array_for_each(ring, &set->rings) {
-		if (ring->aux)
-			munmap(ring->aux, ring->aux_size);
+		perf_ring_unmap_aux(ring);
 		munmap(ring->page, getpagesize() + ring->size);
 	}
 	array_for_each(fd, &set->events)
@@ -184,6 +183,12 @@ int perf_ring_map_aux(struct perf_ring *ring, size_t size, bool overwrites,
 	ring->aux = aux;
 	ring->aux_size = size;
 	return 0;
+}
+
+void perf_ring_unmap_aux(struct perf_ring *ring)
+{
+	if (ring->aux)
+		munmap(TAKE(ring->aux), ring->aux_size);
 }
 
 void perf_ring_release_aux(struct perf_ring *ring, uint64_t position)

@@ -63,5 +63,6 @@ void perf_set_free(struct perf_set *set);
 /* Gives the ring @size bytes for trace. With @overwrites the kernel keeps only the newest. */
 int perf_ring_map_aux(struct perf_ring *ring, size_t size, bool overwrites,
 		      struct cst_error **error);
+void perf_ring_unmap_aux(struct perf_ring *ring);
 /* Lets the kernel reuse the trace bytes before @position. */
 void perf_ring_release_aux(struct perf_ring *ring, uint64_t position);

@@ -133,12 +133,8 @@ def test_a_user_without_root_records_through_perf(cstrace, jobs):
     assert_whole(cstrace, jobs["unprivileged"])
 
 
-def test_an_old_kernel_gives_gaps_and_never_the_wrong_library(cstrace, jobs):
-    job = jobs["old-kernel"].check()
-    decoded, gaps = captures.decode_with_gaps(cstrace, job)
-    logged = iter(flow.addresses(captures.own_log(job)))
-    assert all(address in logged for address in flow.addresses(decoded))
-    assert gaps and int(job.stdout.split()[-1], 16) in {item.start for item in decoded}
+def test_an_old_kernel_orders_libraries_by_timestamps(cstrace, jobs):
+    assert_whole(cstrace, jobs["old-kernel"])
 
 
 def test_an_old_kernel_still_places_a_filter_in_a_library(cstrace, jobs):
