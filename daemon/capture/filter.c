@@ -164,6 +164,7 @@ int filters_resolve(filter_list *filters, const struct request *request, const c
 		    int root, struct cst_error **error)
 {
 	struct resolver resolver = { .request = request, .program = program, .root = root };
+	cleanup_free char *own = program ? realpath(program, NULL) : NULL;
 	int status = 0;
 
 	if (request->filters.count == 0)
@@ -176,6 +177,8 @@ int filters_resolve(filter_list *filters, const struct request *request, const c
 	for (size_t i = 0; i < filters->count && status == 0; i++)
 		if (resolve(&resolver, &filters->items[i], &request->filters.items[i], error) < 0)
 			status = error_prefix(error, "'%s'", request->filters.items[i].text);
+	array_for_each(filter, filters)
+		filter->is_in_program = own && filter->path && strcmp(filter->path, own) == 0;
 	array_sort(filters, compare_offsets);
 	kallsyms_free(&resolver.kernel);
 	image_set_free(resolver.images);

@@ -12,6 +12,7 @@ struct filter {
 	uint64_t size; /* 0 for a start or stop */
 	uint64_t address; /* at run time, once @is_placed */
 	bool is_placed; /* from the outset, unless the file is position-independent */
+	bool is_in_program; /* and not in a library, which each process loads somewhere else */
 };
 
 typedef ARRAY(struct filter) filter_list;

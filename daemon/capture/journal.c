@@ -272,20 +272,24 @@ void journal_forget_dead(struct journal *journal, uint64_t moment, size_t kept)
 static bool restate(struct journal_process *process)
 {
 	history_log log = { 0 };
+	bool has_memory = true;
 
-	if (!array_reserve(&log, process->threads.count + process->mappings.count))
-		return false;
 	hash_map_for_each(thread, &process->threads) {
-		struct history_event *name = &log.items[log.count];
+		struct history_event name = process->log.items[thread->number];
 
-		*name = process->log.items[thread->number];
-		name->kind = HISTORY_NAME;
-		thread->number = log.count++;
+		name.kind = HISTORY_NAME;
+		has_memory &= array_append(&log, name);
 	}
 	array_for_each(mapping, &process->mappings) {
-		log.items[log.count] = *mapping;
-		log.items[log.count++].tid = process->pid;
+		mapping->tid = process->pid;
+		has_memory &= array_append(&log, *mapping);
 	}
+	if (!has_memory) {
+		array_free(&log);
+		return false;
+	}
+	for (size_t i = 0; i < log.count && log.items[i].kind == HISTORY_NAME; i++)
+		hash_map_find(&process->threads, log.items[i].tid, 0)->number = i;
 	array_free(&process->log);
 	process->log = log;
 	process->inherited = 0;

@@ -185,6 +185,24 @@ static int compare_plans(const struct plan *a, const struct plan *b)
 	return COMPARE(a->sinks.items->device->kind, b->sinks.items->device->kind);
 }
 
+/*
+ * perf records no other process. But a filter on a file makes its events follow threads, and those
+ * can lose trace on a shared sink. Under sysfs the filter itself keeps most other processes out.
+ */
+static bool wins_a_tie(const struct plan *perf)
+{
+	bool filters_program = false;
+
+	if (perf->request->scope == SCOPE_ALL)
+		return false;
+	array_for_each(filter, perf->filters) {
+		if (filter->path && !filter->is_in_program)
+			return true;
+		filters_program |= filter->is_in_program;
+	}
+	return !filters_program || perf->sources.count == perf->sinks.count;
+}
+
 /* Of two refusals, the one from the back end that found a route says more. */
 static int make_best(struct plan *plan, const struct survey *survey, struct cst_error **error)
 {
@@ -200,7 +218,7 @@ static int make_best(struct plan *plan, const struct survey *survey, struct cst_
 	else if (sysfs_error || perf_error)
 		takes_perf = sysfs_error;
 	else
-		takes_perf = compare_plans(&perf, plan) + (plan->request->scope != SCOPE_ALL) > 0;
+		takes_perf = compare_plans(&perf, plan) + wins_a_tie(&perf) > 0;
 	plan_free(takes_perf ? plan : &perf);
 	if (takes_perf)
 		*plan = perf;

@@ -68,25 +68,35 @@ int spool_write(struct spool *spool, size_t sink, const void *bytes, size_t size
 static struct manifest_fragment *last_fragment(const struct spool *spool,
 					       const struct spool_file *file)
 {
-	return file->last_fragment ? &spool->fragments.items[file->last_fragment - 1] : NULL;
+	return &spool->fragments.items[file->last_fragment - 1];
 }
 
 void spool_note_loss(struct spool *spool, size_t sink)
 {
 	struct spool_file *file = &spool->files.items[sink];
-	struct manifest_fragment *last = last_fragment(spool, file);
 
-	if (last)
-		last->truncated = true;
+	if (file->last_fragment)
+		last_fragment(spool, file)->truncated = true;
 	else
 		file->has_lost = true;
+}
+
+static bool join(struct manifest_fragment *last, const struct manifest_fragment *next,
+		 uint64_t joins_from)
+{
+	if (last->window.begin < joins_from || last->tid != next->tid || last->truncated ||
+	    next->wrapped)
+		return false;
+	last->size += next->size;
+	last->window.end = next->window.end;
+	last->truncated = next->truncated;
+	return true;
 }
 
 int spool_end_fragment(struct spool *spool, struct manifest_fragment fragment, uint64_t joins_from,
 		       struct cst_error **error)
 {
 	struct spool_file *file = &spool->files.items[fragment.buffer];
-	struct manifest_fragment *last = last_fragment(spool, file);
 
 	fragment.offset = file->fragment_start;
 	fragment.size = file->size - file->fragment_start;
@@ -99,13 +109,8 @@ int spool_end_fragment(struct spool *spool, struct manifest_fragment fragment, u
 		return 0;
 	}
 	file->has_lost = false;
-	if (last && last->window.begin >= joins_from && last->tid == fragment.tid &&
-	    !last->truncated && !fragment.wrapped) {
-		last->size += fragment.size;
-		last->window.end = fragment.window.end;
-		last->truncated = fragment.truncated;
+	if (file->last_fragment && join(last_fragment(spool, file), &fragment, joins_from))
 		return 0;
-	}
 	if (!array_append(&spool->fragments, fragment))
 		return error_no_memory(error);
 	file->last_fragment = spool->fragments.count;

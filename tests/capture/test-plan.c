@@ -65,6 +65,8 @@ static void perf_is_preferred_unless_it_cannot_serve(void **state)
 	assert_choice(*state, "stall", BACKEND_SYSFS, "tmc_etr0");
 	assert_choice(*state, "exclude=main", BACKEND_SYSFS, "tmc_etr0");
 	assert_choice(*state, "filter=filter main, start main", BACKEND_SYSFS, "tmc_etr0");
+	assert_choice(*state, "filter=main", BACKEND_SYSFS, "tmc_etr0");
+	assert_choice(*state, "filter=main;cpu=0", BACKEND_PERF, "tmc_etr0");
 	assert_choice(*state, "filter=tracestop main", BACKEND_SYSFS, "tmc_etr0");
 	assert_choice(*state, "sink=tpiu", BACKEND_SYSFS, "tpiu0");
 	assert_refused(*state, "backend=perf;exclude=main",
