@@ -171,11 +171,8 @@ static int start(struct recorder *recorder, struct cst_error **error)
 /* It runs before the loop's exit handlers, one of which closes the bus. */
 static int on_exit_loop(UNUSED sd_event_source *source, void *context)
 {
-	cleanup_error struct cst_error *error = NULL;
-
 	sd_notify(false, "STOPPING=1");
-	if (recorder_stop(context, "the service has ended", &error) < 0)
-		log_error(LOG_WARNING, "restore-failed", "the hardware is not as it was", error);
+	recorder_stop(context, "the service has ended", NULL);
 	return 0;
 }
 
@@ -194,24 +191,32 @@ static int run_loop(struct recorder *recorder, struct cst_error **error)
 	return loop_check(sd_event_loop(recorder->loop), error);
 }
 
+static int run(struct recorder *recorder)
+{
+	cleanup_error struct cst_error *error = NULL;
+	CLEANUP(bus_free) struct bus *bus = bus_new(recorder, &error);
+
+	if (!bus)
+		return fail(EXIT_FAILURE, error);
+	if (start(recorder, &error) < 0)
+		return fail(EX_UNAVAILABLE, error);
+	return run_loop(recorder, &error) < 0 ? fail(EXIT_FAILURE, error) : EXIT_SUCCESS;
+}
+
 static int serve(const char *config_path)
 {
 	__attribute__((cleanup(sd_event_unrefp))) sd_event *loop = NULL;
 	cleanup_error struct cst_error *error = NULL;
 	CLEANUP(recorder_free) struct recorder *recorder = NULL;
-	CLEANUP(bus_free) struct bus *bus = NULL;
 	CLEANUP(config_free) struct config *config = config_read(config_path, &error);
 
 	if (!config)
 		return fail(EX_CONFIG, error);
-	if (loop_check(sd_event_new(&loop), &error) < 0 ||
-	    !(recorder = recorder_new(loop, TAKE(config), config_path,
-				      getenv("STATE_DIRECTORY") ?: ARCHIVE_PATH, &error)) ||
-	    !(bus = bus_new(recorder, &error)))
+	if (loop_check(sd_event_new(&loop), &error) < 0)
 		return fail(EXIT_FAILURE, error);
-	if (start(recorder, &error) < 0)
-		return fail(EX_UNAVAILABLE, error);
-	return run_loop(recorder, &error) < 0 ? fail(EXIT_FAILURE, error) : EXIT_SUCCESS;
+	recorder = recorder_new(loop, TAKE(config), config_path,
+				getenv("STATE_DIRECTORY") ?: ARCHIVE_PATH, &error);
+	return recorder ? run(recorder) : fail(EXIT_FAILURE, error);
 }
 
 int main(int argc, char **argv)

@@ -69,21 +69,19 @@ void recorder_set_urgent(const struct recorder *recorder, bool is_urgent)
 			   &(struct sched_param){ is_urgent });
 }
 
+/* A failure to restore the hardware is logged too. */
 static int let_go(struct recorder *recorder, struct cst_error **error)
 {
+	cleanup_error struct cst_error *cause = NULL;
+
 	sd_event_source_set_enabled(recorder->restart_timer, SD_EVENT_OFF);
 	loop_remove(&recorder->session_events);
 	watches_stop(&recorder->watches);
 	recorder_set_urgent(recorder, false);
-	return session_close(TAKE(recorder->session), error);
-}
-
-static void let_go_and_log(struct recorder *recorder)
-{
-	cleanup_error struct cst_error *error = NULL;
-
-	if (let_go(recorder, &error) < 0)
-		log_error(LOG_WARNING, "restore-failed", "the hardware is not as it was", error);
+	if (session_close(TAKE(recorder->session), &cause) == 0)
+		return 0;
+	log_error(LOG_WARNING, "restore-failed", "the hardware is not as it was", cause);
+	return error_move(error, &cause);
 }
 
 static int on_session_event(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t events,
@@ -102,8 +100,7 @@ static int on_session_event(UNUSED sd_event_source *source, UNUSED int fd, UNUSE
 		return 0;
 	}
 	recorder_fire_stop(recorder);
-	if (recorder_stop(recorder, "the traced process has ended", &error) < 0)
-		log_error(LOG_WARNING, "restore-failed", "the hardware is not as it was", error);
+	recorder_stop(recorder, "the traced process has ended", NULL);
 	return 0;
 }
 
@@ -138,7 +135,7 @@ int recorder_start(struct recorder *recorder, struct cst_error **error)
 	if (recorder->session)
 		return 0;
 	if (begin_session(recorder, error) < 0) {
-		let_go_and_log(recorder);
+		let_go(recorder, NULL);
 		if (recorder->state == RECORDER_WAITING)
 			loop_set_timer(recorder->restart_timer, RETRY_DELAY);
 		return -1;
@@ -158,7 +155,7 @@ void recorder_wait(struct recorder *recorder, const struct cst_error *cause)
 
 void recorder_recover(struct recorder *recorder, const struct cst_error *cause)
 {
-	let_go_and_log(recorder);
+	let_go(recorder, NULL);
 	recorder_wait(recorder, cause);
 }
 
@@ -177,7 +174,7 @@ static void end_session(struct recorder *recorder)
 {
 	watches_poll(&recorder->watches);
 	recorder_save(recorder);
-	let_go_and_log(recorder);
+	let_go(recorder, NULL);
 }
 
 static int on_restart(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
@@ -289,7 +286,7 @@ void recorder_free(struct recorder *recorder)
 	if (!recorder)
 		return;
 	if (recorder->session)
-		let_go_and_log(recorder);
+		let_go(recorder, NULL);
 	loop_remove(&recorder->hotplug);
 	loop_remove(&recorder->save_timer);
 	loop_remove(&recorder->restart_timer);

@@ -50,11 +50,6 @@ static void log_capture(const struct manifest *facts, const struct session_summa
 			  summary->lost_events, path);
 }
 
-static bool has_outside_trace(const struct plan *plan)
-{
-	return plan->sinks.items->device->kind == DEVICE_TPIU;
-}
-
 static int save_as(struct session *session, const struct session_output *output,
 		   const struct profile *profile, const struct incident *incident,
 		   struct cst_error **error)
@@ -66,7 +61,7 @@ static int save_as(struct session *session, const struct session_output *output,
 
 	if (collect(session, &snapshot, profile, &summary, error) < 0)
 		return -1;
-	if (!summary.has_instructions && !has_outside_trace(plan))
+	if (summary.has_trace && !summary.has_instructions)
 		return session_explain_silence(session, -1, error);
 	if (incident_describe(incident, plan, &summary, session_manifest(session), error) < 0 ||
 	    copy_properties(&facts, session_manifest(session), error) < 0 ||
