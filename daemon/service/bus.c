@@ -9,6 +9,8 @@
 #include "decoder/output/escape.h"
 
 #define RECONNECT_DELAY (5 * SECOND)
+/* So that every caller who is already queued shares the next capture. */
+#define AHEAD_OF_SAVING (SD_EVENT_PRIORITY_NORMAL - 1)
 
 struct bus {
 	struct recorder *recorder;
@@ -214,8 +216,7 @@ static int join_bus(struct bus *bus)
 	if (result >= 0)
 		result = sd_bus_request_name(bus->connection, BUS_NAME, 0);
 	if (result >= 0)
-		result = sd_bus_attach_event(bus->connection, bus->recorder->loop,
-					     SD_EVENT_PRIORITY_NORMAL);
+		result = sd_bus_attach_event(bus->connection, bus->recorder->loop, AHEAD_OF_SAVING);
 	if (result < 0) {
 		bus->connection = sd_bus_close_unref(bus->connection);
 		loop_set_timer(bus->reconnect_timer, RECONNECT_DELAY);

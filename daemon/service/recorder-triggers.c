@@ -110,6 +110,35 @@ static void trace_on(struct recorder *recorder)
 	recorder->resumed = moment_now();
 }
 
+/* A request that waited out a save can find the ring empty. That save has all that it asked for. */
+static bool is_answered_already(const struct recorder *recorder, const struct cst_error *error)
+{
+	return recorder->previous && cst_error_code(error) == CST_ERROR_EMPTY &&
+	       !trigger_is_fault(&recorder->incident.trigger) &&
+	       recorder->incident.stopped - recorder->resumed < SECOND;
+}
+
+static char *save_and_count(struct recorder *recorder, struct cst_error **error)
+{
+	char *path = save_incident(recorder->session, &recorder->archive, recorder->config->profile,
+				   &recorder->incident, error);
+
+	if (path) {
+		recorder->counts.saved++;
+		recorder_prune(recorder);
+	} else if (is_answered_already(recorder, *error)) {
+		recorder->counts.coalesced++;
+		return TAKE(recorder->previous);
+	} else {
+		recorder->counts.failed++;
+		log_error(cst_error_code(*error) == CST_ERROR_EMPTY ? LOG_WARNING : LOG_ERR,
+			  "save-failed", "nothing was saved", *error);
+	}
+	free(recorder->previous);
+	recorder->previous = path ? strdup(path) : NULL;
+	return path;
+}
+
 void recorder_save(struct recorder *recorder)
 {
 	cleanup_error struct cst_error *error = NULL;
@@ -121,16 +150,7 @@ void recorder_save(struct recorder *recorder)
 	watches_poll(&recorder->watches);
 	if (recorder->incident.trigger.kind == TRIGGER_KERNEL)
 		date_report(&recorder->incident);
-	path = save_incident(recorder->session, &recorder->archive, recorder->config->profile,
-			     &recorder->incident, &error);
-	if (path) {
-		recorder->counts.saved++;
-		recorder_prune(recorder);
-	} else {
-		recorder->counts.failed++;
-		log_error(cst_error_code(error) == CST_ERROR_EMPTY ? LOG_WARNING : LOG_ERR,
-			  "save-failed", "nothing was saved", error);
-	}
+	path = save_and_count(recorder, &error);
 	malloc_trim(0);
 	trace_on(recorder);
 	if (recorder->on_saved)

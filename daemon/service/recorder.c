@@ -77,6 +77,7 @@ static int let_go(struct recorder *recorder, struct cst_error **error)
 	sd_event_source_set_enabled(recorder->restart_timer, SD_EVENT_OFF);
 	loop_remove(&recorder->session_events);
 	watches_stop(&recorder->watches);
+	free(TAKE(recorder->previous));
 	recorder_set_urgent(recorder, false);
 	if (session_close(TAKE(recorder->session), &cause) == 0)
 		return 0;
@@ -292,6 +293,7 @@ void recorder_free(struct recorder *recorder)
 	loop_remove(&recorder->restart_timer);
 	archive_close(&recorder->archive);
 	config_free(recorder->config);
+	free(recorder->previous);
 	free(recorder->status);
 	free(recorder);
 }

@@ -33,6 +33,7 @@ struct recorder {
 	bool has_incident; /* the ring is frozen, and is about to be saved */
 	struct incident incident;
 	uint64_t resumed; /* the ring holds nothing from before this moment */
+	char *previous; /* the capture that ends there, or NULL */
 	struct rate_limit limits[TRIGGER_KINDS];
 	uint64_t newly_suppressed;
 	struct recorder_counts counts;

@@ -9,11 +9,11 @@ Range = namedtuple("Range", "cpu tid start end count")
 KERNEL_START = 1 << 63
 
 
-def read_log(path):
+def read_log(path, only_tid=None):
     """The ranges that the board traced, in the order in which they ran."""
     records = struct.iter_unpack("<QIIII", Path(path).read_bytes())
     return [Range(cpu, tid, start, start + size, length)
-            for start, size, length, cpu, tid in records]
+            for start, size, length, cpu, tid in records if only_tid in (None, tid)]
 
 
 def cpu_of_trace_id(trace_id):
