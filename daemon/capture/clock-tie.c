@@ -194,7 +194,8 @@ static bool lies_on(const struct trace_clock *clock, const struct clock_reading 
 	return near >= FEWEST_POINTS;
 }
 
-struct trace_clock clock_tie(const struct clock_reading *first, const struct clock_reading *second)
+struct trace_clock clock_tie_roughly(const struct clock_reading *first,
+				     const struct clock_reading *second)
 {
 	struct trace_clock clock;
 
@@ -203,6 +204,13 @@ struct trace_clock clock_tie(const struct clock_reading *first, const struct clo
 	clock = line_through(first->points[0], second->points[0]);
 	for (int round = 0; round < 2 && clock.is_known; round++)
 		clock = line_through(median(&clock, first), median(&clock, second));
+	return clock;
+}
+
+struct trace_clock clock_tie(const struct clock_reading *first, const struct clock_reading *second)
+{
+	struct trace_clock clock = clock_tie_roughly(first, second);
+
 	if (!clock.is_known || !lies_on(&clock, first) || !lies_on(&clock, second))
 		return (struct trace_clock){ 0 };
 	return clock;

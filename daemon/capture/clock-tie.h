@@ -25,3 +25,6 @@ struct clock_reading {
 struct clock_reading clock_read(struct collector *collector);
 /* The line through two readings. It is not known if they are few or do not lie on one. */
 struct trace_clock clock_tie(const struct clock_reading *first, const struct clock_reading *second);
+/* The same for readings far apart whose points scatter, as those seen in the kernel do. */
+struct trace_clock clock_tie_roughly(const struct clock_reading *first,
+				     const struct clock_reading *second);

@@ -197,7 +197,7 @@ static int save_beginning(struct session *session, struct cst_error **error)
 	if (plan_fears_lockup(session->plan)) {
 		struct clock_reading second = clock_read(session->collector);
 
-		session->early_clock = clock_tie(&session->clock, &second);
+		session->early_clock = clock_tie_roughly(&session->clock, &second);
 	}
 	if (session_may_pause(session) && session->store &&
 	    store_new_files(session->store, &session->journal.files, error) < 0)
