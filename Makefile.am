@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -include config.h \
 	-I$(top_srcdir) -I$(top_srcdir)/decoder/include \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"' \
-	$(LIBELF_CFLAGS) $(YAML_CFLAGS) $(INIH_CFLAGS) $(JSONC_CFLAGS) $(LIBDW_CFLAGS) \
+	$(LIBELF_CFLAGS) $(YAML_CFLAGS) $(INIH_CFLAGS) $(LIBDW_CFLAGS) \
 	$(CAPSTONE_CFLAGS) $(ZSTD_CFLAGS) $(SYSTEMD_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fno-semantic-interposition \
 	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral $(WERROR)
