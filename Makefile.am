@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 ACLOCAL_AMFLAGS = -I build-aux/m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -include config.h \

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 AC_PREREQ([2.69])
 AC_INIT([cstrace], [0.1.0])
 AC_CONFIG_SRCDIR([cli/main.c])

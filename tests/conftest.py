@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Fixtures for every test that runs the built programs.
 
 CSTRACE_BUILD names the build directory (build/host by default).

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The cmocka programs: all under ASan and UBSan, the threads under TSan, and NEON under QEMU."""
 import platform
 import subprocess

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Times cstrace beside OpenCSD and perf, and checks every result."""
 import argparse
 import fnmatch

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Rows for recording, from tests/board/timing."""
 import functools
 import subprocess

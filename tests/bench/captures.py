@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The benchmark's captures. Each is made on first use and kept in the cache.
 
 A capture's folder is a snapshot. It also holds perf.data, `maps` for reading cstrace.bin as a raw

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Rows for trace from real boards. It is short, so both libraries are timed in process."""
 import configparser
 import lzma

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Rows for decoding alone: each kind of trace, each kind of input, each entry point."""
 import functools
 import statistics

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Rows for the commands and formats, beside their peers and on two jobs."""
 import os
 import shutil

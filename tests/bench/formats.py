@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Each command and format: how it is run, how its output is checked, and its nearest peer."""
 import functools
 import json

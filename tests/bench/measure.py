@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Runs commands, to time them or to read what they print."""
 import argparse
 import os

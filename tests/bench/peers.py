@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The programs that cstrace is timed against. Each must give the right answer too."""
 import functools
 from collections import namedtuple

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Writes the file that tells opencsd-count what to decode. opencsd-count.c has its format."""
 from collections import namedtuple
 

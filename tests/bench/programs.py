@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The Debian arm64 programs that the benchmark traces, and the work that each is given."""
 PACKAGES = ("gzip", "lua5.4", "cpp-12", "xz-utils", "sqlite3", "perl-base")
 LIBC = "lib/aarch64-linux-gnu/libc.so.6"

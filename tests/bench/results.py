@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What a row finds, and how that is printed."""
 import itertools
 import operator

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Rows for the extremes: the smallest capture, the largest, and memory."""
 from functools import partial
 

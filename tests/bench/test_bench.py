@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The benchmark's smallest rows run and check their results. No speed is asserted."""
 import os
 import shlex

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Finds or builds the programs that the benchmark runs."""
 import functools
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Builds programs for the virtual board, and runs shell scripts there."""
 import shlex
 import subprocess

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Reads what `cstrace record` left on the board."""
 import re
 import subprocess

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Compares decoded instruction flow with the board's log of what truly ran."""
 import re
 import struct

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Decodes a capture with OpenCSD's trc_pkt_lister, as an independent witness."""
 import re
 import subprocess

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What the service's board tests share."""
 import json
 import shutil

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Call stacks, profiles and diff on captures that a real kernel's scheduling has cut up."""
 import json
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Coverage and compiler profiles of what `cstrace record` and perf capture."""
 import subprocess
 

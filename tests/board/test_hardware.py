@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Verified state, sharing, topology and doctor, against the real drivers."""
 import json
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Records with Debian's perf on the board, and holds our decode against the board's log."""
 import os
 import tarfile

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """`cstrace record -- COMMAND`, held against the board's log of what ran."""
 import struct
 

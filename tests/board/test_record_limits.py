@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Recordings that outgrow the sink, the disk or their time, and how `record` ends."""
 import pytest
 

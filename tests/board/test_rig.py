@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Checks the board itself: its trace against OpenCSD, its log against qemu-user."""
 import os
 import re

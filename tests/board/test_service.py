@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """cstraced under real systemd: its triggers, what their captures hold, and who may ask for one."""
 import re
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """cstraced under real systemd when things go wrong: bad files, a full disk, hangs and kills."""
 import random
 import re

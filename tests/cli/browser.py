@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Opens local files in headless Chromium, and fetches speedscope to open in it."""
 import subprocess
 from pathlib import Path

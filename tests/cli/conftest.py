@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Captures of known programs, made on the host. Each is made once in a run: do not change one."""
 import functools
 import subprocess

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Wraps sources' bytes as a CoreSight formatter, a trace port and a DSTREAM probe do."""
 FULL_SYNC = b"\xff\xff\xff\x7f"
 HALF_SYNC = b"\xff\x7f"

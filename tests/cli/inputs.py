@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What the tests of inputs share: a small traced program, and ways to look at a capture."""
 import json
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Reads OpenCSD's listing of a corpus case into the shape of `decode --format=jsonl`."""
 import lzma
 import re

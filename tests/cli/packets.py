@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """ETMv4 packets, for tests that spell their trace out."""
 SYNC = bytes(11) + b"\x80\x01\x09\x01\x00"
 TAKEN, OVERFLOW, EXCEPTION_RETURN = b"\xf7", b"\x00\x05", b"\x07"

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Writes perf.data files record by record, with ETMv4 trace made by hand."""
 import re
 import struct

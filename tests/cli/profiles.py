@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Reads what report, decode --format=calls and the call exports write."""
 import json
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """export --to=trace-event, folded, flamegraph and callgrind, each through what reads it."""
 import base64
 import html

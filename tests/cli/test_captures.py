@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Captures with a manifest: making them with `export --to=snapshot`, and reading them."""
 import os
 import shutil

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Holds the decoder against public captures and their right answers."""
 import json
 import subprocess

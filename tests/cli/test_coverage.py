@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """export --to=lcov, and the choice of a binary that the compiler profiles share with it."""
 import re
 import shutil

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Captures whose files are cut or overwritten, through every command."""
 import itertools
 import shutil

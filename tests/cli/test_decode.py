@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The formats of `cstrace decode`, held against what QEMU ran and what binutils say."""
 import json
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Where code comes from, and which files are refused."""
 import shutil
 import struct

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Input past each limit of docs/limits.md is refused, within a cap on memory and on CPU time."""
 import ctypes
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What every export promises of the file system."""
 import os
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """decode --format=packets."""
 import re
 from collections import Counter

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """perf.data files that lack something, are damaged, or hold no CoreSight trace."""
 import random
 import struct

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Two programs at one address within one fragment, and no clock to tell them apart."""
 import pytest
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """export --to=autofdo, llvm, bolt and perf, each through the tools that read it."""
 import os
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """report and decode --format=calls, on programs whose calls are known."""
 import re
 import subprocess

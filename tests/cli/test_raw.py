@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Raw buffers: the framing and the trace IDs are found from the bytes."""
 from random import Random
 

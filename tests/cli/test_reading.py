@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What every reading command shares: exit statuses, messages, selection and the terminal."""
 import json
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What `cstrace record` says before it reaches any hardware."""
 from pathlib import Path
 

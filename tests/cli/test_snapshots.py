@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Arm snapshot directories, as tools write them and as people edit them."""
 import re
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """`cstrace decode --source`, held against addr2line."""
 import json
 import re

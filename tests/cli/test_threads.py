@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Call stacks and time across CPUs, interrupts and gaps, on ETMv4 trace that is spelled out here."""
 import json
 import random

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """`cstrace topology --dtb`, on the trees of real boards and on odd ones."""
 import json
 import random

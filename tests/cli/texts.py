@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Reads the output of `cstrace decode`, and of the binutils that it is held against."""
 import re
 import subprocess

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Reads lcov tracefiles, and checks their own totals on the way."""
 import re
 from collections import defaultdict

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Finds the commands that the README and the manual show."""
 import re
 from dataclasses import dataclass

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Runs the commands that the README and the manual show, each page in a folder of its own.
 
 One run of the board does every page's share, and keeps the folder after each group of commands.

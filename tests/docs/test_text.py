@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What the manual quotes and links to must exist."""
 import re
 

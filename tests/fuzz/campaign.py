@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Runs one target of build/fuzz/tests/fuzz/fuzzer."""
 import os
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Makes each target's first inputs, and the files that the targets expect around them."""
 import re
 import shutil

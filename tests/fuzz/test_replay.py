@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """A short run of each fuzz target, from its seeds and with fixed mutations."""
 import subprocess
 

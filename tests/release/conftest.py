@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What the tests of tarballs and packages share. They build with -O0, which is quicker."""
 import os
 import subprocess

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """--help and --version, and the manual pages and completion that come from them."""
 import os
 import re

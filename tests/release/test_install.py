@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The tarball and a clone, built outside the checkout by the commands of docs/building.md."""
 import os
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The Debian packages and the small build, as ./run makes them."""
 import re
 from pathlib import Path

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """`cstraced --check`, and the files that ship. Nothing here starts the service."""
 import re
 import subprocess

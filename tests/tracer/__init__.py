@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Traces a single-threaded AArch64 program under qemu-user, as an ETMv4 would.
 
 The result is an Arm snapshot directory. It also holds perf.data, the same trace, and truth.txt,

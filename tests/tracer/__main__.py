@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Traces a program into a snapshot: python3 -m tests.tracer OUT PROGRAM [ARGUMENT...]"""
 import argparse
 import sys

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Wraps a trace in a per-thread perf.data, whose images are found with --symfs."""
 import os
 import struct

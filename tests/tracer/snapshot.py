@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Writes the ini files of an Arm snapshot, and a manifest for one of several processes."""
 import json
 from collections import namedtuple
