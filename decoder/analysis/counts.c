@@ -3,13 +3,21 @@
 
 enum {
 	CHUNK = 1024,
-	JUMP_CACHE_BITS = 13,
+	JUMP_CACHE_BITS = 15,
 	JUMP_MASK = CST_RANGE_TAKEN | CST_RANGE_INDIRECT | CST_RANGE_EXCEPTION_RETURN,
 	JUMP = CST_RANGE_TAKEN | CST_RANGE_INDIRECT,
 };
 
-struct block_runs {
-	uint64_t by_outcome[2]; /* not taken, then taken */
+/*
+ * Each pair is for not taken, then taken. The counter that every range bumps is small, to stay in
+ * the cache; a lap begins whenever it leaves 0.
+ */
+struct block_ticks {
+	uint16_t by_outcome[2];
+};
+
+struct block_laps {
+	uint64_t by_outcome[2];
 };
 
 /* A taken indirect branch, from the end of one block to the start of another. */
@@ -30,12 +38,13 @@ struct counts {
 	bool wants_edges;
 
 	/* The rest is by block number, and lasts for one capture. */
-	ARRAY(struct block_runs) runs;
+	ARRAY(struct block_ticks) ticks;
+	ARRAY(struct block_laps) laps;
 	ARRAY(uint32_t) order; /* of first execution, which block numbers do not give */
 	ARRAY(struct source_state) sources;
 	struct hash_map jumps;
 	struct hash_map interrupted; /* thread and address to the block that was jumping there */
-	uint64_t pairs[CHUNK + 1]; /* for count_jumps() */
+	uint64_t pairs[CHUNK + 1]; /* the jumps among the ranges in hand */
 	struct jump jump_cache[1 << JUMP_CACHE_BITS];
 };
 
@@ -52,7 +61,8 @@ struct counts *counts_new(struct catalog *catalog, bool wants_edges, struct cst_
 
 static void forget_capture(struct counts *counts)
 {
-	array_free(&counts->runs);
+	array_free(&counts->ticks);
+	array_free(&counts->laps);
 	array_free(&counts->order);
 	array_free(&counts->sources);
 	hash_map_free(&counts->jumps);
@@ -96,47 +106,59 @@ static ALWAYS_INLINE bool count_jump(struct counts *counts, uint64_t blocks)
 	return true;
 }
 
-/* Lists the jumps first, since which ranges end in one is more than a branch predictor knows. */
-static bool count_jumps(struct counts *counts, struct source_state *source,
-			const struct cst_record *ranges, size_t count)
+static bool begin_lap(struct counts *counts, uint32_t block, bool is_taken)
 {
-	uint64_t *pairs = counts->pairs, pair = source->last_block;
-	size_t found = 0, is_jumping = source->is_jumping;
+	uint64_t *laps;
 
-	for (size_t i = 0; i < count; i++) {
-		pair = pair << 32 | ranges[i].block;
-		pairs[found] = pair;
-		found += is_jumping;
-		is_jumping = (ranges[i].flags & JUMP_MASK) == JUMP;
+	if (!array_extend_to(&counts->ticks, block + CHUNK) ||
+	    !array_extend_to(&counts->laps, block + CHUNK))
+		return false;
+	laps = counts->laps.items[block].by_outcome;
+	return laps[is_taken]++ || laps[!is_taken] || array_append(&counts->order, block);
+}
+
+static uint64_t runs_of(const struct counts *counts, uint32_t block, bool is_taken)
+{
+	uint64_t laps = counts->laps.items[block].by_outcome[is_taken];
+	uint16_t ticks = counts->ticks.items[block].by_outcome[is_taken];
+
+	return (laps - (ticks != 0)) * (UINT16_MAX + 1) + ticks;
+}
+
+/*
+ * Counts the ranges that @records starts with, and returns how many, or -1. It lists the jumps
+ * first, since which ranges end in one is more than a branch predictor knows.
+ */
+static ALWAYS_INLINE ssize_t count_ranges(struct counts *counts, struct source_state *source,
+					  const struct cst_record *records, size_t count,
+					  bool wants_edges)
+{
+	struct block_ticks *ticks = counts->ticks.items;
+	size_t known = counts->ticks.count, found = 0, is_jumping = source->is_jumping, i;
+	uint64_t pair = source->last_block;
+
+	for (i = 0; i < count && LIKELY(records[i].kind == CST_RECORD_RANGE); i++) {
+		size_t block = records[i].block, flags = records[i].flags;
+		size_t outcome = flags & CST_RANGE_TAKEN;
+
+		if (UNLIKELY(block >= known || !ticks[block].by_outcome[outcome])) {
+			if (!begin_lap(counts, block, outcome))
+				return -1;
+			ticks = counts->ticks.items;
+			known = counts->ticks.count;
+		}
+		ticks[block].by_outcome[outcome]++;
+		if (wants_edges) {
+			counts->pairs[found] = pair = pair << 32 | block;
+			found += is_jumping;
+			is_jumping = (flags & JUMP_MASK) == JUMP;
+		}
 	}
 	source->last_block = (uint32_t)pair;
 	source->is_jumping = is_jumping;
-	for (size_t i = 0; i < found; i++)
-		if (!count_jump(counts, pairs[i]))
-			return false;
-	return true;
-}
-
-/* Counts the ranges that @records starts with, and returns how many, or -1. */
-static ssize_t count_ranges(struct counts *counts, const struct cst_record *records, size_t count)
-{
-	struct block_runs *runs = counts->runs.items;
-	size_t known = counts->runs.count, i;
-
-	for (i = 0; i < count && LIKELY(records[i].kind == CST_RECORD_RANGE); i++) {
-		size_t block = records[i].block;
-
-		if (UNLIKELY(block >= known)) {
-			if (!array_extend_to(&counts->runs, block + CHUNK))
-				return -1;
-			runs = counts->runs.items;
-			known = counts->runs.count;
-		}
-		if (UNLIKELY(!runs[block].by_outcome[records[i].flags & CST_RANGE_TAKEN]++) &&
-		    !runs[block].by_outcome[~records[i].flags & CST_RANGE_TAKEN] &&
-		    !array_append(&counts->order, block))
+	for (size_t at = 0; at < found; at++)
+		if (!count_jump(counts, counts->pairs[at]))
 			return -1;
-	}
 	return (ssize_t)i;
 }
 
@@ -205,19 +227,22 @@ int counts_feed(struct counts *counts, const struct cst_record *records, size_t 
 		return error_no_memory(error);
 	source = &counts->sources.items[records->source];
 	for (const struct cst_record *end = records + count; records < end;) {
-		ssize_t ranges = count_ranges(counts, records, MIN(end - records, CHUNK));
-		bool is_counted = ranges >= 0;
+		size_t most = MIN(end - records, CHUNK);
+		ssize_t done;
 
-		if (counts->wants_edges && ranges > 0) {
+		if (records->kind != CST_RECORD_RANGE) {
+			done = !counts->wants_edges || follow_event(counts, source, records) ? 1
+											     : -1;
+		} else if (counts->wants_edges) {
 			if (source->is_resuming)
 				resume_jump(counts, source, records->address);
-			is_counted = count_jumps(counts, source, records, ranges);
-		} else if (counts->wants_edges && ranges == 0) {
-			is_counted = follow_event(counts, source, records);
+			done = count_ranges(counts, source, records, most, true);
+		} else {
+			done = count_ranges(counts, source, records, most, false);
 		}
-		if (!is_counted)
+		if (done < 0)
 			return error_no_memory(error);
-		records += ranges ?: 1;
+		records += done;
 	}
 	return 0;
 }
@@ -238,16 +263,16 @@ static int add_edge(struct counts *counts, const struct cst_block *from,
 	return array_append(&counts->tables.edges, edge) ? 0 : error_no_memory(error);
 }
 
-static int add_block(struct counts *counts, const struct cst_block *block,
-		     const struct block_runs *runs, struct cst_error **error)
+static int add_block(struct counts *counts, const struct cst_block *block, uint32_t number,
+		     struct cst_error **error)
 {
 	int image = catalog_add(counts->catalog, block->image, error);
 	int64_t target = (int64_t)block->offset + block->displacement;
 	struct range_count range = {
 		.image = image,
 		.offset = block->offset,
-		.runs = runs->by_outcome[0] + runs->by_outcome[1],
-		.taken = block->flags & CST_RANGE_BRANCH ? runs->by_outcome[1] : 0,
+		.runs = runs_of(counts, number, false) + runs_of(counts, number, true),
+		.taken = block->flags & CST_RANGE_BRANCH ? runs_of(counts, number, true) : 0,
 		.size = block->size,
 		.instruction_count = block->instruction_count,
 		.last_size = block->last_size,
@@ -265,60 +290,13 @@ static int add_block(struct counts *counts, const struct cst_block *block,
 	return add_edge(counts, block, block->image, target, range.taken, error);
 }
 
-static int compare_ranges(const void *left, const void *right)
-{
-	const struct range_count *a = left, *b = right;
-
-	return COMPARE(a->image, b->image) ?: COMPARE(a->offset, b->offset) ?:
-	       COMPARE(a->size, b->size) ?: COMPARE(a->isa, b->isa) ?: COMPARE(a->flags, b->flags);
-}
-
-static int compare_edges(const void *left, const void *right)
-{
-	const struct edge_count *a = left, *b = right;
-
-	return COMPARE(a->from_image, b->from_image) ?: COMPARE(a->from, b->from) ?:
-	       COMPARE(a->to_image, b->to_image) ?: COMPARE(a->to, b->to);
-}
-
-static void merge_tables(struct count_tables *tables)
-{
-	struct range_count *range = NULL;
-	struct edge_count *edge = NULL;
-
-	array_sort(&tables->ranges, compare_ranges);
-	array_for_each(next, &tables->ranges) {
-		if (range && compare_ranges(range, next) == 0) {
-			range->runs += next->runs;
-			range->taken += next->taken;
-		} else {
-			range = range ? range + 1 : next;
-			*range = *next;
-		}
-	}
-	tables->ranges.count = range ? range - tables->ranges.items + 1 : 0;
-
-	array_sort(&tables->edges, compare_edges);
-	array_for_each(next, &tables->edges) {
-		if (edge && compare_edges(edge, next) == 0) {
-			edge->count += next->count;
-			edge->flags |= next->flags;
-		} else {
-			edge = edge ? edge + 1 : next;
-			*edge = *next;
-		}
-	}
-	tables->edges.count = edge ? edge - tables->edges.items + 1 : 0;
-}
-
 int counts_end_capture(struct counts *counts, const struct cst_decoder *decoder,
 		       struct cst_error **error)
 {
 	array_for_each(number, &counts->order) {
 		const struct cst_block *block = cst_decoder_block(decoder, *number);
 
-		if (block->image &&
-		    add_block(counts, block, &counts->runs.items[*number], error) < 0)
+		if (block->image && add_block(counts, block, *number, error) < 0)
 			return -1;
 	}
 	for (size_t i = 0; i < COUNT_OF(counts->jump_cache); i++)
@@ -333,7 +311,7 @@ int counts_end_capture(struct counts *counts, const struct cst_decoder *decoder,
 			return -1;
 	}
 	forget_capture(counts);
-	merge_tables(&counts->tables);
+	count_tables_merge(&counts->tables);
 	return 0;
 }
 

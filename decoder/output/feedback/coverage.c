@@ -10,6 +10,8 @@
 #include "decoder/output/feedback/reach.h"
 #include "decoder/output/line-rows.h"
 
+enum { MERGE_REACH = 16 };
+
 struct walk {
 	struct coverage *coverage;
 	const struct subject *subject;
@@ -35,13 +37,33 @@ struct row {
 	uint32_t scope;
 };
 
+/* A line has many rows close together, mostly with one count. Sorting them all would be slow. */
+static bool merge_line(struct coverage *coverage, const struct point *line)
+{
+	size_t count = coverage->points.count;
+
+	for (size_t back = 1; back <= MIN(count, (size_t)MERGE_REACH); back++) {
+		struct point *other = &coverage->points.items[count - back];
+
+		if (other->line == line->line && other->kind == POINT_LINE &&
+		    other->file == line->file && other->copy == line->copy &&
+		    other->runs == line->runs) {
+			other->has_code |= line->has_code;
+			other->starts_statement |= line->starts_statement;
+			return true;
+		}
+	}
+	return false;
+}
+
 static void add_point(struct walk *walk, struct point point)
 {
 	/* Compilers make up files such as <built-in>. */
 	if (!point.file || !point.line || path_last_part(point.file)[0] == '<')
 		return;
 	walk->has_run |= point.has_code && point.runs;
-	walk->is_out_of_memory |= !array_append(&walk->coverage->points, point);
+	if (point.kind != POINT_LINE || !merge_line(walk->coverage, &point))
+		walk->is_out_of_memory |= !array_append(&walk->coverage->points, point);
 }
 
 static const char *path_of(const struct walk *walk, Dwarf_Die *root, uint64_t index)
