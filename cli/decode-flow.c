@@ -66,8 +66,7 @@ static int finish(const struct flow *flow, struct reading *reading, struct cst_e
 	    (flow->excerpt.filter.name && function_filter_check(&flow->excerpt.filter, error) < 0))
 		return -1;
 	if (flow->lines && !source_lines_were_found(flow->lines))
-		say("warning: this code has no source lines; build it with -g, or supply its "
-		    "debug file with --image-dir");
+		say_no_lines(flow->lines);
 	else if (missing)
 		say("warning: cannot read %s or any other source file; name their folder with "
 		    "--source-dir",

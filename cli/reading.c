@@ -6,6 +6,7 @@
 #include "decoder/input/capture.h"
 #include "decoder/output/faults.h"
 #include "decoder/output/output-file.h"
+#include "decoder/output/source-lines.h"
 
 /* `cstrace info` lists them all. */
 #define SHOWN_FAULTS 10
@@ -140,6 +141,13 @@ static void say_faults(const struct reading *reading)
 		}
 		say_about(reading, text, "");
 	}
+}
+
+void say_no_lines(const struct source_lines *lines)
+{
+	say("warning: this code has no source lines; %s",
+	    source_lines_obstacle(lines)
+		    ?: "build it with -g, or supply its debug file with --image-dir");
 }
 
 static int judge_gaps(const struct reading *reading, const struct cst_totals *totals)

@@ -80,3 +80,7 @@ void reading_close(struct reading *reading);
 typedef int reading_job(struct reading *reading, void *context, struct cst_error **error);
 /* All the steps after parsing, for a command with one capture. Returns the exit status. */
 int reading_run(struct reading_options *options, reading_job *job, void *context);
+
+struct source_lines;
+/* Warns that none of the code that ran has lines. */
+void say_no_lines(const struct source_lines *lines);

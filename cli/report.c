@@ -108,8 +108,7 @@ static int write_profile(struct profile *profile, struct reading *reading, struc
 					   error) < 0)
 			return -1;
 	if (options->by == BY_LINE && !profile->table.has_files)
-		say("none of the code that ran has line information; build it with -g, or name its "
-		    "debug files with --image-dir");
+		say_no_lines(profile->table.source);
 	if (report_collect(&profile->report, &profile->tallies, &profile->table, error) < 0)
 		return -1;
 	report_write(&profile->report, &reading->terminal->out);

@@ -6,9 +6,11 @@
 #include <gelf.h>
 
 #include "common/file.h"
-#include "decoder/image/image.h"
+#include "decoder/image/elf-file.h"
 
 #define NESTING_LIMIT 1024
+/* ELFCOMPRESS_ZSTD, which older headers lack. */
+#define COMPRESSION_ZSTD 2
 
 const char *die_string(Dwarf_Die *die, unsigned int name)
 {
@@ -162,6 +164,18 @@ struct debug_info *debug_info_open(const struct cst_image *image)
 	}
 	index_units(info, image);
 	return info;
+}
+
+bool debug_info_is_zstd(const struct cst_image *image)
+{
+	const char *path = image_debug_file(image);
+	CLEANUP(elf_file_free) struct elf_file *file = path ? elf_file_open(path, NULL) : NULL;
+	GElf_Shdr header;
+	GElf_Chdr packing;
+
+	return file && file->elf &&
+	       gelf_getchdr(elf_file_section(file, ".debug_info", &header), &packing) &&
+	       packing.ch_type == COMPRESSION_ZSTD;
 }
 
 void debug_info_free(struct debug_info *info)

@@ -48,6 +48,8 @@ struct debug_info {
 /* NULL if the image has no DWARF that can be used. */
 struct debug_info *debug_info_open(const struct cst_image *image);
 void debug_info_free(struct debug_info *info);
+/* Whether the image's DWARF is compressed with zstd. */
+bool debug_info_is_zstd(const struct cst_image *image);
 
 /* Fills the unit's scopes, if that is still to do. */
 void debug_unit_index_scopes(struct debug_unit *unit);

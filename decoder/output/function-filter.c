@@ -89,5 +89,6 @@ int function_filter_check(const struct function_filter *filter, struct cst_error
 	if (likeliest)
 		return error_hint(error, "did you mean '%s'?", likeliest);
 	return error_hint(error, "'cstrace report' lists those that did; an inlined function "
-				 "counts as part of its caller");
+				 "counts as part of its caller, and a stripped file needs its "
+				 "debug file from --image-dir");
 }

@@ -16,7 +16,7 @@ struct source_lines {
 	struct hash_map paths; /* by the hash of each, so that equal paths are one string */
 	struct hash_map joined; /* to one of those, by the addresses of libdw's two strings */
 	ARRAY(struct source_frame) frames;
-	bool were_found;
+	bool were_found, has_met_zstd;
 };
 
 struct source_lines *source_lines_new(struct cst_error **error)
@@ -47,8 +47,12 @@ struct debug_info *source_lines_info(struct source_lines *lines, const struct cs
 {
 	struct hash_entry *entry = hash_map_find(&lines->images, (uintptr_t)image, 0);
 
-	if (!entry && image && (entry = hash_map_put(&lines->images, (uintptr_t)image, 0)))
-		entry->pointer = debug_info_open(image);
+	if (!entry && image && (entry = hash_map_put(&lines->images, (uintptr_t)image, 0))) {
+		struct debug_info *info = entry->pointer = debug_info_open(image);
+
+		if (!info || !info->units.count)
+			lines->has_met_zstd |= debug_info_is_zstd(image);
+	}
 	return entry ? entry->pointer : NULL;
 }
 
@@ -141,6 +145,14 @@ bool source_lines_were_found(const struct source_lines *lines)
 	return lines->were_found;
 }
 
+const char *source_lines_obstacle(const struct source_lines *lines)
+{
+	return lines->has_met_zstd
+		       ? "its DWARF is compressed with zstd, which needs elfutils 0.189; "
+			 "unpack it with 'objcopy --decompress-debug-sections'"
+		       : NULL;
+}
+
 bool source_lines_find(struct source_lines *lines, const struct cst_image *image, uint64_t offset,
 		       struct source_frame *frame)
 {
@@ -200,6 +212,11 @@ void source_lines_free(UNUSED struct source_lines *lines)
 bool source_lines_were_found(UNUSED const struct source_lines *lines)
 {
 	return false;
+}
+
+const char *source_lines_obstacle(UNUSED const struct source_lines *lines)
+{
+	return NULL;
 }
 
 bool source_lines_find(UNUSED struct source_lines *lines, UNUSED const struct cst_image *image,

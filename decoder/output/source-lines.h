@@ -39,6 +39,8 @@ size_t source_lines_frames(struct source_lines *lines, const struct cst_image *i
 
 /* Whether any lookup so far has found a line. */
 bool source_lines_were_found(const struct source_lines *lines);
+/* Why some image's DWARF could not be read, with the next step; or NULL. */
+const char *source_lines_obstacle(const struct source_lines *lines);
 
 #ifdef HAVE_ANALYSIS
 #include "decoder/output/debug-info.h"

@@ -104,6 +104,15 @@ def test_a_separate_debug_file_is_used(cstrace, traced, tmp_path):
     assert INLINED_LINE in found.stdout and found.stderr == ""
 
 
+def test_dwarf_under_zstd_is_read_or_named_as_the_obstacle(cstrace, traced, tmp_path):
+    """Which of the two depends on the version of elfutils."""
+    capture = shutil.copytree(traced("squares.c").capture, tmp_path / "capture")
+    texts.binutil("objcopy", "--compress-debug-sections=zstd", capture / "squares")
+    for command in "decode --source", "report --by=line", "export --to=lcov":
+        result = cstrace(*command.split(), capture, status=None)
+        assert ("squares.c" in result.stdout) != ("compressed with zstd" in result.stderr)
+
+
 def test_moved_sources_as_users_save_them(cstrace, traced, tmp_path):
     (tmp_path / "built" / "src").mkdir(parents=True)
     source = Path(shutil.copy(SQUARES, tmp_path / "built" / "src"))

@@ -234,10 +234,15 @@ static int walk_image(struct walk *walk, const struct count_tables *tables,
 	const struct subject *subject = walk->subject;
 	bool has_own_lines =
 		subject->named && image_is_elf(subject->image) && image_debug_file(subject->named);
+	const char *obstacle;
 
 	walk->described = has_own_lines ? subject->named : subject->image;
 	walk->bytes = image_bytes(subject->image, &walk->size);
 	walk->info = source_lines_info(walk->coverage->lines, walk->described);
+	obstacle = source_lines_obstacle(walk->coverage->lines);
+	if (obstacle)
+		return error_set(error, CST_ERROR_UNSUPPORTED, "cannot read the lines of %s: %s",
+				 subject_title(subject), obstacle);
 	if (!walk->info) {
 		error_set(error, CST_ERROR_EMPTY, "%s has no debug information, so no source lines",
 			  subject_title(subject));
