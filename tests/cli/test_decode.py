@@ -8,6 +8,7 @@ import pytest
 
 from tests import tracer
 from tests.cli import texts
+from tests.cli.packets import SYNC, TAKEN, on
 
 FORMATS = ["listing", "ranges", "branches", "jsonl"]
 CPP = """
@@ -53,6 +54,20 @@ def test_listing_has_every_instruction_as_objdump_reads_it(cstrace, squares, flo
     common = [each for each in listing if code[each.address][1] in ("bl", "ret", "stp", "svc")]
     assert common and all(each.text.split()[0] == code[each.address][1] for each in common)
     assert any(re.fullmatch(r"bl +\S+ <sum_squares>", each.text) for each in listing)
+
+
+def test_branch_protection_is_named_as_objdump_names_it(cstrace, compiled, tmp_path):
+    hints = [f"hint {number}" for number in (7, 8, 10, 12, 14, *range(24, 33), 34, 36, 38)]
+    branches = [form.format(key) for key in "ab" for form in (
+        "reta{}", "ereta{}", "bra{}z x3", "blra{}z x30", "bra{} x17, x16", "blra{} x1, sp")]
+    source, trace = tmp_path / "protected.s", tmp_path / "trace.bin"
+    source.write_text("\n".join([".arch armv8.5-a", ".globl _start", "_start:", *hints, *branches, ""]))
+    program = compiled(source, "-nostdlib -static -Wl,-Ttext=0x400000")
+    starts = [0, *range(len(hints) + 1, len(hints + branches))]
+    trace.write_bytes(SYNC + b"".join(on(0x400000 + 4 * start, 1) + TAKEN for start in starts))
+    listing = cstrace("decode", "--protocol=etm4", "--framing=none", "--image", program, trace).stdout
+    dump = re.findall(r"^ +\w+:\t\w{8} \t(.+)", texts.binutil("objdump", "-d", program), re.MULTILINE)
+    assert [each.text.split() for each in texts.instructions(listing)] == [text.split() for text in dump]
 
 
 def test_each_jump_has_a_true_heading(cstrace, squares):

@@ -9,6 +9,8 @@
 #ifdef HAVE_ANALYSIS
 #include <capstone.h>
 
+#include "decoder/output/text/a64-protection.h"
+
 /* The M profile has system registers of its own, which only a second Thumb engine can name. */
 enum { ENGINE_M_PROFILE = CST_ISA_OTHER, ENGINE_COUNT };
 
@@ -49,30 +51,38 @@ static const cs_insn *run_engine(struct disassembler *disassembler, int index, c
 	return engine->instruction;
 }
 
+static void write_text(struct writer *out, const char *mnemonic, const char *operands)
+{
+	writer_string(out, mnemonic);
+	if (*operands) {
+		writer_spaces(out, 1 + MNEMONIC_WIDTH - MIN(strlen(mnemonic), MNEMONIC_WIDTH));
+		writer_string(out, operands);
+	}
+}
+
 static bool write_named(struct disassembler *disassembler, struct writer *out,
 			const struct cst_block *block, size_t at, uint64_t address)
 {
 	size_t size = block_instruction_size(block, at);
 	const uint8_t *code = block->code + at;
 	const cs_insn *found;
+	struct a64_text text;
 
 	if (block->isa >= CST_ISA_OTHER)
 		return false;
+	if (block->isa == CST_ISA_A64 && a64_name_protection(load_le32(code), &text)) {
+		write_text(out, text.mnemonic, text.operands);
+		return true;
+	}
 	/* Capstone remembers an IT instruction, which must not colour an unrelated block. */
 	if (block->isa == CST_ISA_T32 && at == 0)
 		close_engine(&disassembler->engines[CST_ISA_T32]);
 	found = run_engine(disassembler, block->isa, code, size, address);
 	if (!found && block->isa == CST_ISA_T32)
 		found = run_engine(disassembler, ENGINE_M_PROFILE, code, size, address);
-	if (!found)
-		return false;
-	writer_string(out, found->mnemonic);
-	if (*found->op_str) {
-		writer_spaces(out,
-			      1 + MNEMONIC_WIDTH - MIN(strlen(found->mnemonic), MNEMONIC_WIDTH));
-		writer_string(out, found->op_str);
-	}
-	return true;
+	if (found)
+		write_text(out, found->mnemonic, found->op_str);
+	return found;
 }
 
 void disassembler_free(struct disassembler *disassembler)
