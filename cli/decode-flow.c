@@ -60,7 +60,8 @@ static int finish(const struct flow *flow, struct reading *reading, struct cst_e
 
 		if (stack->frames.count)
 			printer_stack(flow->printer, i, stack->frames.items, stack->frames.count,
-				      decode_is_partial(reading));
+				      stack->may_have_moved ? decode_is_partial(reading)
+							    : reading->tail_bytes[i] != 0);
 	}
 	if (terminal_close(reading->terminal, error) < 0 ||
 	    (flow->excerpt.filter.name && function_filter_check(&flow->excerpt.filter, error) < 0))

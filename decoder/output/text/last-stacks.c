@@ -29,9 +29,11 @@ void last_stacks_release(struct last_stacks *last)
 static int keep(struct last_stacks *last, const struct cst_record *range, struct cst_error **error)
 {
 	struct last_stack *stack = &last->sources.items[range->source];
+	const struct call_thread *thread = call_stacks_thread_on(last->stacks, range->source);
 	struct call_frame frame;
 
 	stack->range = *range;
+	stack->may_have_moved = thread && thread->tid > 0;
 	while (call_stacks_frame(last->stacks, range->source, stack->frames.count, &frame)) {
 		struct printed_frame printed = { frame.image, frame.offset, frame.function->name };
 

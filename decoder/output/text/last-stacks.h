@@ -8,6 +8,7 @@
 struct last_stack {
 	uint64_t left; /* records up to the last instruction */
 	struct cst_record range; /* that instruction's, until what came next is known */
+	bool may_have_moved; /* its thread has an ID, and so may have made calls on another CPU */
 	ARRAY(struct printed_frame) frames;
 };
 
