@@ -45,15 +45,6 @@ uint64_t option_number(const struct argp_state *state, const char *option, const
 	return value;
 }
 
-uint64_t option_size(const struct argp_state *state, const char *option, const char *text)
-{
-	uint64_t value = 0;
-
-	if (!text_to_size(text, &value))
-		argp_error(state, "%s takes a size such as 512K or 16M, not '%s'", option, text);
-	return value;
-}
-
 uint64_t option_duration(const struct argp_state *state, const char *option, const char *text)
 {
 	uint64_t value = 0;

@@ -29,7 +29,6 @@ int say_error(const struct cst_error *error);
 
 /* Option values; a bad one is a usage error that names @option. */
 uint64_t option_number(const struct argp_state *state, const char *option, const char *text);
-uint64_t option_size(const struct argp_state *state, const char *option, const char *text);
 uint64_t option_duration(const struct argp_state *state, const char *option, const char *text);
 /* The index of @text in @choices, which ends with NULL. */
 int option_choice(const struct argp_state *state, const char *option, const char *text,

@@ -77,24 +77,18 @@ struct build_id build_id_from_elf(Elf *elf)
 	return id;
 }
 
-struct build_id build_id_from_descriptor(int fd)
+struct build_id build_id_from_file(const char *path)
 {
+	cleanup_close int fd = file_open_regular(AT_FDCWD, path, NULL, NULL);
 	struct build_id id = { "" };
 	Elf *elf;
 
 	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_READ, NULL);
+	elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
 	if (elf_kind(elf) == ELF_K_ELF)
 		id = build_id_from_elf(elf);
 	elf_end(elf);
 	return id;
-}
-
-struct build_id build_id_from_file(const char *path)
-{
-	cleanup_close int fd = file_open_regular(AT_FDCWD, path, NULL, NULL);
-
-	return fd < 0 ? (struct build_id){ "" } : build_id_from_descriptor(fd);
 }
 
 bool build_id_matches(const char *recorded, const char *actual)

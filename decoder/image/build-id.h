@@ -17,7 +17,6 @@ struct build_id build_id_from_bytes(const uint8_t *bytes, size_t size);
 /* From ELF notes in this machine's byte order, such as the contents of /sys/kernel/notes. */
 struct build_id build_id_from_notes(const void *notes, size_t size);
 /* Empty for anything but an ELF file that has one. */
-struct build_id build_id_from_descriptor(int fd);
 struct build_id build_id_from_file(const char *path);
 struct build_id build_id_from_elf(Elf *elf);
 

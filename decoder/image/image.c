@@ -146,11 +146,6 @@ bool image_is_verified(const struct cst_image *image)
 	       build_id_matches(image->description.build_id, file->build_id.text);
 }
 
-bool image_is_mismatched(const struct cst_image *image)
-{
-	return found(image)->is_mismatched;
-}
-
 const struct segment *image_segments(const struct cst_image *image, size_t *count)
 {
 	const struct elf_file *file = image_file(image);
@@ -259,14 +254,6 @@ bool cst_image_symbol(const struct cst_image *image, uint64_t offset, struct cst
 	if (function)
 		*symbol = *function;
 	return function;
-}
-
-const struct cst_symbol *image_symbols(const struct cst_image *image, size_t *count)
-{
-	const struct symbol_table *table = symbols_of(image);
-
-	*count = table->functions.count;
-	return table->functions.items;
 }
 
 bool image_symbol_name(const struct cst_image *image, size_t index, struct cst_symbol *symbol)

@@ -72,8 +72,6 @@ bool image_entry(const struct cst_image *image, uint64_t *offset);
 enum image_origin image_origin(const struct cst_image *image);
 /* The file has the build ID that the capture recorded. */
 bool image_is_verified(const struct cst_image *image);
-/* Files were found for it, but they were other builds. */
-bool image_is_mismatched(const struct cst_image *image);
 /* The loaded segments of an ELF file, in its order. Other images have none. */
 const struct segment *image_segments(const struct cst_image *image, size_t *count);
 /* The inverse of cst_image_link_address(). False if the file holds no byte of that address. */
@@ -83,8 +81,6 @@ const char *image_debug_file(const struct cst_image *image);
 /* The separate file that gives its symbols or its DWARF, or NULL. */
 const char *image_symbol_file(const struct cst_image *image);
 
-/* Every function, in order of offset, with one name for each. They do not overlap. */
-const struct cst_symbol *image_symbols(const struct cst_image *image, size_t *count);
 /* Every name, aliases included, in order of offset. False for an @index past the end. */
 bool image_symbol_name(const struct cst_image *image, size_t index, struct cst_symbol *symbol);
 /*

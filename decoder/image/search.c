@@ -195,11 +195,9 @@ static bool accept_code(struct hunt *hunt, const struct elf_file *file)
 		return hunt->origin != IMAGE_FROM_HOST &&
 		       refuse(hunt, "%s is not an Arm program", file->path);
 	if (hunt->build_id && !build_id_matches(hunt->build_id, file->build_id.text) &&
-	    (file->build_id.text[0] || !is_own)) {
-		hunt->result.is_mismatched = true;
+	    (file->build_id.text[0] || !is_own))
 		return refuse(hunt, "%s is another build (%s)", file->path,
 			      file->build_id.text[0] ? file->build_id.text : "no build ID");
-	}
 	return !elf_file_is_debug_only(file) ||
 	       refuse(hunt, "%s holds debug information and no code", file->path);
 }
@@ -258,9 +256,7 @@ struct search_result search_code(struct search *search, const struct image_descr
 	else
 		is_found = try_given(&hunt) || try_own(&hunt) || try_directories(&hunt) ||
 			   try_host(&hunt) || try_spare(&hunt);
-	if (is_found)
-		hunt.result.is_mismatched = false;
-	else
+	if (!is_found)
 		hunt.result.problem = describe_problem(&hunt);
 	free(hunt.refusal);
 	return hunt.result;

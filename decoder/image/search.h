@@ -24,7 +24,6 @@ struct search {
 struct search_result {
 	struct elf_file *file;
 	enum image_origin origin;
-	bool is_mismatched;
 	char *problem; /* if there is no file */
 };
 

@@ -12,7 +12,7 @@
 /* ELFCOMPRESS_ZSTD, which older headers lack. */
 #define COMPRESSION_ZSTD 2
 
-const char *die_string(Dwarf_Die *die, unsigned int name)
+static const char *die_string(Dwarf_Die *die, unsigned int name)
 {
 	Dwarf_Attribute attribute;
 

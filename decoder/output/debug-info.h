@@ -61,8 +61,7 @@ struct debug_unit *debug_info_unit(const struct debug_info *info, uint64_t addre
 /* The index of the innermost of the unit's scopes, or NO_SPAN. */
 uint32_t debug_unit_scope(struct debug_unit *unit, uint64_t address);
 
-/* NULL or 0 where neither @die nor what it is a copy of has the attribute. */
-const char *die_string(Dwarf_Die *die, unsigned int name);
+/* 0 where neither @die nor what it is a copy of has the attribute. */
 uint64_t die_number(Dwarf_Die *die, unsigned int name);
-/* The linkage name where there is one. */
+/* The linkage name where there is one, or NULL. */
 const char *die_function_name(Dwarf_Die *die);

@@ -90,6 +90,14 @@ void writer_text(struct writer *writer, const char *text)
 	writer_text_bytes(writer, text, strlen(text));
 }
 
+void writer_new_text(struct writer *writer, const char *text)
+{
+	if (text)
+		writer_text(writer, text);
+	else
+		writer_fail(writer, ENOMEM);
+}
+
 void writer_json(struct writer *writer, const char *text)
 {
 	if (!text) {

@@ -2,16 +2,14 @@
 #include "decoder/output/names.h"
 
 #include "decoder/image/image.h"
+#include "decoder/image/sorted.h"
 #include "decoder/output/escape.h"
 
 void writer_function(struct writer *writer, const char *name)
 {
 	cleanup_free char *demangled = name_demangle(name, NAME_SHORT);
 
-	if (demangled)
-		writer_text(writer, demangled);
-	else
-		writer_fail(writer, ENOMEM);
+	writer_new_text(writer, demangled);
 }
 
 /* Writes the function, or failing that the image, and gives the offset from it. */
@@ -65,18 +63,10 @@ static bool is_spelled(const char *symbol, enum name_form form, const char *name
 /* The index of the first name at or after @offset. Every index past the end counts as after. */
 static size_t first_name_at(const struct cst_image *image, uint64_t offset)
 {
-	size_t low = 0, high = INT32_MAX;
 	struct cst_symbol symbol;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (image_symbol_name(image, middle, &symbol) && symbol.offset < offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_WHILE(i, INT32_MAX,
+			   image_symbol_name(image, i, &symbol) && symbol.offset < offset);
 }
 
 static bool is_name_of(const char *symbol, const char *name)

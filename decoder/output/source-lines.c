@@ -124,7 +124,7 @@ const char *source_lines_unit_file(struct source_lines *lines, const struct debu
 static struct debug_unit *find_line(struct source_lines *lines, const struct cst_image *image,
 				    uint64_t offset, struct source_frame *frame)
 {
-	struct debug_info *info = source_lines_info(lines, image);
+	struct debug_info *info = lines ? source_lines_info(lines, image) : NULL;
 	uint64_t address = info ? cst_image_link_address(image, offset) : 0;
 	struct debug_unit *unit = info ? debug_info_unit(info, address) : NULL;
 	const struct line_row *row = unit ? line_rows_find(info, unit, address) : NULL;

@@ -26,7 +26,10 @@ struct source_lines *source_lines_new(struct cst_error **error);
 void source_lines_free(struct source_lines *lines);
 DEFINE_CLEANUP(struct source_lines *, source_lines_free)
 
-/* The innermost file, line and discriminator of the instruction at @offset; no function. */
+/*
+ * The innermost file, line and discriminator of the instruction at @offset; no function. Here and
+ * in source_lines_frames(), @lines may be NULL, which finds nothing.
+ */
 bool source_lines_find(struct source_lines *lines, const struct cst_image *image, uint64_t offset,
 		       struct source_frame *frame);
 /*

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/output/spans.h"
 
-#include "common/macros.h"
+#include "decoder/image/sorted.h"
 
 static int compare_spans(const void *left, const void *right)
 {
@@ -29,17 +29,8 @@ void spans_index(span_table *spans)
 
 uint32_t spans_find(const span_table *spans, uint64_t address)
 {
-	size_t low = 0, high = spans->count;
-	uint32_t index;
+	size_t begun = COUNT_WHILE(i, spans->count, spans->items[i].low <= address);
+	uint32_t index = climb(spans, begun, address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (spans->items[middle].low <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	index = climb(spans, low, address);
 	return index == NO_SPAN ? NO_SPAN : spans->items[index].value;
 }

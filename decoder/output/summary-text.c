@@ -16,10 +16,7 @@ static void write_label(struct writer *out, const char *label)
 static void write_line(struct writer *out, const char *label, const char *text)
 {
 	write_label(out, label);
-	if (text)
-		writer_text(out, text);
-	else
-		writer_fail(out, ENOMEM);
+	writer_new_text(out, text);
 	writer_char(out, '\n');
 }
 

@@ -49,3 +49,8 @@ def traced(compiled, trace_program):
         return trace_program(compiled(source, flags), *arguments, **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def squares(traced):
+    return traced("squares.c")

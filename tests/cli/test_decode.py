@@ -21,11 +21,6 @@ int main(int argc, char **) { shapes::Box box; puts(""); return box.area(argc) +
 
 
 @pytest.fixture(scope="module")
-def squares(traced):
-    return traced("squares.c")
-
-
-@pytest.fixture(scope="module")
 def flow(cstrace, squares):
     return texts.addresses(cstrace("decode", "--format=ranges", squares.capture).stdout)
 

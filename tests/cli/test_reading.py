@@ -22,11 +22,6 @@ PACKETS = ["decode", "--format=packets"]
 
 
 @pytest.fixture(scope="module")
-def squares(traced):
-    return traced("squares.c")
-
-
-@pytest.fixture(scope="module")
 def dynamic(traced):
     return traced("squares.c", flags="-O1 -g -pie")
 

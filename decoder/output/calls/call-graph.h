@@ -14,6 +14,12 @@ struct arc {
 	struct cost cost; /* of the calls that were not inside another to the same function */
 };
 
+struct graph_block {
+	struct cost cost; /* its instructions are in the counts */
+	uint32_t function;
+	uint32_t last_arc, last_caller, last_callee;
+};
+
 struct call_graph {
 	struct line_table table; /* by function */
 	ARRAY(struct cost) self; /* by line */

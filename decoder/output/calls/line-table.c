@@ -29,8 +29,7 @@ ssize_t line_table_find(struct line_table *table, const struct functions *functi
 	struct hash_entry *entry;
 	uint64_t owner;
 
-	if (!image || !table->source || !source_lines_find(table->source, image, offset, &frame) ||
-	    !frame.file)
+	if (!image || !source_lines_find(table->source, image, offset, &frame) || !frame.file)
 		frame = (struct source_frame){ 0 };
 	table->has_files |= frame.file != NULL;
 	owner = table->is_by_function || !frame.file ? function : 0;

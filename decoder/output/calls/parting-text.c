@@ -18,10 +18,7 @@ struct page {
 
 static void write_owned_text(struct writer *out, char *text)
 {
-	if (text)
-		writer_text(out, text);
-	else
-		writer_fail(out, ENOMEM);
+	writer_new_text(out, text);
 	free(text);
 }
 

@@ -86,7 +86,7 @@ void write_file_and_line(struct printer *printer, struct writer *out, const char
 	struct source_lines *lines = printer->options.lines;
 	struct source_frame frame;
 
-	if (lines && source_lines_find(lines, image, offset, &frame)) {
+	if (source_lines_find(lines, image, offset, &frame)) {
 		writer_string(out, before);
 		write_frame_line(out, &frame);
 	}
@@ -94,10 +94,10 @@ void write_file_and_line(struct printer *printer, struct writer *out, const char
 
 static void write_frame(struct printer *printer, size_t level, const struct printed_frame *frame)
 {
-	struct source_lines *lines = printer->options.lines;
 	struct writer *out = printer->out;
 	const struct source_frame *sites = NULL;
-	size_t count = lines ? source_lines_frames(lines, frame->image, frame->offset, &sites) : 0;
+	size_t count =
+		source_lines_frames(printer->options.lines, frame->image, frame->offset, &sites);
 
 	for (size_t i = 0; i + 1 < count; i++) {
 		writer_string(out, "#       ");

@@ -48,9 +48,8 @@ static void write_function(struct writer *out, const char *name)
 static void write_lines(struct printer *printer, struct writer *out, const struct cst_image *image,
 			uint64_t offset)
 {
-	struct source_lines *lines = printer->options.lines;
 	const struct source_frame *frames = NULL;
-	size_t count = lines ? source_lines_frames(lines, image, offset, &frames) : 0;
+	size_t count = source_lines_frames(printer->options.lines, image, offset, &frames);
 
 	for (size_t i = 0; i < count; i++) {
 		writer_string(out, i ? ",{\"file\":" : ",\"lines\":[{\"file\":");

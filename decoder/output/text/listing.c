@@ -77,9 +77,8 @@ static void write_source(struct printer *printer, const struct cst_image *image,
 static uint64_t source_identity(const struct printer *printer, const struct cst_image *image,
 				uint64_t offset)
 {
-	struct source_lines *lines = printer->options.lines;
 	const struct source_frame *frames = NULL;
-	size_t count = lines ? source_lines_frames(lines, image, offset, &frames) : 0;
+	size_t count = source_lines_frames(printer->options.lines, image, offset, &frames);
 	uint64_t identity = 0;
 
 	for (size_t i = 0; i < count; i++) {
