@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "decoder/api/pipeline.h"
 #include "decoder/input/capture.h"
 #include "decoder/output/faults.h"
 #include "decoder/output/output-file.h"
@@ -19,10 +20,28 @@ static void say_warnings(const struct reading *reading)
 		say("warning: %s", warning);
 }
 
-static int check_time_unit(const struct reading *reading, struct cst_error **error)
+/* The registers of a raw buffer's unit are a guess, and a bad unit gets its own message later. */
+static bool may_have_timestamps(const struct cst_capture *capture)
 {
+	struct flow_rules rules;
+
+	for (size_t i = 0; i < cst_capture_source_count(capture); i++)
+		if (pipeline_check_unit(&cst_capture_source(capture, i)->unit, &rules, NULL) < 0 ||
+		    rules.has_timestamps)
+			return true;
+	return strcmp(cst_capture_format(capture), "raw") == 0;
+}
+
+static int check_time(const struct reading *reading, struct cst_error **error)
+{
+	const struct cst_capture_options *options = &reading->options->capture;
 	bool has_clock = cst_capture_has_clock(reading->capture);
 
+	if ((options->time_begin || options->time_end) && !may_have_timestamps(reading->capture)) {
+		error_set(error, CST_ERROR_BAD_ARGUMENT, "--time: %s was traced without timestamps",
+			  reading->path);
+		return error_hint(error, "narrow it another way, or record it with timestamps");
+	}
 	if (has_clock && reading->options->has_time_in_ticks)
 		return error_set(error, CST_ERROR_BAD_ARGUMENT,
 				 "--time: %s is timed in seconds; write them as 12.0 or 12s",
@@ -45,7 +64,7 @@ int reading_open(struct reading *reading, const struct reading_options *options,
 					 "'cstrace record -- COMMAND'");
 	}
 	reading->capture = cst_capture_open(path, &options->capture, error);
-	if (!reading->capture || check_time_unit(reading, error) < 0)
+	if (!reading->capture || check_time(reading, error) < 0)
 		return -1;
 	say_warnings(reading);
 	return options->needs_no_decoder ? 0 : reading_restart(reading, error);

@@ -112,7 +112,7 @@ def test_a_full_disk_fails_and_a_closed_pipe_does_not(cstrace, squares, command)
 @pytest.mark.parametrize("options, complaint", [
     ("--format=text", "listing, ranges"), ("--last=0", "at least 1"), ("--last=-1", "a number"),
     ("--cpu=3-1", "0,2-3"), ("--time=5", "FROM,TO"), ("--time=5,4", "after it starts"),
-    ("--time=1.5,", "whole ticks"),
+    ("--time=0,5", "without timestamps"),
     ("--reg TRCIDR0=1", "--protocol"), ("--protocol=etm4 --reg TRCCONFGR=1", "TRCCONFIGR"),
     ("--format=packets --last=5", "--cpu"), ("--image=a@0400000", "0x"), ("second", "one capture")])
 def test_usage_errors(cstrace, squares, options, complaint):
@@ -146,6 +146,7 @@ def test_spans_of_time_divide_the_flow(cstrace, traced):
     def decode(*options):
         return cstrace("decode", "--format=ranges", *options, capture).stdout
 
+    assert "whole ticks" in cstrace("decode", "--time=1.5,", capture, status=2).stderr
     times = re.findall(r"ticks=(\d+)", decode())
     middle = int(times[len(times) // 2]) + 1
     before, after = (texts.addresses(decode(f"--time={span}")) for span in (f",{middle}", f"{middle},"))
