@@ -5,6 +5,7 @@
 
 /* Shorter sleeps would leave the traced program no CPU. */
 #define SHORTEST_POLL (200 * MICROSECOND)
+#define REST_PER_WORK 2
 
 void *collector_new(size_t size, const struct collector_methods *methods, struct tracer *tracer,
 		    struct cst_error **error)
@@ -62,10 +63,21 @@ int collector_stop(struct collector *collector, enum stop_kind kind, struct cst_
 	return result;
 }
 
+static uint64_t own_cpu_time(void)
+{
+	return clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+}
+
 int collector_check(struct collector *collector, struct fill *fill, struct cst_error **error)
 {
+	uint64_t before = own_cpu_time();
+
 	*fill = (struct fill){ .due = NEVER };
-	return collector->is_running ? collector->methods->check(collector, fill, error) : 0;
+	if (collector->is_running && collector->methods->check(collector, fill, error) < 0)
+		return -1;
+	/* A core that is slow at looking is as slow at making trace, and must be left some time. */
+	fill->due = MAX(fill->due, moment_now() + REST_PER_WORK * (own_cpu_time() - before));
+	return 0;
 }
 
 size_t sink_source_count(const struct plan *plan, size_t sink)
@@ -103,7 +115,7 @@ uint64_t sink_worst_use(const struct plan *plan, size_t sink, uint64_t moment)
  */
 void fill_add(struct fill *fill, const struct plan *plan, size_t sink, uint64_t used, uint64_t size)
 {
-	uint64_t rate = CORE_TRACE_RATE * sink_source_count(plan, sink);
+	uint64_t rate = CORE_TRACE_RATE * (sink_source_count(plan, sink) ?: 1);
 	uint64_t wait = (size / 2 - MIN(used, size / 2)) / rate * MICROSECOND;
 
 	fill->is_due |= used >= size / 8 * 3;

@@ -97,12 +97,16 @@ static int save_range(struct kernel_text *text, const struct kcore *kcore, const
 		      uint64_t start, uint64_t end, struct cst_error **error)
 {
 	cleanup_free char *name = text_format("[%s]", module ?: "kernel.kallsyms");
-	struct history_event *mapping;
+	struct history_event mapping = { .kind = HISTORY_MAP,
+					 .pid = PID_EVERY,
+					 .tid = TID_UNKNOWN,
+					 .address = start,
+					 .size = end - start };
 	struct code_file *file;
 	uint64_t offset;
 	int copy = -1;
 
-	if (!name || !array_reserve(&text->mappings, 1))
+	if (!name)
 		return error_no_memory(error);
 	if (kcore_find(kcore, start, end, &offset) &&
 	    (copy = copy_range(kcore->fd, offset, end - start, error)) < 0)
@@ -112,14 +116,8 @@ static int save_range(struct kernel_text *text, const struct kcore *kcore, const
 		return error_no_memory(error);
 	file->address = start;
 	file->build_id = read_build_id(kcore->root, module);
-	mapping = array_push(&text->mappings);
-	*mapping = (struct history_event){ .kind = HISTORY_MAP,
-					   .pid = PID_EVERY,
-					   .tid = TID_UNKNOWN,
-					   .address = start,
-					   .size = end - start,
-					   .image = file->id };
-	return 0;
+	mapping.image = file->id;
+	return array_append(&text->mappings, mapping) ? 0 : error_no_memory(error);
 }
 
 static bool continues(const struct kernel_symbol *symbol, const struct kernel_symbol *next)

@@ -12,12 +12,17 @@
 #define SECOND 1000000000ULL
 #define NEVER UINT64_MAX
 
-static inline uint64_t moment_now(void)
+static inline uint64_t clock_nanoseconds(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(MOMENT_CLOCK, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+static inline uint64_t moment_now(void)
+{
+	return clock_nanoseconds(MOMENT_CLOCK);
 }
 
 /* The time left until @moment. It is never zero, which would switch a timer off. */

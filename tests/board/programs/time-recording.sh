@@ -27,19 +27,22 @@ drain_with_cstrace() {
 	sed -n 's/.*"drain-time", value: "\([0-9.]*\).*/cstrace-drain \1/p' cstrace.out/cstrace.yaml
 }
 
-# dd's own figure leaves out its start, as cstrace's does.
+# The time that dd takes to start is left out, as cstrace's is.
 drain_with_dd() {
 	echo $size >$devices/tmc_etr0/buffer_size
 	echo 1 >$devices/tmc_etr0/enable_sink
+	# Branch broadcast fills it sooner.
+	echo 0x8000010 | tee $devices/etm0/mode >$devices/etm1/mode
 	set_sources 1
 	sh -c "$fill" >/dev/null
 	# With the sources on, neither tool pays for freeing the buffer.
 	rm -f trace.bin
-	dd if=/dev/tmc_etr0 of=trace.bin bs=1M 2>report
+	timed whole dd if=/dev/tmc_etr0 of=trace.bin bs=1M >report
+	timed start dd if=/dev/null of=/dev/null bs=1M >>report
 	set_sources 0
 	echo 0 >$devices/tmc_etr0/enable_sink
 	[ "$(stat -c %s trace.bin)" = $size ]
-	sed -n 's/.*copied, \([0-9.]*\) s.*/dd-drain \1/p' report | grep .
+	awk '{ seconds[$1] = $2 } END { print "dd-drain", seconds["whole"] - seconds["start"] }' report
 }
 
 for _ in 1 2 3; do
