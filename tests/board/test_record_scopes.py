@@ -14,7 +14,8 @@ FOR_EACH_BACKEND = {
     "pid": f"mkfifo /tmp/go; {TARGET} & echo $! >pid; exec 3>/tmp/go; rm /tmp/go\n"
            "{record} --pid $! -- sh -c 'echo >&3; exec sleep 60'",
     "all": f"{{record}} --all -- sh -c 'echo $$ >pid; /opt/bin/static; exec /opt/bin/reload {PLUGINS}'",
-    "all-long": "{record} --buffer-size=256K --all -- static 100",
+    "all-long": 'static 1000000000 & trap "kill $!" EXIT\n'
+                "{record} --buffer-size=256K --max-size=600K --all",
 }
 SCRIPTS = {f"{name}-{backend}": script.replace("{record}", record(backend, buffer="4M"))
            for name, script in FOR_EACH_BACKEND.items() for backend in BACKENDS} | {
@@ -65,8 +66,8 @@ def test_all_shows_every_process_with_its_own_code(cstrace, jobs, backend):
 @each_backend
 def test_all_drains_as_it_goes_and_owns_up_to_the_gaps(jobs, backend):
     job = jobs[f"all-long-{backend}"].check()
-    assert captures.trace_size(job) > 256 << 10
-    assert any("truncated" in fragment for fragment in captures.manifest(job, "fragments"))
+    assert captures.trace_size(job) == 600 << 10
+    assert [fragment.get("truncated") for fragment in captures.manifest(job, "fragments")[:2]] == ["true"] * 2
     assert "trace was lost" in job.stderr
 
 

@@ -49,8 +49,6 @@ for _ in 1 2 3; do
 	drain_with_cstrace
 	drain_with_dd
 done
-# This hides the kernel's symbols, which saves perf most of its time.
-sysctl -q kernel.kptr_restrict=2
 for _ in 1 2 3; do
 	timed cstrace-record cstrace record -- true
 	timed perf-record perf record -e cs_etm//u -- true
