@@ -23,7 +23,15 @@ struct cpu {
 
 static struct cpu cpus[CPU_COUNT];
 static struct cpu *latest_cpu = cpus;
-uint64_t instructions_begun;
+uint64_t instructions_begun, vector_table;
+
+/* Asked at each entry: a resumed machine can translate a user vector before the table is found. */
+static bool is_vector(const struct block *block)
+{
+	uint64_t offset = block->instructions->address - vector_table;
+
+	return vector_table && offset < VECTOR_TABLE_BYTES && offset % VECTOR_BYTES == 0;
+}
 
 static const struct instruction *last_of(struct visit visit)
 {
@@ -54,7 +62,7 @@ void execution_enter_block(unsigned cpu, void *block)
 	if (etm_is_enabled(cpu)) {
 		if (state->held_count == MAX_HELD)
 			machine_fail("an exception entry did not save ELR where expected");
-		if (state->held_count || entered->is_vector)
+		if (state->held_count || is_vector(entered))
 			state->held[state->held_count++] = state->current;
 		else
 			retire(cpu, state->current, location_of(entered->instructions), false);

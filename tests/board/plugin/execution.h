@@ -4,13 +4,18 @@
 
 #include "instruction.h"
 
+#define VECTOR_TABLE_BYTES 0x800ull
+#define VECTOR_BYTES 0x80
+
 struct block {
-	bool is_vector;
+	unsigned count;
 	struct instruction instructions[];
 };
 
 /* Translated code adds one for each instruction that it begins. All CPUs share one thread. */
 extern uint64_t instructions_begun;
+/* 0 until a vector for exceptions from the kernel has been translated. */
+extern uint64_t vector_table;
 
 void execution_enter_block(unsigned cpu, void *block);
 

@@ -21,8 +21,6 @@
 #define VMALLOC_START 0xffff800080000000ull
 #define IMAGE_ALIGNMENT (2ull << 20) /* the vectors lie in the image's first such stretch */
 #define IMAGE_MINIMUM (32ull << 20)
-#define VECTOR_TABLE_BYTES 0x800ull
-#define VECTOR_BYTES 0x80
 #define OPCODE_VECTOR_SECOND 0x8b2063ffu /* add sp, sp, x0 */
 #define OPCODE_SAVE_ELR_AND_SPSR 0xa9105ff6u /* stp x22, x23, [sp, #256] */
 #define OPCODE_SET_CONTEXT_ID 0xd518d020u /* msr contextidr_el1, x0 */
@@ -32,7 +30,6 @@ enum hook { HOOK_VECTORS, HOOK_ELR, HOOK_CONTEXT_ID, HOOK_REGISTERS, HOOK_COUNT 
 
 EXPORT int qemu_plugin_version = 1;
 static bool hook_fired[HOOK_COUNT];
-static uint64_t vector_table;
 
 static uint64_t physical_address(uint32_t access, uint64_t address)
 {
@@ -103,17 +100,15 @@ static qemu_memory_callback *hook_for(const struct instruction *instruction, uin
 	return may_be_module(instruction->address) ? on_module_access : NULL;
 }
 
-static void hook_kernel_block(void *tb, struct block *block, unsigned count)
+static void hook_kernel_block(void *tb, const struct block *block)
 {
 	const struct instruction *instructions = block->instructions;
-	uint64_t table = instructions->address & -VECTOR_TABLE_BYTES;
+	unsigned count = block->count;
 
-	if (instructions->address % VECTOR_BYTES == 0) {
-		if (count > 1 && instructions[1].opcode == OPCODE_VECTOR_SECOND && !vector_table) {
-			vector_table = table;
-			hook_fired[HOOK_VECTORS] = true;
-		}
-		block->is_vector = table == vector_table;
+	if (!vector_table && instructions->address % VECTOR_BYTES == 0 && count > 1 &&
+	    instructions[1].opcode == OPCODE_VECTOR_SECOND) {
+		vector_table = instructions->address & -VECTOR_TABLE_BYTES;
+		hook_fired[HOOK_VECTORS] = true;
 	}
 	for (unsigned i = 0; i < count; i++) {
 		qemu_memory_callback *hook =
@@ -158,6 +153,7 @@ static void on_translate(uint64_t id UNUSED, void *tb)
 
 	if (!block)
 		machine_fail("out of memory");
+	block->count = count;
 	qemu_plugin_register_vcpu_tb_exec_cb(tb, execution_enter_block, QEMU_NO_REGISTERS, block);
 	for (unsigned i = 0; i < count; i++) {
 		void *insn = qemu_plugin_tb_get_insn(tb, i);
@@ -168,7 +164,7 @@ static void on_translate(uint64_t id UNUSED, void *tb)
 							   &instructions_begun, 1);
 	}
 	if (exception_level(start))
-		hook_kernel_block(tb, block, count);
+		hook_kernel_block(tb, block);
 }
 
 /* The hooks match code of one kernel series. Any boot as far as the drivers fires them all. */
