@@ -165,7 +165,10 @@ def assert_ends_at_the_fault(cstrace, job):
     flow.assert_same_flow(decoded, logged, by=(), tail=True)
     said = properties(job, "capture")
     assert flow.count(decoded) > 50000 and said["fault"] == "in the trace"
-    assert f"(pid {pid}, thread {pid}) died of SIGSEGV at {decoded[-1].end:#x} on CPU 1" in said["cause"]
+    address = re.search(rf"pid {pid}, thread {pid}\) died of SIGSEGV at (\w+) on CPU 1",
+                        said["cause"])[1]
+    assert re.search(rf"data-fault .*return_address={address}\n",
+                     cstrace("decode", "--format=ranges", job.folder / "capture").stdout)
     return said
 
 
