@@ -14,6 +14,7 @@ struct evidence {
 	size_t source;
 	struct cst_totals totals;
 	bool is_selected, has_buffer_bytes, has_hidden, has_data_trace, has_instruction_trace;
+	bool has_thread_ids;
 	bool has_itm;
 };
 
@@ -42,6 +43,7 @@ static struct evidence gather(const struct cst_decoder *decoder, size_t source)
 		evidence.is_selected = true;
 		evidence.has_buffer_bytes |= has_buffer_bytes(&(*lane)->route);
 		evidence.has_hidden |= (*lane)->has_hidden;
+		evidence.has_thread_ids |= (*lane)->rules.thread_id != THREAD_ID_NONE;
 		evidence.has_data_trace |= (*lane)->rules.has_data_trace;
 		evidence.has_instruction_trace |= (*lane)->rules.waypoints != 0;
 		evidence.has_itm |= cst_capture_source(decoder->capture, (*lane)->route.source)
@@ -192,6 +194,12 @@ int cst_decoder_explain_empty(const struct cst_decoder *decoder, size_t source,
 		return explain_images(&evidence, error);
 	if (!evidence.has_hidden)
 		return explain_bytes(&evidence, error);
+	if (!evidence.has_thread_ids &&
+	    (capture->selection.pids.count || capture->selection.tids.count)) {
+		empty(error,
+		      "nothing is known to be of those threads: the trace has no thread IDs");
+		return error_hint(error, "leave out --pid and --tid");
+	}
 	empty(error, "all of the trace is of other threads or other times");
 	return error_hint(error, "check --pid, --tid and --time");
 }
