@@ -19,19 +19,12 @@ output_libs = decoder/output/calls/libcalls.la decoder/output/liboutput.la \
 	decoder/analysis/libanalysis.la
 capture_libs = daemon/capture/libcapture.la daemon/hw/libhw.la
 
-bin_PROGRAMS =
 sbin_PROGRAMS =
 check_PROGRAMS =
 check_LTLIBRARIES =
 noinst_LTLIBRARIES =
-cstrace_SOURCES =
-cstrace_LDADD =
-EXTRA_DIST = README.md
+EXTRA_DIST =
 CLEANFILES =
-
-# Unit tests, each one file, link against every layer.
-LDADD = $(capture_libs) $(output_libs) $(decoder_libs) $(CMOCKA_LIBS)
-TESTS = $(check_PROGRAMS)
 
 include common/Makemodule.am
 include decoder/image/Makemodule.am
@@ -49,17 +42,5 @@ include daemon/hw/Makemodule.am
 include daemon/capture/Makemodule.am
 include daemon/service/Makemodule.am
 include cli/Makemodule.am
-include parts/core.am
-include parts/board.am
-include parts/hardware.am
-include parts/record.am
-include parts/service.am
-include parts/snapshot.am
-include parts/perf.am
-include parts/protocols.am
-include parts/text.am
-include parts/calls.am
-include parts/coverage.am
-include parts/bench.am
-include parts/packaging.am
-include parts/fuzz.am
+include tests/Makemodule.am
+include install.am

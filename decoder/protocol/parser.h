@@ -32,7 +32,8 @@ bool parser_feed(struct parser *parser, const uint8_t *bytes, size_t size, eleme
 bool parser_finish(struct parser *parser, element_list *elements);
 
 /*
- * After parser_init_listing(): parses one packet from *@bytes and steps over it, with its own elements in
+ * After parser_init_listing(): parses one packet from *@bytes and steps over it, with its own
+ * elements in
  * @elements, which needs room for MAX_PACKET_ELEMENTS. Its first MAX_PACKET_SIZE bytes go to
  * @copy. False once the input is used up.
  */
