@@ -11,6 +11,8 @@ tidy() {
 	local flags=(-D_GNU_SOURCE -I. -Idecoder/include -DSYSCONFDIR='"/etc"' -DLOCALSTATEDIR='"/var"')
 	local output
 
+	# A tenth of the analyser's usual budget for each function, which otherwise takes minutes.
+	flags+=(-Xclang -analyzer-config -Xclang max-nodes=20000)
 	[[ $1 == *.cc ]] || flags+=(-std=gnu11)
 	if [[ $1 == tests/*/programs/* ]]; then
 		flags+=(--target=aarch64-linux-gnu)

@@ -20,8 +20,10 @@ CSTRACE_TEST_PACKAGES=(
 	libopencsd-bin libopencsd-dev linux-perf time
 	debhelper build-essential bash-completion man-db jq
 	lcov autofdo llvm-19 clang-19 lld-19 bolt-16
-	valgrind chromium npm
+	valgrind chromium clang-14 libclang-rt-14-dev llvm-14
 )
+# Other builds of Node.js bring their own npm, and conflict with Debian's.
+command -v npm >/dev/null || CSTRACE_TEST_PACKAGES+=(npm)
 
 # install_packages PACKAGE...: installs those that are missing, as root or through sudo.
 install_packages() {

@@ -19,6 +19,7 @@ void walk_choose_view(struct walk *walk)
 	if (!view.space)
 		memcpy(&view.core, &state->core, sizeof(view.core));
 	walk->link = LINK_NONE;
+	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding is zeroed. */
 	if (walk->view < 0 || memcmp(&atlas->views.items[walk->view], &view, sizeof(view)) != 0)
 		walk->view = atlas_add_view(atlas, &view);
 	if (walk->view < 0)

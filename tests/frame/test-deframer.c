@@ -89,13 +89,13 @@ static void the_vector_path_equals_the_portable_one(UNUSED void **state)
 	uint64_t seed = 1;
 
 	for (int round = 0; round < 100000; round++) {
-		uint64_t words[] = { random_next(&seed), random_next(&seed) };
-		uint8_t vector[FRAME_SIZE], portable[FRAME_SIZE];
+		uint8_t frame[FRAME_SIZE], vector[FRAME_SIZE], portable[FRAME_SIZE];
 
-		assert_int_equal(frame_unpack((const uint8_t *)words, vector),
-				 frame_unpack_portable((const uint8_t *)words, portable));
-		assert_int_equal(frame_match((const uint8_t *)words, round),
-				 frame_match_portable((const uint8_t *)words, round));
+		for (int at = 0; at < FRAME_SIZE; at++)
+			frame[at] = random_next(&seed);
+		assert_int_equal(frame_unpack(frame, vector),
+				 frame_unpack_portable(frame, portable));
+		assert_int_equal(frame_match(frame, round), frame_match_portable(frame, round));
 		assert_memory_equal(vector, portable, FRAME_SIZE);
 	}
 }
