@@ -64,11 +64,15 @@ void graph_clear(struct graph *graph)
 
 static void forget_link(const struct graph *graph, node_link *link, uint64_t first, uint64_t last)
 {
-	const struct node *node = graph_node(graph, *link);
-	/* A node with no waypoint ended because of the word after it. */
-	unsigned int extent = node->size + (*link & LINK_IS_SLOW ? 4 : 0);
+	const struct node *node;
+	unsigned int extent;
 
-	if (*link >= sizeof(*node) && node->range.address <= last &&
+	if (*link == LINK_NONE || *link == LINK_INDIRECT)
+		return;
+	node = graph_node(graph, *link);
+	/* A node with no waypoint ended because of the word after it. */
+	extent = node->size + (*link & LINK_IS_SLOW ? 4 : 0);
+	if (node->range.address <= last &&
 	    (node->range.address >= first || first - node->range.address < extent))
 		*link = LINK_NONE;
 }
@@ -80,7 +84,8 @@ void graph_forget(struct graph *graph, uint64_t first, uint64_t last)
 		forget_link(graph, &node->next[1], first, last);
 	}
 	for (uint32_t i = 0; i <= graph->index.mask; i++)
-		forget_link(graph, &graph->index.slots[i].link, first, last);
+		if (graph->index.slots[i].key)
+			forget_link(graph, &graph->index.slots[i].link, first, last);
 	graph->epoch++;
 }
 
