@@ -9,15 +9,15 @@ BUFFER = 512 << 10
 ENDLESS = "static 1000000000"
 BESIDE_A_BUSY_PROCESS = "dd if=/dev/zero of=/dev/null bs=1M & trap \"kill $!\" EXIT\n"
 FOR_EACH_BACKEND = {
-    "long": BESIDE_A_BUSY_PROCESS + "{record} --branch-broadcast -- watchful static 75",
+    "long": BESIDE_A_BUSY_PROCESS + "{record} --branch-broadcast -- watchful paced 75",
     "ring": "{record} --ring --cpu=1 --buffer-size=128K -- sh -c '/opt/bin/static; exec /opt/bin/static 20'",
     "small-sink": "{record} --sink=etf --cpu=1 -- static 15",
     "sampled": f"{{record}} --window=10ms --every=400ms --duration=1.5s -- {ENDLESS}",
 }
 SCRIPTS = {f"{name}-{backend}": script.replace("{record}", record(backend, buffer=BUFFER))
            for name, script in FOR_EACH_BACKEND.items() for backend in BACKENDS} | {
-    "max-size": record("auto", "--max-size=100K --branch-broadcast -- static 25", BUFFER),
-    "nearly-full": "mkdir disk; mount -t tmpfs -o size=768K disk disk\n"
+    "max-size": record("auto", "--max-size=100K --branch-broadcast -- paced 25", BUFFER),
+    "nearly-full": "mkdir disk; mount -t tmpfs -o size=1280K disk disk\n"
                    + record("auto", "--branch-broadcast -o disk/cap -- bare-long", BUFFER) + "\ncp -r disk/cap .",
     "full": "mkdir disk; mount -t tmpfs -o size=768K disk disk\n"
             + record("auto", "--branch-broadcast --max-size=1G -o disk/cap -- bare-long", BUFFER) + "\ncp -r disk/cap .",
@@ -40,7 +40,9 @@ each_backend = pytest.mark.parametrize("backend", BACKENDS)
 @pytest.fixture(scope="module")
 def jobs(board):
     board.compile("work.c", "-static", name="static")
-    board.compile("work.c", "-ffreestanding", "-nostdlib", "-static", "-DDEFAULT_ROUNDS=45", name="bare-long")
+    board.compile("work.c", "-ffreestanding", "-nostdlib", "-static", "-DPACED", "-DDEFAULT_ROUNDS=60",
+                  name="bare-long")
+    board.compile("work.c", "-static", "-DPACED", name="paced")
     board.compile("watchful.c", "-static")
     return board.run(SCRIPTS, log=True)
 
@@ -48,8 +50,9 @@ def jobs(board):
 def assert_is_the_beginning(cstrace, job):
     decoded, gaps = captures.decode_with_gaps(cstrace, job.check())
     runs = flow.join(decoded)[:-1]
-    assert len(runs) > 10000 and runs == flow.join(own_log(job))[:len(runs)]
     assert set(gaps) == {"truncated"}
+    is_the_beginning = runs == flow.join(own_log(job))[:len(runs)]
+    assert len(runs) > 10000 and is_the_beginning
 
 
 @each_backend

@@ -40,10 +40,10 @@ def jobs(board):
 
 
 def family(job):
-    """The process in the file `pid`, and its children."""
+    """The process in the file `pid`, and the child that ran `static`."""
     pid = (job.folder / "pid").read_text().strip()
     return {int(pid)} | {int(event["tid"]) for event in captures.manifest(job, "history")
-                         if event.get("parent") == pid}
+                         if event["kind"] == "exec" and event["name"] == "static"}
 
 
 @each_backend
