@@ -11,7 +11,7 @@ enum {
 	MAX_TRUST = 32,
 	WRONG_GUESS_COST = 4,
 	/* Stretches aim at a number of records, so that memory is bounded whatever the trace. */
-	MOST_TASK_RECORDS = 1 << 18,
+	MOST_TASK_RECORDS = 1 << 17,
 	LEAST_TASK_RECORDS = 1 << 13,
 	RECORDS_FOR_EACH_JOB = 1 << 20,
 };

@@ -8,7 +8,8 @@
 
 void block_table_init(struct block_table *table)
 {
-	pthread_mutex_init(&table->lock, NULL);
+	/* It is held for less time than sleeping takes. */
+	table->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 }
 
 void block_table_free(struct block_table *table)

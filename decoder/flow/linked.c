@@ -2,20 +2,19 @@
 /* The inner loop. It decides nothing: whatever has no link yet goes back to steps.c. */
 #include "decoder/flow/walk.h"
 
-/* A record as two words, to be patched with one operation. */
-union record_words {
+/* A record as two words, to be patched with one addition. */
+typedef uint64_t words __attribute__((vector_size(16), may_alias));
+
+union record_head {
 	struct cst_record record;
-	struct {
-		uint64_t head, value;
-	};
+	uint64_t word;
 };
 
-#define HEAD(...) (((union record_words){ .record = { __VA_ARGS__ } }).head)
+#define HEAD(...) (((union record_head){ .record = { __VA_ARGS__ } }).word)
 
-static ALWAYS_INLINE void store(struct cst_record *out, uint64_t head, uint64_t value)
+static ALWAYS_INLINE void store(struct cst_record *out, words record)
 {
-	memcpy(out, &head, sizeof(head));
-	out->value = value;
+	memcpy(out, &record, sizeof(record));
 }
 
 /*
@@ -36,6 +35,7 @@ struct finder {
 	struct placement *placements;
 	uint32_t placement_mask, view;
 	uint64_t address_mask;
+	const struct placement *latest; /* most branches stay within it */
 };
 
 struct target {
@@ -43,21 +43,23 @@ struct target {
 	uint64_t bias;
 };
 
-static ALWAYS_INLINE struct target find_target(const struct finder *finder, uint64_t address,
-					       uint8_t isa)
+static ALWAYS_INLINE struct target find_target(struct finder *finder, uint64_t address, uint8_t isa)
 {
 	uint64_t masked = address & finder->address_mask;
-	const struct placement *at =
-		atlas_slot(finder->placements, finder->placement_mask, finder->view, masked);
+	const struct placement *at = finder->latest;
 
-	if (UNLIKELY(!at->size))
-		return (struct target){ LINK_NONE, 0 };
+	if (masked - at->start >= at->size) {
+		at = atlas_slot(finder->placements, finder->placement_mask, finder->view, masked);
+		finder->latest = at;
+		if (UNLIKELY(!at->size))
+			return (struct target){ LINK_NONE, 0 };
+	}
 	return (struct target){ node_index_find(&finder->index, graph_key(at->region, isa),
 						masked - at->bias),
 				at->bias };
 }
 
-static ALWAYS_INLINE bool pop_target(struct return_stack *returns, const struct finder *finder,
+static ALWAYS_INLINE bool pop_target(struct return_stack *returns, struct finder *finder,
 				     const struct node *from, struct target *next)
 {
 	struct target target;
@@ -91,9 +93,14 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 						  const struct element *end, size_t batch_limit,
 						  bool has_return_stack)
 {
-	const struct finder finder = { walk->graph->index, walk->graph->atlas.placements,
-				       walk->graph->atlas.placement_mask, walk->view,
-				       address_mask(&walk->state->core) };
+	const words taken[] = { { 0, 0 }, { HEAD(.flags = CST_RANGE_TAKEN), 0 } };
+	static const struct placement nowhere;
+	struct finder finder = { walk->graph->index,
+				 walk->graph->atlas.placements,
+				 walk->graph->atlas.placement_mask,
+				 walk->view,
+				 address_mask(&walk->state->core),
+				 &nowhere };
 	const char *nodes = (const char *)walk->graph->nodes.items;
 	const uint64_t source = HEAD(.source = walk->follower->source);
 	struct return_stack *returns = &walk->follower->returns;
@@ -113,11 +120,12 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 		if (UNLIKELY(element->kind != ELEMENT_FLOW)) {
 			if (element->kind != ELEMENT_CYCLES || next.link == LINK_NONE)
 				break;
-			store(out++, HEAD(.kind = CST_RECORD_CYCLES) | source, element->value);
+			store(out++,
+			      (words){ HEAD(.kind = CST_RECORD_CYCLES) | source, element->value });
 			continue;
 		}
 		for (left = element->count - done; left; left--, atoms >>= 1) {
-			uint64_t address;
+			words range;
 
 			if (UNLIKELY(next.link & LINK_IS_SLOW) &&
 			    !(has_return_stack && pop_target(returns, &finder, last, &next)))
@@ -125,16 +133,11 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 			last = (const struct node *)(nodes + next.link);
 			atom = atoms & 1;
 			next.link = next_link(nodes, next.link, atom);
-			address = last->range.address + next.bias;
-			store(out++,
-			      ((const union record_words *)last)->head | source |
-				      atom * HEAD(.flags = CST_RANGE_TAKEN),
-			      address);
+			range = *(const words *)last + (words){ source, next.bias } + taken[atom];
+			store(out++, range);
 			instructions += last->range.instruction_count;
-			if (has_return_stack)
-				return_stack_push_if(returns,
-						     atom & last->range.flags / CST_RANGE_CALL,
-						     node_return_entry(last, address));
+			if (has_return_stack && UNLIKELY(atom & last->range.flags / CST_RANGE_CALL))
+				return_stack_push(returns, node_return_entry(last, range[1]));
 		}
 		if (element->flags & ELEMENT_HAS_ADDRESS) {
 			struct target target = find_target(&finder, element->address, element->isa);

@@ -9,25 +9,22 @@
 
 /* A unit holds up to 15. One more is for an indirect call, which pushes before its target is known.
  */
-enum { RETURN_STACK_DEPTH = 16, RETURN_STACK_RING = 2 * RETURN_STACK_DEPTH };
+enum { RETURN_STACK_DEPTH = 16 };
 
 struct return_stack {
-	uint64_t entries[RETURN_STACK_RING]; /* bit 0 is set for T32 */
+	uint64_t entries[RETURN_STACK_DEPTH]; /* bit 0 is set for T32 */
 	int64_t top, floor; /* the entries from @floor up to @top are live */
 	int64_t stale_top; /* those below it were pushed before the last sync point */
 };
 
 static ALWAYS_INLINE uint64_t *return_stack_at(struct return_stack *stack, int64_t place)
 {
-	return &stack->entries[(uint64_t)place % RETURN_STACK_RING];
+	return &stack->entries[(uint64_t)place % RETURN_STACK_DEPTH];
 }
 
-/* With no branch, since whether a block ends with a call is unpredictable. */
-static ALWAYS_INLINE void return_stack_push_if(struct return_stack *stack, bool is_call,
-					       uint64_t entry)
+static ALWAYS_INLINE void return_stack_push(struct return_stack *stack, uint64_t entry)
 {
-	*return_stack_at(stack, stack->top) = entry;
-	stack->top += is_call;
+	*return_stack_at(stack, stack->top++) = entry;
 	stack->floor = MAX(stack->floor, stack->top - RETURN_STACK_DEPTH);
 }
 

@@ -107,9 +107,8 @@ static void run_node(struct walk *walk, const struct node *node, bool atom)
 	range.flags |= atom;
 	range.address = walk_pc(walk);
 	emit_record(walk, range);
-	if (walk->follower->rules.has_return_stack)
-		return_stack_push_if(&walk->follower->returns, atom && range.flags & CST_RANGE_CALL,
-				     node_return_entry(node, range.address));
+	if (walk->follower->rules.has_return_stack && atom && range.flags & CST_RANGE_CALL)
+		return_stack_push(&walk->follower->returns, node_return_entry(node, range.address));
 	walk_leave_node(walk, walk->link, atom);
 }
 
