@@ -44,11 +44,27 @@ static int clashes(const struct cst_capture *capture, const struct exec *exec, s
 {
 	struct thread_view view;
 
+	if (exec->never_clashes)
+		return 0;
 	if (process_table_view(capture->processes, exec->event->pid, window, &view, error) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(exec->maps) && exec->maps[i]; i++)
 		if (address_space_is_ambiguous(view.space, exec->maps[i]->address))
 			return 1;
+	return 0;
+}
+
+/* Most execs are settled once here, and not again for each fragment. */
+static int rule_out(const struct cst_capture *capture, struct exec *exec, struct cst_error **error)
+{
+	struct thread_view view;
+	int clash = clashes(capture, exec, WINDOW_ALWAYS, error);
+
+	if (clash < 0 || process_table_view(capture->processes, exec->event->pid, WINDOW_ALWAYS,
+					    &view, error) < 0)
+		return -1;
+	/* With no pid, two processes had that ID and neither was looked at. */
+	exec->never_clashes = !clash && view.pid >= 0;
 	return 0;
 }
 
@@ -137,6 +153,8 @@ int capture_mark_execs(struct cst_capture *capture, struct cst_error **error)
 	if (capture->clock.is_known)
 		return 0;
 	result = list_execs(&capture->history, &execs) ? 0 : error_no_memory(error);
+	array_for_each(exec, &execs)
+		result = result ?: rule_out(capture, exec, error);
 	array_for_each(fragment, &capture->fragments) {
 		struct hash_map last_execs = { 0 };
 

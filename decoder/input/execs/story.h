@@ -8,6 +8,7 @@ struct exec {
 	const struct history_event *event;
 	const struct history_event *maps[2]; /* the program's, and then its interpreter's */
 	const struct exec *previous; /* of the same process, or NULL */
+	bool never_clashes; /* with other code of its process, whatever the window */
 };
 
 struct story {
