@@ -32,20 +32,20 @@ int perf_take_hardware_id(struct perf_reader *reader, const struct perf_record *
 	return array_append(&reader->hardware_ids, id) ? 0 : error_no_memory(error);
 }
 
+/* Like perf, it takes the first CPU's unit where the CPU is unknown. */
 static const struct cpu_unit *unit_of_cpu(const struct perf_reader *reader, int32_t cpu)
 {
 	for (size_t i = 0; i < reader->units.count; i++)
 		if (reader->units.items[i].cpu == cpu)
 			return &reader->units.items[i];
-	return NULL;
+	return reader->units.items;
 }
 
-/* Finds or adds a source. Like perf, it takes the first CPU's registers where the CPU is unknown.
- */
+/* Finds or adds a source. */
 static int source_of(struct perf_reader *reader, int32_t cpu, uint8_t trace_id,
 		     struct cst_error **error)
 {
-	struct cst_unit unit = (unit_of_cpu(reader, cpu) ?: reader->units.items)->unit;
+	struct cst_unit unit = unit_of_cpu(reader, cpu)->unit;
 	struct cst_capture *capture = reader->capture;
 	bool is_first_of_cpu = true;
 	char name[32];
@@ -156,8 +156,8 @@ static int raw_source_of(struct perf_reader *reader, int32_t cpu, struct cst_err
 
 	if (id || (reader->capture->sources.count == 1 && cpu < 0))
 		return id ? id->source : 0;
-	return source_of(reader, unit ? cpu : -1,
-			 cst_unit_trace_id(&(unit ?: reader->units.items)->unit), error);
+	return source_of(reader, unit->cpu == cpu ? cpu : -1, cst_unit_trace_id(&unit->unit),
+			 error);
 }
 
 static int raw_buffer_of(struct perf_reader *reader, int32_t cpu, struct cst_error **error)
