@@ -103,7 +103,8 @@ static bool is_null(const yaml_event_t *event)
 	if (event->type != YAML_SCALAR_EVENT || !event->data.scalar.plain_implicit)
 		return false;
 	text = (const char *)event->data.scalar.value;
-	return !text[0] || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0;
+	return !text[0] || strcmp(text, "~") == 0 ||
+	       (event->data.scalar.length == strlen("null") && strcasecmp(text, "null") == 0);
 }
 
 static int fold(char letter)
@@ -113,7 +114,7 @@ static int fold(char letter)
 
 bool yaml_is_same_word(const char *a, const char *b)
 {
-	for (; *a && fold(*a) == fold(*b); a++)
+	for (; *a && (*a == *b || fold(*a) == fold(*b)); a++)
 		b++;
 	return !*a && !*b;
 }

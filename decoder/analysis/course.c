@@ -27,14 +27,36 @@ static uint64_t mix(uint64_t digest, uint64_t value)
 	return digest ^ digest >> 32;
 }
 
-static bool add_jump(struct course *course, struct course_thread *thread, uint64_t target)
+static NOINLINE bool learn_block(struct course *course, uint32_t number)
+{
+	const struct cst_block *block = call_stacks_block(course->stacks, number);
+
+	if (!array_extend_to(&course->blocks, number + 1))
+		return false;
+	course->blocks.items[number] =
+		(struct course_block){ target_of(course, block),
+				       mix(0, (uintptr_t)block->image) + block->offset, block->size,
+				       block->instruction_count };
+	return true;
+}
+
+static ALWAYS_INLINE const struct course_block *block_of(struct course *course, uint32_t number)
+{
+	bool is_known = number < course->blocks.count && course->blocks.items[number].target;
+
+	return LIKELY(is_known) || learn_block(course, number) ? &course->blocks.items[number]
+							       : NULL;
+}
+
+static ALWAYS_INLINE bool add_jump(struct course *course, struct course_thread *thread,
+				   uint64_t target)
 {
 	struct course_jump jump = { thread->position, target, course->jump_count++ };
 	uint64_t chunk = thread->jump_count++ / CHUNK_JUMPS;
 	bool ends_chunk = thread->jump_count % CHUNK_JUMPS == 0 || !target;
 
 	if (course->reading == COURSE_DIGEST) {
-		thread->digest = mix(mix(thread->digest, jump.position), target);
+		thread->digest = mix(thread->digest, mix(0, jump.position) ^ target);
 		return !ends_chunk || array_append(&thread->digests, thread->digest);
 	}
 	if (course->reading != COURSE_LIST || chunk + 1 != thread->wanted_chunk)
@@ -43,27 +65,28 @@ static bool add_jump(struct course *course, struct course_thread *thread, uint64
 	return array_append(&thread->jumps, jump);
 }
 
-static bool run_block(struct course *course, struct course_thread *thread, uint32_t number)
+static ALWAYS_INLINE bool run_block(struct course *course, struct course_thread *thread,
+				    const struct course_block *block)
 {
-	const struct cst_block *block = call_stacks_block(course->stacks, number);
-
-	if ((block->image != thread->image || block->offset != thread->offset ||
-	     !thread->position) &&
-	    !add_jump(course, thread, course->targets.items[number]))
+	if ((block->start != thread->onward || !thread->position) &&
+	    !add_jump(course, thread, block->target))
 		return false;
-	thread->image = block->image;
-	thread->offset = block->offset + block->size;
+	thread->onward = block->start + block->size;
 	thread->position += block->instruction_count;
 	course->instructions += block->instruction_count;
 	return true;
+}
+
+static const struct function *function_of(const struct course *course,
+					  const struct call_event *event)
+{
+	return &call_stacks_functions(course->stacks)->all.items[event->function];
 }
 
 /* Interrupts and faults come when they will, so two runs never have the same ones. */
 static bool is_outside_interrupts(struct course *course, struct course_thread *thread,
 				  const struct call_event *event)
 {
-	const struct function *functions = call_stacks_functions(course->stacks)->all.items;
-
 	if (thread->interrupt) {
 		if (call_event_leaves(event) && event->depth < thread->interrupt)
 			thread->interrupt = 0;
@@ -74,7 +97,7 @@ static bool is_outside_interrupts(struct course *course, struct course_thread *t
 		return event->kind == CALL_GAP && event->function != CST_GAP_NO_IMAGE;
 	}
 	if (call_event_enters(event) && !course->scope->has_interrupts &&
-	    functions[event->function].is_interrupt)
+	    function_of(course, event)->is_interrupt)
 		thread->interrupt = event->depth + 1;
 	return !thread->interrupt;
 }
@@ -83,38 +106,34 @@ static bool is_outside_interrupts(struct course *course, struct course_thread *t
 static void follow_routines(const struct course *course, struct course_thread *thread,
 			    const struct call_event *event)
 {
-	const struct function *functions = call_stacks_functions(course->stacks)->all.items;
-
 	if (call_event_starts_stack(event) ||
 	    (event->kind == CALL_BLOCK && event->depth < thread->routine))
 		thread->routine = 0;
-	if (!thread->routine && call_event_enters(event) && functions[event->function].is_fickle)
+	if (!thread->routine && call_event_enters(event) && function_of(course, event)->is_fickle)
 		thread->routine = event->depth + 1;
 }
 
 static bool take_event(struct course *course, struct course_thread *thread,
 		       const struct call_event *event, bool is_watched)
 {
+	const struct course_block *block = NULL;
+
 	if (!is_outside_interrupts(course, thread, event))
 		return true;
 	follow_routines(course, thread, event);
 	if (event->kind == CALL_BLOCK) {
-		uint64_t *target;
-
-		if (!array_extend_to(&course->targets, event->function + 1))
+		block = block_of(course, event->function);
+		if (!block)
 			return false;
-		target = &course->targets.items[event->function];
-		*target = *target
-				  ?: target_of(course,
-					       call_stacks_block(course->stacks, event->function));
-		if (*target == LEFT_OUT || (thread->routine && !course->scope->has_fickle_routines))
+		if (block->target == LEFT_OUT ||
+		    (thread->routine && !course->scope->has_fickle_routines))
 			return true;
 		if (is_watched && thread->position < course->scene.position)
 			course->is_scene_in_routine = thread->routine;
 	}
 	if (is_watched && !scene_watch(&course->scene, course->stacks, event, thread->position))
 		return false;
-	return event->kind != CALL_BLOCK || run_block(course, thread, event->function);
+	return !block || run_block(course, thread, block);
 }
 
 static int listen_to_calls(void *listener, const struct call_batch *batch, struct cst_error **error)
@@ -147,7 +166,7 @@ int course_start(struct course *course, enum course_reading reading,
 	course->reading = reading;
 	course->unfinished = reading != COURSE_LIST;
 	course->jump_count = course->instructions = course->interrupted_instructions = 0;
-	array_free(&course->targets);
+	array_free(&course->blocks);
 	array_for_each(thread, &course->threads) {
 		thread->position = thread->jump_count = thread->interrupt = thread->routine = 0;
 		course->unfinished += reading == COURSE_LIST && thread->wanted_chunk;
@@ -185,7 +204,7 @@ void course_release(struct course *course)
 		array_free(&thread->jumps);
 	}
 	array_free(&course->threads);
-	array_free(&course->targets);
+	array_free(&course->blocks);
 	scene_release(&course->scene);
 	call_stacks_free(course->stacks);
 }

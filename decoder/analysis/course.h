@@ -16,13 +16,19 @@ struct course_jump {
 	uint64_t order; /* among the jumps of all threads */
 };
 
+/* What a block means to the course, worked out when it first runs. */
+struct course_block {
+	uint64_t target; /* as in a jump; 0 until it is known */
+	uint64_t start; /* a hash of its image, plus its offset */
+	uint32_t size, instruction_count;
+};
+
 struct course_thread {
 	int32_t tid;
 	uint32_t index;
 	uint64_t position, jump_count, digest;
 	ARRAY(uint64_t) digests;
-	const struct cst_image *image; /* with @offset, where running on would lead */
-	uint64_t offset;
+	uint64_t onward; /* the start of the block that running on would lead to */
 	uint32_t interrupt; /* one more than the depth of the outermost interrupt, or 0 */
 	uint32_t routine; /* the same, of a function that is_fickle */
 	uint64_t wanted_chunk; /* one more than the chunk to list, or 0 */
@@ -48,7 +54,7 @@ struct course {
 	enum course_reading reading;
 	struct call_stacks *stacks;
 	ARRAY(struct course_thread) threads;
-	ARRAY(uint64_t) targets; /* by block; 0 if not yet known */
+	ARRAY(struct course_block) blocks;
 	uint64_t jump_count, instructions, interrupted_instructions;
 	size_t unfinished; /* what this reading has yet to find */
 	struct scene scene;

@@ -14,15 +14,17 @@ struct place {
 	uint64_t offset;
 };
 
-/* Which trace IDs each chunk of frames names, once any thread has read it. */
-struct id_index {
+struct chunk_index {
+	/* By fragment. Small ones that lie together in a file are read with the first of them. */
+	size_t *leaders;
+	/* Which trace IDs each chunk of a fragment names, once any thread has read it. */
 	size_t *first_chunks; /* by fragment */
 	_Atomic uint64_t (*ids)[2];
 };
 
 struct chunk {
-	struct place place;
-	size_t size;
+	struct place start;
+	bool is_filled;
 	uint64_t last_use;
 	uint8_t *bytes;
 };
@@ -35,13 +37,13 @@ struct chunk_cache {
 };
 
 /* False when memory runs out. */
-bool id_index_init(struct id_index *index, const struct cst_capture *capture);
-void id_index_free(struct id_index *index);
+bool chunk_index_init(struct chunk_index *index, const struct cst_capture *capture);
+void chunk_index_free(struct chunk_index *index);
 /* True only if the chunk that holds @place is known to have neither @id nor a barrier. */
-bool id_index_lacks(const struct id_index *index, struct place place, uint8_t id);
+bool chunk_index_lacks(const struct chunk_index *index, struct place place, uint8_t id);
 
-/* The chunk that holds @place, until the next call. *@hint speeds up asking for it again. */
-const struct chunk *chunk_cache_get(struct chunk_cache *cache, const struct cst_capture *capture,
-				    const struct id_index *index, struct place place, size_t *hint,
-				    struct cst_error **error);
+/* The bytes from @place to its chunk's end, until the next call. *@hint speeds up asking again. */
+const uint8_t *chunk_cache_get(struct chunk_cache *cache, const struct cst_capture *capture,
+			       const struct chunk_index *index, struct place place, size_t *hint,
+			       struct cst_error **error);
 void chunk_cache_free(struct chunk_cache *cache);

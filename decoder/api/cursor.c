@@ -74,8 +74,8 @@ static bool chunk_lacks_source(const struct cursor *cursor)
 {
 	const struct route *route = cursor->route;
 
-	return id_index_lacks(route->ids, cursor->place,
-			      route->capture->sources.items[route->source].public.trace_id);
+	return chunk_index_lacks(route->ids, cursor->place,
+				 route->capture->sources.items[route->source].public.trace_id);
 }
 
 /* Goes no further than @end. */
@@ -85,7 +85,7 @@ static int feed_piece(struct cursor *cursor, struct place end, struct workbench 
 	struct place *place = &cursor->place;
 	uint64_t stop = end.fragment == place->fragment ? end.offset : fragment_of(cursor)->size;
 	size_t skip = place->offset % CHUNK_SIZE, size;
-	const struct chunk *chunk;
+	const uint8_t *bytes;
 	ssize_t own;
 
 	if (!cursor->pipeline.deframer.is_current && stop - place->offset > CHUNK_SIZE - skip &&
@@ -93,12 +93,12 @@ static int feed_piece(struct cursor *cursor, struct place end, struct workbench 
 		place->offset += CHUNK_SIZE - skip;
 		return 0;
 	}
-	chunk = chunk_cache_get(&bench->chunks, cursor->route->capture, cursor->route->ids, *place,
+	bytes = chunk_cache_get(&bench->chunks, cursor->route->capture, cursor->route->ids, *place,
 				&cursor->chunk_hint, error);
-	if (!chunk)
+	if (!bytes)
 		return -1;
-	size = MIN(chunk->size - skip, (size_t)PIECE_SIZE);
-	own = pipeline_feed(&cursor->pipeline, bench, chunk->bytes + skip, size, error);
+	size = MIN(fragment_of(cursor)->size - place->offset, PIECE_SIZE - skip % PIECE_SIZE);
+	own = pipeline_feed(&cursor->pipeline, bench, bytes, size, error);
 	if (own < 0)
 		return -1;
 	batch->totals.bytes += own;

@@ -11,6 +11,7 @@ enum {
 };
 
 #define TWO_FULL_SYNCS 0x7fffffff7fffffffULL
+#define EVEN_LOW_BITS 0x0001000100010001ULL
 
 struct input {
 	const uint8_t *at, *end;
@@ -59,7 +60,7 @@ static NOINLINE const uint8_t *next_split_frame(struct deframer *deframer, struc
 /* ID 0x7f is forbidden, so 0xff in an even byte always starts a sync. */
 static bool holds_sync(const uint8_t *frame)
 {
-	const uint64_t even = 0x00ff00ff00ff00ffULL, one = 0x0001000100010001ULL;
+	const uint64_t even = 0xff * EVEN_LOW_BITS, one = EVEN_LOW_BITS;
 
 	return (((load_le64(frame) & even) + one) | ((load_le64(frame + 8) & even) + one)) & ~even;
 }
@@ -232,6 +233,8 @@ void frame_list_ids(const uint8_t *frames, size_t size, uint64_t *ids)
 
 	for (const uint8_t *end = frames + size - size % FRAME_SIZE; frames < end;
 	     frames += FRAME_SIZE) {
+		if (!((load_le64(frames) | load_le64(frames + 8)) & EVEN_LOW_BITS))
+			continue;
 #pragma GCC unroll 8
 		for (int at = 0; at < FRAME_SIZE; at += 2)
 			is_seen[frames[at]] = true;
