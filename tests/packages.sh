@@ -130,19 +130,37 @@ arm64_sysroot() {
 	cached "sysroot-$(digest <<<"$*")" fill_arm64_sysroot "$@"
 }
 
-fill_arm64_kernel() {
-	local root=$1 package
+# newest_arm64_kernel STATE APT-OPTION...: prints a package's name, or nothing.
+newest_arm64_kernel() {
+	arm64_apt "$1" apt-get "${@:2}" -qq update >&2
+	arm64_apt "$1" apt-cache "${@:2}" pkgnames linux-image-6.12. |
+		sed -nE '/^linux-image-6\.12\.[0-9]+\+(deb[0-9]+(\+[0-9]+)?|bpo)-arm64$/p' |
+		sort -V | tail -n 1
+}
 
-	arm64_apt "$root/.apt" apt-get -qq update
-	package=$(arm64_apt "$root/.apt" apt-cache pkgnames linux-image-6.12. |
-		grep -E '^linux-image-6\.12\.[0-9]+\+(deb[0-9]+(\+[0-9]+)?|bpo)-arm64$' |
-		sort -V | tail -n 1) || true
+# security_source STATE: prints a sources.list line for the archive beside this machine's mirror.
+security_source() {
+	# shellcheck disable=SC2016
+	arm64_apt "$1" apt-get indextargets --format 'deb $(SITE)-security bookworm-security main' \
+		'Codename: bookworm' | sed -n 1p
+}
+
+fill_arm64_kernel() {
+	local root=$1 state=$1/.apt package sources=()
+
+	package=$(newest_arm64_kernel "$state")
+	# Debian 12 has this kernel only among its security updates, which debootstrap leaves out.
+	if [[ -z $package ]]; then
+		security_source "$state" >"$state/sources.list"
+		sources=(-o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts=-)
+		package=$(newest_arm64_kernel "$state" "${sources[@]}") || true
+	fi
 	if [[ -z $package ]]; then
 		echo "apt offers no linux-image-6.12 for arm64. On Debian 12, add bookworm-security."
 		return 1
 	fi
 	echo "Downloading for arm64: $package"
-	(cd "$root/.apt" && arm64_apt "$root/.apt" apt-get -qq download "$package")
+	(cd "$state" && arm64_apt "$state" apt-get "${sources[@]}" -qq download "$package")
 	unpack_debs "$root" "$root"/.apt/*.deb
 	rm -r "$root/.apt"
 }
