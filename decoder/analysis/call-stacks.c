@@ -3,6 +3,7 @@
 
 #include "decoder/analysis/caveats.h"
 #include "decoder/analysis/lanes.h"
+#include "decoder/input/capture.h"
 
 struct call_stacks *call_stacks_new(const struct call_stacks_options *options,
 				    struct cst_error **error)
@@ -50,22 +51,31 @@ void call_stacks_free(struct call_stacks *stacks)
 	free(stacks);
 }
 
+static bool traces_instructions(const struct cst_source *source)
+{
+	return source->unit.protocol != CST_PROTOCOL_STM &&
+	       source->unit.protocol != CST_PROTOCOL_ITM;
+}
+
 void call_stacks_start_capture(struct call_stacks *stacks, const struct cst_capture *capture,
 			       const struct cst_decoder *decoder)
 {
 	stacks->capture_count++;
 	stacks->capture = capture;
 	stacks->sites.decoder = decoder;
+	stacks->has_unread_cpu = false;
+	array_for_each(source, &capture->sources)
+		stacks->has_unread_cpu |=
+			!source->is_selected && traces_instructions(&source->public);
 }
 
 int call_stacks_expect_tails(struct call_stacks *stacks, const uint64_t *tail_bytes,
 			     struct cst_error **error)
 {
 	for (size_t i = 0; tail_bytes && i < cst_capture_source_count(stacks->capture); i++) {
-		enum cst_protocol protocol = cst_capture_source(stacks->capture, i)->unit.protocol;
 		struct lane *lane;
 
-		if (!tail_bytes[i] || protocol == CST_PROTOCOL_STM || protocol == CST_PROTOCOL_ITM)
+		if (!tail_bytes[i] || !traces_instructions(cst_capture_source(stacks->capture, i)))
 			continue;
 		lane = lanes_find(stacks, i);
 		if (!lane)

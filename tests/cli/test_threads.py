@@ -132,6 +132,19 @@ def test_the_last_stack_has_no_frames_from_before_an_unread_move(cstrace, captur
     assert "--full-stack" in stack_of_cpu_0()
 
 
+def test_no_stack_outlasts_a_stay_on_a_cpu_that_is_not_selected(cstrace, capture):
+    pause = interrupt(INNER + 8)
+    here = (on(START, 7) + time(100) + INTO_INNER + pause + time(110)
+            + on(INNER + 8, 7) + time(300) + interrupt(INNER + 12) + time(310))
+    there = on(INNER + 8, 7) + time(200) + BACK_OUT + INTO_INNER + pause + time(210)
+
+    def inner(*arguments):
+        return {stack: cost for stack, cost in folded(cstrace, *arguments).items() if stack.endswith("inner")}
+
+    assert sorted(inner("--cpu=0", capture(here, there)).values()) == [1, 2]
+    assert list(inner("--cpu=0", capture(here)).values()) == [3]
+
+
 def test_the_last_stack_follows_a_move_within_the_part_that_is_read(cstrace, capture):
     unread = on(START, 8) + time(10) + TAKEN + SYNC * 300_000
     moved = capture(unread + on(INNER + 8, 9) + time(50) + TAKEN + at(MIDDLE + 8)
