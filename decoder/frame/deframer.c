@@ -88,6 +88,12 @@ static const uint8_t *add_port_byte(struct deframer *deframer, uint8_t byte, uin
 	return deframer->held_count == FRAME_SIZE ? take_held(deframer, spare) : NULL;
 }
 
+/* After a slip, a frame's last byte and a half-word sync can be the start of a full sync. */
+static bool is_between_port_frames(const struct deframer *deframer)
+{
+	return deframer->is_aligned && !deframer->held_count && deframer->sync_length < 3;
+}
+
 static NOINLINE const uint8_t *next_port_frame(struct deframer *deframer, struct input *input,
 					       uint8_t *spare)
 {
@@ -97,8 +103,7 @@ static NOINLINE const uint8_t *next_port_frame(struct deframer *deframer, struct
 	while (!frame && input->at < input->end) {
 		size_t step = 1;
 
-		if (deframer->is_aligned && !deframer->held_count &&
-		    input->end - input->at >= FRAME_SIZE &&
+		if (is_between_port_frames(deframer) && input->end - input->at >= FRAME_SIZE &&
 		    deframer->block_offset + FRAME_SIZE <= DSTREAM_PAYLOAD &&
 		    !holds_sync(input->at)) {
 			frame = input->at;

@@ -84,6 +84,47 @@ static void each_source_comes_back_from_any_split(UNUSED void **state)
 	}
 }
 
+/* Gives the size of @output, in which a byte stands for each barrier. */
+static size_t deframe_in_pieces(const struct port *port, size_t piece, uint8_t *output)
+{
+	struct deframer deframer;
+	size_t size = 0;
+
+	deframer_init(&deframer, port->framing, FIRST_ID, 0);
+	for (size_t at = 0; at < port->size;) {
+		struct deframed done = deframer_run(&deframer, port->bytes + at,
+						    MIN(piece, port->size - at), output + size);
+
+		at += done.used;
+		size += done.produced;
+		if (done.barrier)
+			output[size++] = 'B';
+	}
+	return size;
+}
+
+static void damaged_frames_give_the_same_from_any_split(UNUSED void **state)
+{
+	static const uint8_t likely[] = { 0xff, 0xff, 0x7f, FIRST_ID << 1 | 1 };
+	static uint8_t whole[2 * BUFFER_SIZE], split[2 * BUFFER_SIZE];
+	static struct port port = { .size = BUFFER_SIZE };
+
+	for (uint64_t round = 0; round < 12; round++) {
+		uint64_t seed = round;
+		size_t size;
+
+		port.framing = CST_FRAMING_MEMORY + round % 3;
+		for (size_t at = 0; at < port.size; at++)
+			port.bytes[at] = random_below(&seed, 2)
+						 ? likely[random_below(&seed, COUNT_OF(likely))]
+						 : random_next(&seed);
+		size = deframe_in_pieces(&port, SIZE_MAX, whole);
+		assert_true(size > 0);
+		assert_int_equal(deframe_in_pieces(&port, 1 + round, split), size);
+		assert_memory_equal(split, whole, size);
+	}
+}
+
 static void the_vector_path_equals_the_portable_one(UNUSED void **state)
 {
 	uint64_t seed = 1;
@@ -120,6 +161,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_source_comes_back_from_any_split),
+		cmocka_unit_test(damaged_frames_give_the_same_from_any_split),
 		cmocka_unit_test(the_vector_path_equals_the_portable_one),
 		cmocka_unit_test(a_barrier_stops_it_and_forgets_the_id),
 	};
