@@ -56,6 +56,34 @@ void *device_tree_read_live(int root, struct cst_error **error)
 	return TAKE(blob);
 }
 
+/* libfdt 1.6 takes a property's length to be signed, and can then walk in a circle. */
+static bool has_negative_length(const void *blob)
+{
+	for (int offset = 0, next; offset >= 0; offset = next) {
+		uint32_t tag = fdt_next_tag(blob, offset, &next);
+		int length;
+
+		if (tag == FDT_END)
+			break;
+		if (tag == FDT_PROP &&
+		    (!fdt_get_property_by_offset(blob, offset, &length) || length < 0))
+			return true;
+	}
+	return false;
+}
+
+static int check_blob(const void *blob, size_t size)
+{
+	/* libfdt's own check is not safe on the versions before 16, which no kernel has used. */
+	int status = fdt_version(blob) < 16 ? -FDT_ERR_BADVERSION : fdt_check_header(blob);
+
+	if (status < 0)
+		return status;
+	if (fdt_totalsize(blob) > size)
+		return -FDT_ERR_TRUNCATED;
+	return has_negative_length(blob) ? -FDT_ERR_BADSTRUCTURE : fdt_check_full(blob, size);
+}
+
 static void *read_blob(const char *path, struct cst_error **error)
 {
 	size_t size;
@@ -70,8 +98,7 @@ static void *read_blob(const char *path, struct cst_error **error)
 		error_hint(error, "compile a source file with `dtc -O dtb -o board.dtb board.dts`");
 		return NULL;
 	}
-	/* libfdt's own check is not safe on the versions before 16, which no kernel has used. */
-	status = fdt_version(blob) < 16 ? -FDT_ERR_BADVERSION : fdt_check_full(blob, size);
+	status = check_blob(blob, size);
 	if (status == 0)
 		return TAKE(blob);
 	error_set(error, CST_ERROR_BAD_INPUT, "%s: damaged device tree (%s)", path,

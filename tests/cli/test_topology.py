@@ -145,6 +145,19 @@ def test_other_files_are_refused(cstrace, tmp_path):
     assert "damaged" in cstrace("topology", "--dtb", cut, status=1).stderr
 
 
+@pytest.mark.parametrize("length", [-1, -4, -12, -16])
+def test_a_property_of_negative_length_is_refused(cstrace, tmp_path, length):
+    dtb = compile_tree(SERVER, tmp_path)
+    blob = bytearray(dtb.read_bytes())
+    root = int.from_bytes(blob[8:12], "big")
+    assert blob[root + 8:root + 12] == (3).to_bytes(4, "big"), "the root starts with a property"
+    size = int.from_bytes(blob[root + 12:root + 16], "big")
+    blob[root + 12:root + 16] = length.to_bytes(4, "big", signed=True)
+    blob[root + 20:root + 20 + size] = (4).to_bytes(4, "big") * (size // 4)  # no-ops
+    dtb.write_bytes(blob)
+    assert "damaged" in cstrace("topology", "--dtb", dtb, status=1).stderr
+
+
 def test_damage_never_crashes(cstrace, tmp_path):
     dtb = compile_tree(SERVER, tmp_path)
     whole, generator = dtb.read_bytes(), random.Random(1)
