@@ -63,10 +63,13 @@ void call_stacks_start_capture(struct call_stacks *stacks, const struct cst_capt
 	stacks->capture_count++;
 	stacks->capture = capture;
 	stacks->sites.decoder = decoder;
-	stacks->has_unread_cpu = false;
-	array_for_each(source, &capture->sources)
-		stacks->has_unread_cpu |=
-			!source->is_selected && traces_instructions(&source->public);
+	/* A CPU that is not selected is a lane whose part never begins. */
+	array_for_each(source, &capture->sources) {
+		if (!source->is_selected && traces_instructions(&source->public)) {
+			stacks->silent_lanes++;
+			stacks->untimed_lanes++;
+		}
+	}
 }
 
 int call_stacks_expect_tails(struct call_stacks *stacks, const uint64_t *tail_bytes,

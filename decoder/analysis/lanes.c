@@ -31,8 +31,6 @@ void lanes_note_record(struct call_stacks *stacks, struct lane *lane, bool is_ti
 /* Where there is time, only a lane's first timestamp says where its part begins. */
 static bool has_unread_lane(const struct call_stacks *stacks, const struct lane *own)
 {
-	if (stacks->has_unread_cpu)
-		return true;
 	if (!stacks->silent_lanes && !stacks->sink.has_time)
 		return false;
 	return stacks->untimed_lanes > own->is_untimed;

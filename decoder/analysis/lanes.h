@@ -39,7 +39,6 @@ struct call_stacks {
 	struct lane *last_lane;
 	uint64_t losses; /* gaps in which any thread could have run */
 	size_t silent_lanes, untimed_lanes;
-	bool has_unread_cpu; /* one that is not selected */
 };
 
 /* These fail only when memory runs out. */
