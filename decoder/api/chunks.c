@@ -26,9 +26,7 @@ static const struct extent *extent_of(const struct cst_capture *capture, size_t 
 /* From the first byte of @leader to that of @fragment, in their file. */
 static uint64_t distance(const struct cst_capture *capture, size_t leader, size_t fragment)
 {
-	return fragment == leader
-		       ? 0
-		       : extent_of(capture, fragment)->offset - extent_of(capture, leader)->offset;
+	return extent_of(capture, fragment)->offset - extent_of(capture, leader)->offset;
 }
 
 /* Whether @fragment follows the one before it in a file, and ends within @leader's chunk. */

@@ -74,7 +74,7 @@ static bool chunk_lacks_source(const struct cursor *cursor)
 {
 	const struct route *route = cursor->route;
 
-	return chunk_index_lacks(route->ids, cursor->place,
+	return chunk_index_lacks(route->chunks, cursor->place,
 				 route->capture->sources.items[route->source].public.trace_id);
 }
 
@@ -93,8 +93,8 @@ static int feed_piece(struct cursor *cursor, struct place end, struct workbench 
 		place->offset += CHUNK_SIZE - skip;
 		return 0;
 	}
-	bytes = chunk_cache_get(&bench->chunks, cursor->route->capture, cursor->route->ids, *place,
-				&cursor->chunk_hint, error);
+	bytes = chunk_cache_get(&bench->chunks, cursor->route->capture, cursor->route->chunks,
+				*place, &cursor->chunk_hint, error);
 	if (!bytes)
 		return -1;
 	size = MIN(fragment_of(cursor)->size - place->offset, PIECE_SIZE - skip % PIECE_SIZE);

@@ -6,7 +6,7 @@
 
 struct cst_decoder {
 	const struct cst_capture *capture;
-	struct chunk_index ids;
+	struct chunk_index chunks;
 	struct lane *lanes; /* by source */
 	ARRAY(struct lane *) selected;
 	ARRAY(struct lane *) heap; /* those with records left; the next to be read comes first */

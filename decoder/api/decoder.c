@@ -30,7 +30,7 @@ static int add_lane(struct cst_decoder *decoder, uint16_t index, const uint64_t 
 		return error_prefix(error, "cannot decode %s", source->public.name);
 	lane->route = (struct route){
 		.capture = capture,
-		.ids = &decoder->ids,
+		.chunks = &decoder->chunks,
 		.starts = route_starts(capture, tail_bytes ? tail_bytes[index] : 0),
 		.buffers = calloc(capture->buffers.count / 8 + 1, 1),
 		.source = index,
@@ -82,7 +82,7 @@ static int set_up(struct cst_decoder *decoder, const struct cst_decoder_options 
 
 	block_table_init(&decoder->blocks);
 	decoder->lanes = calloc(capture->sources.count + 1, sizeof(*decoder->lanes));
-	if (!decoder->lanes || !chunk_index_init(&decoder->ids, capture))
+	if (!decoder->lanes || !chunk_index_init(&decoder->chunks, capture))
 		return error_no_memory(error);
 	if (graph_init(&decoder->bench.graph, &decoder->blocks, error) < 0)
 		return -1;
@@ -132,7 +132,7 @@ void cst_decoder_free(struct cst_decoder *decoder)
 		free(decoder->lanes[i].route.starts);
 	}
 	free(decoder->lanes);
-	chunk_index_free(&decoder->ids);
+	chunk_index_free(&decoder->chunks);
 	array_free(&decoder->selected);
 	array_free(&decoder->heap);
 	fault_list_free(&decoder->faults);

@@ -8,7 +8,7 @@ enum merge_order { MERGE_NONE, MERGE_BY_FRAGMENT, MERGE_BY_TIME };
 
 struct route {
 	const struct cst_capture *capture;
-	const struct chunk_index *ids;
+	const struct chunk_index *chunks;
 	struct place *starts; /* by buffer: where decoding begins */
 	uint8_t *buffers; /* a bit for each that holds this source */
 	uint16_t source;
