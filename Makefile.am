@@ -11,35 +11,45 @@ AM_CFLAGS = -std=gnu11 -pthread -fno-semantic-interposition \
 AM_LDFLAGS = -Wl,--as-needed $(STATIC_LDFLAGS)
 AM_DEFAULT_SOURCE_EXT = .c
 
-# Each folder is a convenience library. These lists run down the layers, in link order.
-decoder_libs = decoder/api/libapi.la decoder/input/libinput.la decoder/input/perf/libperf.la \
-	decoder/flow/libflow.la decoder/protocol/libprotocol.la decoder/frame/libframe.la \
-	decoder/isa/libisa.la decoder/image/libimage.la common/libcommon.la
-output_libs = decoder/output/calls/libcalls.la decoder/output/liboutput.la \
-	decoder/analysis/libanalysis.la
-capture_libs = daemon/capture/libcapture.la daemon/hw/libhw.la
+# Each folder's Makemodule.am adds its sources to one of these, which run down the layers.
+noinst_LTLIBRARIES = librecorder.la liboutput.la libdebuginfo.la libdecoder.la
+librecorder_la_SOURCES =
+librecorder_la_LIBADD = $(FDT_LIBS) $(ZLIB_LIBS)
+liboutput_la_SOURCES =
+liboutput_la_LIBADD = $(CAPSTONE_LIBS)
+libdebuginfo_la_SOURCES =
+libdebuginfo_la_LIBADD = $(LIBDW_LIBS) $(IBERTY_LIBS)
+libdecoder_la_SOURCES =
+libdecoder_la_LIBADD = $(LIBELF_LIBS) $(YAML_LIBS) $(INIH_LIBS) $(ZSTD_LIBS)
+every_layer = librecorder.la liboutput.la libdebuginfo.la libdecoder.la
 
 sbin_PROGRAMS =
 check_PROGRAMS =
 check_LTLIBRARIES =
-noinst_LTLIBRARIES =
 EXTRA_DIST =
 CLEANFILES =
 
-include common/Makemodule.am
+include common/util/Makemodule.am
+include common/format/Makemodule.am
 include decoder/image/Makemodule.am
+include decoder/process/Makemodule.am
 include decoder/isa/Makemodule.am
 include decoder/frame/Makemodule.am
 include decoder/protocol/Makemodule.am
 include decoder/flow/Makemodule.am
 include decoder/input/Makemodule.am
-include decoder/input/perf/Makemodule.am
+include decoder/engine/Makemodule.am
+include decoder/stacks/Makemodule.am
+include decoder/export/Makemodule.am
 include decoder/api/Makemodule.am
+include decoder/debuginfo/Makemodule.am
 include decoder/analysis/Makemodule.am
 include decoder/output/Makemodule.am
-include decoder/output/calls/Makemodule.am
 include daemon/hw/Makemodule.am
-include daemon/capture/Makemodule.am
+include daemon/plan/Makemodule.am
+include daemon/backend/Makemodule.am
+include daemon/process/Makemodule.am
+include daemon/session/Makemodule.am
 include daemon/service/Makemodule.am
 include cli/Makemodule.am
 include tests/Makemodule.am

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 
 void say(const char *format, ...)
 {

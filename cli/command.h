@@ -5,7 +5,7 @@
 #include <argp.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 enum exit_status {
 	STATUS_OK = 0,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cli/decode.h"
 #include "cli/stacks.h"
-#include "decoder/output/calls/call-tree.h"
+#include "decoder/output/profile/call-tree.h"
 
 static int write_tree(struct reading *reading, struct call_tree *tree, struct call_stacks *stacks,
 		      struct cst_error **error)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cli/decode.h"
-#include "decoder/output/text/last-stacks.h"
+#include "decoder/output/listing/last-stacks.h"
 
 struct flow {
 	struct excerpt excerpt;

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "cli/option-checks.h"
-#include "decoder/output/packets.h"
-#include "decoder/output/text/printer.h"
+#include "decoder/output/listing/packets.h"
+#include "decoder/output/listing/printer.h"
 
 enum { OPTION_FORMAT = 0x100, OPTION_SOURCE_DIR, OPTION_LAST, OPTION_FULL_STACK, OPTION_FUNCTION };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/reading.h"
-#include "decoder/output/text/excerpt.h"
+#include "decoder/output/listing/excerpt.h"
 
 struct decode_options {
 	struct reading_options reading;

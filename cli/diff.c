@@ -3,8 +3,8 @@
 
 #include "cli/reading.h"
 #include "decoder/analysis/caveats.h"
-#include "decoder/output/calls/parting-text.h"
-#include "decoder/output/source-lines.h"
+#include "decoder/debuginfo/source-lines.h"
+#include "decoder/output/profile/divergence-text.h"
 
 enum diff_status { SAME, DIFFERENT, TROUBLE };
 enum { OPTION_OWN_CODE = 0x100, OPTION_EXACT, OPTION_INTERRUPTS };
@@ -23,9 +23,9 @@ struct diff {
 	struct terminal terminal;
 	struct reading readings[2];
 	struct caveats caveats[2];
-	struct catalog catalog;
-	struct parting parting;
-	struct course_scope scope;
+	struct image_registry registry;
+	struct divergence divergence;
+	struct digest_scope scope;
 	struct source_lines *lines;
 	bool is_exact, wants_own_code;
 };
@@ -71,28 +71,28 @@ static const struct argp diff_argp = {
 	.children = (const struct argp_child[]){ { .argp = &reading_argp }, { 0 } },
 };
 
-static int read_run(struct diff *diff, int side, enum course_reading what, struct cst_error **error)
+static int read_run(struct diff *diff, int side, enum digest_pass what, struct cst_error **error)
 {
 	struct reading *reading = &diff->readings[side];
-	struct course *run = &diff->parting.runs[side];
+	struct flow_digest *run = &diff->divergence.runs[side];
 
-	run->catalog = &diff->catalog;
+	run->registry = &diff->registry;
 	run->scope = &diff->scope;
 	if (reading_restart(reading, error) < 0 ||
-	    course_start(run, what, reading->capture, reading->decoder, error) < 0 ||
-	    reading_pump(reading, course_feed, run, error) < 0)
+	    flow_digest_start(run, what, reading->capture, reading->decoder, error) < 0 ||
+	    reading_pump(reading, flow_digest_feed, run, error) < 0)
 		return -1;
-	return course_end(run, error);
+	return flow_digest_end(run, error);
 }
 
 static int digest_run(struct diff *diff, int side, struct cst_error **error)
 {
 	struct reading *reading = &diff->readings[side];
-	struct course *run = &diff->parting.runs[side];
+	struct flow_digest *run = &diff->divergence.runs[side];
 	struct caveats *caveats = &diff->caveats[side];
 
-	catalog_start_capture(&diff->catalog, reading->capture);
-	if (read_run(diff, side, COURSE_DIGEST, error) < 0)
+	image_registry_start_capture(&diff->registry, reading->capture);
+	if (read_run(diff, side, PASS_DIGEST, error) < 0)
 		return -1;
 	caveats_add(caveats, reading->capture, reading->decoder);
 	if (reading_finish(reading) != STATUS_OK || !caveats->instructions)
@@ -111,22 +111,22 @@ static int digest_run(struct diff *diff, int side, struct cst_error **error)
 	return 0;
 }
 
-static int read_both(struct diff *diff, enum course_reading what, struct cst_error **error)
+static int read_both(struct diff *diff, enum digest_pass what, struct cst_error **error)
 {
 	return read_run(diff, 0, what, error) ?: read_run(diff, 1, what, error);
 }
 
 /* After both runs have been digested. */
-static int find_parting(struct diff *diff, struct cst_error **error)
+static int find_divergence(struct diff *diff, struct cst_error **error)
 {
-	if (parting_find_chunks(&diff->parting, error) < 0)
+	if (divergence_find_chunks(&diff->divergence, error) < 0)
 		return -1;
-	if (!diff->parting.differing)
+	if (!diff->divergence.differing)
 		return 0;
-	if (read_both(diff, COURSE_LIST, error) < 0)
+	if (read_both(diff, PASS_LIST, error) < 0)
 		return -1;
-	parting_find_position(&diff->parting);
-	return read_both(diff, COURSE_SCENE, error);
+	divergence_find_position(&diff->divergence);
+	return read_both(diff, PASS_SITE, error);
 }
 
 static bool has_line(void *lines, const struct cst_block *block)
@@ -141,7 +141,7 @@ static int compare(struct diff *diff, struct cst_error **error)
 	diff->lines = source_lines_new(diff->wants_own_code ? error : NULL);
 	if (diff->wants_own_code && !diff->lines)
 		return -1;
-	diff->scope.has_fickle_routines = true;
+	diff->scope.has_nondeterministic_routines = true;
 	diff->scope.accepts = diff->wants_own_code ? has_line : NULL;
 	diff->scope.context = diff->lines;
 	for (int side = 0; side < 2; side++)
@@ -149,44 +149,44 @@ static int compare(struct diff *diff, struct cst_error **error)
 				 diff->options.paths.items[side], &diff->terminal, error) < 0)
 			return -1;
 	if (digest_run(diff, 0, error) < 0 || digest_run(diff, 1, error) < 0 ||
-	    find_parting(diff, error) < 0)
+	    find_divergence(diff, error) < 0)
 		return -1;
-	array_for_each(entry, &diff->catalog.images)
+	array_for_each(entry, &diff->registry.images)
 		if (entry->namesake)
 			say("the runs have different builds of %s", cst_image_name(entry->image));
-	if (diff->is_exact || !diff->parting.runs[0].is_scene_in_routine)
+	if (diff->is_exact || !diff->divergence.runs[0].is_site_in_routine)
 		return 0;
 	say("the runs first differ within a string or atomic routine, as ASLR or an interrupt "
 	    "alone can make them, so those are passed over; --exact stops there");
-	parting_release(&diff->parting);
-	diff->scope.has_fickle_routines = false;
-	return read_both(diff, COURSE_DIGEST, error) ?: find_parting(diff, error);
+	divergence_release(&diff->divergence);
+	diff->scope.has_nondeterministic_routines = false;
+	return read_both(diff, PASS_DIGEST, error) ?: find_divergence(diff, error);
 }
 
 /* Trace that was lost while the thread was off its CPU leaves it no gap of its own. */
 static bool may_have_lost(const struct diff *diff, int side)
 {
-	const struct scene *scene = &diff->parting.runs[side].scene;
+	const struct divergence_site *site = &diff->divergence.runs[side].site;
 	const struct caveats *caveats = &diff->caveats[side];
 
-	return scene->has_loss || ((scene->has_new_stack || !scene->has_next) &&
-				   (caveats->losses || caveats->is_sampled));
+	return site->has_loss || ((site->has_new_stack || !site->has_next) &&
+				  (caveats->losses || caveats->is_sampled));
 }
 
 static enum diff_status write_result(struct diff *diff)
 {
-	const struct parting *parting = &diff->parting;
+	const struct divergence *divergence = &diff->divergence;
 	const char *const *names = diff->options.paths.items;
 	bool is_certain =
 		!may_have_lost(diff, 0) && !may_have_lost(diff, 1) &&
-		parting->runs[0].scene.has_no_image == parting->runs[1].scene.has_no_image;
+		divergence->runs[0].site.has_no_image == divergence->runs[1].site.has_no_image;
 
-	if (parting->differing) {
-		parting_write(parting, names, is_certain, diff->lines, &diff->terminal.out);
+	if (divergence->differing) {
+		divergence_write(divergence, names, is_certain, diff->lines, &diff->terminal.out);
 		return is_certain ? DIFFERENT : TROUBLE;
 	}
-	if (parting->threads[0].count != parting->threads[1].count) {
-		parting_write_unpaired(parting, names, &diff->terminal.out);
+	if (divergence->threads[0].count != divergence->threads[1].count) {
+		divergence_write_unpaired(divergence, names, &diff->terminal.out);
 		return DIFFERENT;
 	}
 	if (caveats_describe(&diff->caveats[0]) || caveats_describe(&diff->caveats[1]))
@@ -207,9 +207,9 @@ int command_diff(int argc, char **argv)
 	terminal_close(&diff.terminal, &error);
 	if (error && reading_fail(error) != STATUS_OK)
 		status = TROUBLE;
-	parting_release(&diff.parting);
+	divergence_release(&diff.divergence);
 	source_lines_free(diff.lines);
-	catalog_release(&diff.catalog);
+	image_registry_release(&diff.registry);
 	for (int side = 0; side < 2; side++)
 		reading_close(&diff.readings[side]);
 	reading_options_release(&diff.options);

@@ -1,86 +1,86 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cli/doctor.h"
-#include "common/text.h"
+#include "common/util/text.h"
 #include "daemon/hw/cpu.h"
 
-typedef bool cpu_test(const struct survey *survey, int cpu);
+typedef bool cpu_test(const struct hardware_state *hardware, int cpu);
 
 /* Reports the CPUs that have a fault. It is a failure if @is_fatal and every online CPU has it. */
 static bool report_cpus(struct doctor *doctor, cpu_test *has_fault, bool is_fatal,
 			const char *fault, const char *next_step)
 {
-	const struct survey *survey = &doctor->survey;
+	const struct hardware_state *hardware = &doctor->hardware;
 	cleanup_free char *list = NULL;
 	cpu_set_t cpus, affected;
 
 	CPU_ZERO(&cpus);
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (has_fault(survey, cpu))
+		if (has_fault(hardware, cpu))
 			CPU_SET(cpu, &cpus);
 	if (CPU_COUNT(&cpus) == 0)
 		return false;
 	list = cpu_list_format(&cpus);
-	CPU_AND(&affected, &cpus, &survey->online);
+	CPU_AND(&affected, &cpus, &hardware->online);
 	doctor_report(doctor,
-		      is_fatal && CPU_EQUAL(&affected, &survey->online) ? FINDING_FAILURE
-									: FINDING_WARNING,
+		      is_fatal && CPU_EQUAL(&affected, &hardware->online) ? FINDING_FAILURE
+									  : FINDING_WARNING,
 		      next_step, "CPU %s: %s", list ?: "", fault);
 	return true;
 }
 
-static bool has_no_unit(const struct survey *survey, int cpu)
+static bool has_no_unit(const struct hardware_state *hardware, int cpu)
 {
-	return CPU_ISSET(cpu, &survey->online) && !survey_unit_of(survey, cpu);
+	return CPU_ISSET(cpu, &hardware->online) && !hardware_state_unit_of(hardware, cpu);
 }
 
-static bool is_offline(const struct survey *survey, int cpu)
+static bool is_offline(const struct hardware_state *hardware, int cpu)
 {
-	return !CPU_ISSET(cpu, &survey->online) && survey_unit_of(survey, cpu);
+	return !CPU_ISSET(cpu, &hardware->online) && hardware_state_unit_of(hardware, cpu);
 }
 
-static bool is_forbidden(const struct survey *survey, int cpu)
+static bool is_forbidden(const struct hardware_state *hardware, int cpu)
 {
-	const struct survey_unit *unit = survey_unit_of(survey, cpu);
+	const struct unit_state *unit = hardware_state_unit_of(hardware, cpu);
 
 	return unit && unit->etm.is_forbidden;
 }
 
-static bool reaches_kind(const struct survey *survey, int cpu, enum device_kind least)
+static bool reaches_kind(const struct hardware_state *hardware, int cpu, enum device_kind least)
 {
-	const struct survey_unit *unit = survey_unit_of(survey, cpu);
+	const struct unit_state *unit = hardware_state_unit_of(hardware, cpu);
 
-	array_for_each(sink, &survey->sinks)
+	array_for_each(sink, &hardware->sinks)
 		if (unit && sink->device->kind >= least &&
 		    device_reaches(unit->etm.device, sink->device))
 			return true;
 	return false;
 }
 
-static bool has_no_path(const struct survey *survey, int cpu)
+static bool has_no_path(const struct hardware_state *hardware, int cpu)
 {
-	return survey_unit_of(survey, cpu) && !reaches_kind(survey, cpu, DEVICE_ETB);
+	return hardware_state_unit_of(hardware, cpu) && !reaches_kind(hardware, cpu, DEVICE_ETB);
 }
 
-static bool has_only_small_sinks(const struct survey *survey, int cpu)
+static bool has_only_small_sinks(const struct hardware_state *hardware, int cpu)
 {
-	return reaches_kind(survey, cpu, DEVICE_ETB) && !reaches_kind(survey, cpu, DEVICE_ETR);
+	return reaches_kind(hardware, cpu, DEVICE_ETB) && !reaches_kind(hardware, cpu, DEVICE_ETR);
 }
 
-static bool may_sleep(const struct survey *survey, int cpu)
+static bool may_sleep(const struct hardware_state *hardware, int cpu)
 {
-	const struct survey_unit *unit = survey_unit_of(survey, cpu);
+	const struct unit_state *unit = hardware_state_unit_of(hardware, cpu);
 
 	return unit && unit->may_sleep;
 }
 
 static void check_drivers(struct doctor *doctor)
 {
-	const struct survey *survey = &doctor->survey;
+	const struct hardware_state *hardware = &doctor->hardware;
 
 	doctor_report(doctor, FINDING_OK, NULL,
 		      "Linux %s; trace units: %zu, sinks: %zu, perf PMU: %s",
-		      survey->kernel.release, survey->units.count, survey->sinks.count,
-		      survey->kernel.pmu.exists ? "yes" : "no");
+		      hardware->kernel.release, hardware->units.count, hardware->sinks.count,
+		      hardware->kernel.pmu.exists ? "yes" : "no");
 	report_cpus(doctor, has_no_unit, true, "no trace unit",
 		    "modprobe coresight-etm4x, and look for its messages in dmesg");
 	report_cpus(doctor, is_offline, false, "offline",
@@ -89,11 +89,12 @@ static void check_drivers(struct doctor *doctor)
 
 static void check_permissions(struct doctor *doctor)
 {
-	if (doctor->survey.may_write)
+	if (doctor->hardware.may_write)
 		doctor_report(doctor, FINDING_OK, NULL, "sysfs is writable");
 	else
 		doctor_report(doctor,
-			      doctor->survey.kernel.pmu.exists ? FINDING_WARNING : FINDING_FAILURE,
+			      doctor->hardware.kernel.pmu.exists ? FINDING_WARNING
+								 : FINDING_FAILURE,
 			      "run as root, with /sys writable",
 			      "sysfs is not writable, so at most the perf back end can work");
 }
@@ -121,7 +122,7 @@ static void check_paths(struct doctor *doctor)
 
 static void check_thread_ids(struct doctor *doctor)
 {
-	const struct kernel *kernel = &doctor->survey.kernel;
+	const struct kernel *kernel = &doctor->hardware.kernel;
 
 	if (kernel->thread_id_problem)
 		doctor_report(
@@ -138,7 +139,7 @@ static void check_thread_ids(struct doctor *doctor)
 static void check_idle_states(struct doctor *doctor)
 {
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (may_sleep(&doctor->survey, cpu)) {
+		if (may_sleep(&doctor->hardware, cpu)) {
 			doctor_report(doctor, FINDING_OK, NULL,
 				      "deep idle can wipe a unit, so `record` holds it off");
 			return;
@@ -146,7 +147,7 @@ static void check_idle_states(struct doctor *doctor)
 	doctor_report(doctor, FINDING_OK, NULL, "no enabled state can wipe a unit");
 }
 
-static bool check_unit_leftovers(struct doctor *doctor, const struct survey_unit *unit)
+static bool check_unit_leftovers(struct doctor *doctor, const struct unit_state *unit)
 {
 	const char *name = unit->etm.device->name;
 	cleanup_free char *release = text_format(
@@ -171,9 +172,9 @@ static void check_leftovers(struct doctor *doctor)
 	}
 	if (doctor->has_recovered)
 		doctor_report(doctor, FINDING_OK, NULL, "restored what a killed cstrace had left");
-	array_for_each(unit, &doctor->survey.units)
+	array_for_each(unit, &doctor->hardware.units)
 		has_any |= check_unit_leftovers(doctor, unit);
-	array_for_each(sink, &doctor->survey.sinks) {
+	array_for_each(sink, &doctor->hardware.sinks) {
 		if (sink->is_running && !sink->user)
 			doctor_report(doctor, FINDING_WARNING,
 				      "end the perf or debugger session; if there is none, reboot "
@@ -204,7 +205,7 @@ void doctor_examine(struct doctor *doctor)
 	};
 
 	/* With no unit at all, the later checks would only mislead. */
-	for (size_t i = 0; i < (doctor->survey.units.count ? COUNT_OF(checks) : 1); i++) {
+	for (size_t i = 0; i < (doctor->hardware.units.count ? COUNT_OF(checks) : 1); i++) {
 		doctor->topic = checks[i].topic;
 		checks[i].run(doctor);
 	}

@@ -8,15 +8,15 @@
 #include <sys/wait.h>
 
 #include "cli/doctor.h"
-#include "common/directory.h"
-#include "common/text.h"
-#include "daemon/capture/session.h"
+#include "common/util/directory.h"
+#include "common/util/text.h"
+#include "daemon/session/session.h"
 
 #define CALL_COUNT 20
 #define TIME_LIMIT (60 * 1000000000ULL)
 #define BUFFER_SIZE (4 << 20)
 
-struct subject {
+struct probe_process {
 	pid_t pid;
 	int orders; /* a pipe; it starts on reading the CPUs to visit */
 };
@@ -26,7 +26,7 @@ static NOINLINE unsigned int known_function(unsigned int value)
 	return 3 * value + 1;
 }
 
-static _Noreturn void run_subject(int orders)
+static _Noreturn void run_probe(int orders)
 {
 	/* Through a pointer, so that the compiler cannot call a copy. */
 	unsigned int (*volatile call)(unsigned int) = known_function;
@@ -47,20 +47,20 @@ static _Noreturn void run_subject(int orders)
 	_exit(EXIT_SUCCESS);
 }
 
-static int start_subject(struct subject *subject, struct cst_error **error)
+static int start_probe(struct probe_process *probe, struct cst_error **error)
 {
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return error_from_errno(error, errno, "cannot make a pipe");
-	subject->pid = fork();
-	if (subject->pid == 0) {
+	probe->pid = fork();
+	if (probe->pid == 0) {
 		close(ends[1]);
-		run_subject(ends[0]);
+		run_probe(ends[0]);
 	}
-	subject->orders = ends[1];
+	probe->orders = ends[1];
 	close(ends[0]);
-	return subject->pid < 0 ? error_from_errno(error, errno, "cannot fork") : 0;
+	return probe->pid < 0 ? error_from_errno(error, errno, "cannot fork") : 0;
 }
 
 static int wait_for_end(struct session *session, struct cst_error **error)
@@ -75,8 +75,8 @@ static int wait_for_end(struct session *session, struct cst_error **error)
 	return end < 0 ? -1 : 0;
 }
 
-static int record(const struct request *request, const struct subject *subject, const char *path,
-		  struct self_test *result, struct cst_error **error)
+static int record(const struct request *request, const struct probe_process *probe,
+		  const char *path, struct self_test *result, struct cst_error **error)
 {
 	const struct session_options options = { .output =
 							 &(struct session_output){ .path = path } };
@@ -94,7 +94,7 @@ static int record(const struct request *request, const struct subject *subject, 
 	snprintf(result->sink, sizeof(result->sink), "%s", plan->sinks.items->device->name);
 	if (session_start(session, error) < 0)
 		return -1;
-	if (write(subject->orders, &result->cpus, sizeof(result->cpus)) < 0)
+	if (write(probe->orders, &result->cpus, sizeof(result->cpus)) < 0)
 		return error_from_errno(error, errno, "cannot start the test's process");
 	if (wait_for_end(session, error) < 0 || session_collect(session, NULL, &summary, error) < 0)
 		return -1;
@@ -159,21 +159,21 @@ static int run_in(const char *folder, enum backend backend, struct self_test *re
 		  struct cst_error **error)
 {
 	cleanup_free char *path = text_format("%s/capture", folder);
-	struct subject subject = { -1, -1 };
-	int status = path ? start_subject(&subject, error) : error_no_memory(error);
+	struct probe_process probe = { -1, -1 };
+	int status = path ? start_probe(&probe, error) : error_no_memory(error);
 	const struct request request = { .scope = SCOPE_PID,
-					 .pid = subject.pid,
+					 .pid = probe.pid,
 					 .backend = backend,
 					 .duration = TIME_LIMIT,
 					 .buffer_size = BUFFER_SIZE };
 
 	if (status == 0)
-		status = record(&request, &subject, path, result, error);
-	if (subject.orders >= 0)
-		close(subject.orders);
-	if (subject.pid > 0)
-		waitpid(subject.pid, NULL, 0);
-	return status < 0 ? -1 : check_capture(path, subject.pid, result, error);
+		status = record(&request, &probe, path, result, error);
+	if (probe.orders >= 0)
+		close(probe.orders);
+	if (probe.pid > 0)
+		waitpid(probe.pid, NULL, 0);
+	return status < 0 ? -1 : check_capture(path, probe.pid, result, error);
 }
 
 int doctor_self_test(enum backend backend, struct self_test *result, struct cst_error **error)

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 
 #include "cli/command.h"
-#include "daemon/capture/undo.h"
+#include "daemon/backend/undo.h"
 #include "daemon/hw/cpu.h"
 #include "daemon/hw/lock.h"
 #include "decoder/output/escape.h"
@@ -18,7 +18,7 @@ static void print_safely(const char *lead, const char *text)
 	printf("%s%s\n", lead, escaped ?: "");
 }
 
-void doctor_report(struct doctor *doctor, enum finding finding, const char *next_step,
+void doctor_report(struct doctor *doctor, enum severity finding, const char *next_step,
 		   const char *format, ...)
 {
 	static const char *const labels[] = { "ok", "warn", "FAIL" };
@@ -40,7 +40,8 @@ void doctor_report(struct doctor *doctor, enum finding finding, const char *next
 	}
 }
 
-void doctor_report_error(struct doctor *doctor, enum finding finding, const struct cst_error *error)
+void doctor_report_error(struct doctor *doctor, enum severity finding,
+			 const struct cst_error *error)
 {
 	doctor_report(doctor, finding, cst_error_hint(error) ?: "see dmesg", "%s",
 		      cst_error_message(error));
@@ -96,14 +97,14 @@ static void give_verdict(const struct doctor *doctor)
 	print_safely("Next: ", doctor->next_step ?: "cstrace record -- COMMAND");
 }
 
-static int take_survey(struct doctor *doctor, struct topology *topology, struct cst_error **error)
+static int read_hardware(struct doctor *doctor, struct topology *topology, struct cst_error **error)
 {
 	struct lock lock;
 
 	if (lock_take(&lock, topology->root, false, &doctor->lock_error) == 0)
 		doctor->has_recovered = undo_log_recover(lock.directory, topology);
 	lock_release(&lock);
-	return survey_read(&doctor->survey, topology, error);
+	return hardware_state_read(&doctor->hardware, topology, error);
 }
 
 static const struct argp parser = {
@@ -122,14 +123,14 @@ int command_doctor(int argc, char **argv)
 
 	argp_parse(&parser, argc, argv, 0, NULL, NULL);
 	topology = topology_read("/", &error);
-	if (topology && take_survey(&doctor, topology, &error) == 0)
+	if (topology && read_hardware(&doctor, topology, &error) == 0)
 		doctor_examine(&doctor);
 	else
 		doctor_report_error(&doctor, FINDING_FAILURE, error);
 	if (doctor.worst < FINDING_FAILURE)
 		test_back_ends(&doctor);
 	give_verdict(&doctor);
-	survey_free(&doctor.survey);
+	hardware_state_free(&doctor.hardware);
 	error_clear(&doctor.lock_error);
 	free(doctor.next_step);
 	return doctor.worst < FINDING_FAILURE ? STATUS_OK : STATUS_FAILURE;

@@ -2,26 +2,26 @@
 /* The parts of `cstrace doctor`. */
 #pragma once
 
-#include "daemon/capture/request.h"
-#include "daemon/capture/survey.h"
+#include "daemon/hw/hardware-state.h"
+#include "daemon/plan/request.h"
 
-enum finding { FINDING_OK, FINDING_WARNING, FINDING_FAILURE };
+enum severity { FINDING_OK, FINDING_WARNING, FINDING_FAILURE };
 
 struct doctor {
-	struct survey survey;
+	struct hardware_state hardware;
 	struct cst_error *lock_error;
 	bool has_recovered; /* from a cstrace that was killed */
 	const char *topic;
-	enum finding worst;
+	enum severity worst;
 	char *next_step; /* that of the first finding as bad as @worst */
 };
 
 /* Prints a line under the current topic. @next_step is NULL where there is nothing to do. */
 PRINTF_LIKE(4, 5)
-void doctor_report(struct doctor *doctor, enum finding finding, const char *next_step,
+void doctor_report(struct doctor *doctor, enum severity finding, const char *next_step,
 		   const char *format, ...);
 
-void doctor_report_error(struct doctor *doctor, enum finding finding,
+void doctor_report_error(struct doctor *doctor, enum severity finding,
 			 const struct cst_error *error);
 
 /* The checks that only read. */

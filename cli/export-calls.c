@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The formats of `cstrace export` that come from call stacks. */
 #include "cli/export.h"
-#include "decoder/output/calls/call-graph.h"
-#include "decoder/output/calls/flames.h"
-#include "decoder/output/calls/trace-event.h"
+#include "decoder/analysis/call-graph.h"
+#include "decoder/output/profile/flames.h"
+#include "decoder/output/profile/trace-event.h"
 
 /* The caller frees the result. */
 static struct call_stacks *follow_calls(struct export_job *job, call_listener *listen,
 					void *listener, struct cst_error **error)
 {
-	struct call_stacks_options options = { &job->catalog, listen, listener, BLOCKS_NONE };
+	struct call_stacks_options options = { &job->registry, listen, listener, BLOCKS_NONE };
 	CLEANUP(call_stacks_free) struct call_stacks *stacks = call_stacks_new(&options, error);
 
 	return stacks && export_read_stacks(job, stacks, error) == 0 ? TAKE(stacks) : NULL;
@@ -112,7 +112,7 @@ int export_callgrind(struct export_job *job, struct cst_error **error)
 	static const struct export_reader reader = { start_graph, call_graph_feed, end_graph };
 	struct call_graph graph;
 	char title[64];
-	bool is_read = call_graph_init(&graph, &job->catalog, error) == 0 &&
+	bool is_read = call_graph_init(&graph, &job->registry, error) == 0 &&
 		       export_read(job, &reader, &graph, error) == 0 &&
 		       call_graph_finish(&graph, error) == 0;
 

@@ -1,65 +1,66 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The formats of `cstrace export` for coverage and for optimisers. */
 #include "cli/export.h"
-#include "decoder/output/feedback/compiler-profiles.h"
-#include "decoder/output/feedback/coverage.h"
-#include "decoder/output/feedback/sampler.h"
+#include "decoder/analysis/coverage.h"
+#include "decoder/output/pgo/compiler-profiles.h"
+#include "decoder/output/pgo/sampler.h"
 
-static int name_subject(const struct export_job *job, struct subject *subject,
-			struct cst_error **error)
+static int name_target(const struct export_job *job, struct target_binary *target,
+		       struct cst_error **error)
 {
 	const char *path = job->options->binary;
 
-	return path && subject_name(subject, path, error) < 0 ? error_prefix(error, "--binary") : 0;
+	return path && target_binary_name(target, path, error) < 0 ? error_prefix(error, "--binary")
+								   : 0;
 }
 
-static void say_left_out(const struct export_job *job, const struct subject *subject,
+static void say_left_out(const struct export_job *job, const struct target_binary *target,
 			 size_t capture)
 {
 	const char *path = job->options->reading.paths.items[capture];
-	const char *name = cst_image_name(subject->image);
+	const char *name = cst_image_name(target->image);
 
-	array_for_each(entry, &job->catalog.images)
-		if (catalog_ran_in(entry, capture) &&
+	array_for_each(entry, &job->registry.images)
+		if (image_registry_ran_in(entry, capture) &&
 		    strcmp(cst_image_name(entry->image), name) == 0)
 			return say("%s is left out: it ran another build of %s", path, name);
 	say("%s is left out: it has no instruction of %s", path, name);
 }
 
-static int choose_subject(const struct export_job *job, struct subject *subject,
-			  struct cst_error **error)
+static int choose_target(const struct export_job *job, struct target_binary *target,
+			 struct cst_error **error)
 {
-	const struct catalog *catalog = &job->catalog;
-	size_t first = catalog->images.items[0].captures.items[0];
+	const struct image_registry *registry = &job->registry;
+	size_t first = registry->images.items[0].captures.items[0];
 
-	if (subject_choose(subject, catalog, job->readings.items[first].capture, error) < 0)
+	if (target_binary_choose(target, registry, job->readings.items[first].capture, error) < 0)
 		return -1;
-	for (size_t i = 0; i < catalog->capture_count; i++)
-		if (!catalog_ran_in(&catalog->images.items[subject->index], i))
-			say_left_out(job, subject, i);
+	for (size_t i = 0; i < registry->capture_count; i++)
+		if (!image_registry_ran_in(&registry->images.items[target->index], i))
+			say_left_out(job, target, i);
 	return 0;
 }
 
 /* The caller frees the result. */
-static struct counts *read_counts(struct export_job *job, struct subject *subject, bool wants_edges,
-				  struct cst_error **error)
+static struct counts *read_counts(struct export_job *job, struct target_binary *target,
+				  bool wants_edges, struct cst_error **error)
 {
-	CLEANUP(counts_free) struct counts *counts = counts_new(&job->catalog, wants_edges, error);
+	CLEANUP(counts_free) struct counts *counts = counts_new(&job->registry, wants_edges, error);
 
-	if (!counts || name_subject(job, subject, error) < 0 ||
-	    export_read_counts(job, counts, error) < 0 || choose_subject(job, subject, error) < 0)
+	if (!counts || name_target(job, target, error) < 0 ||
+	    export_read_counts(job, counts, error) < 0 || choose_target(job, target, error) < 0)
 		return NULL;
 	return TAKE(counts);
 }
 
 int export_lcov(struct export_job *job, struct cst_error **error)
 {
-	cleanup_subject struct subject subject = { 0 };
-	CLEANUP(counts_free) struct counts *counts = read_counts(job, &subject, false, error);
+	cleanup_target_binary struct target_binary target = { 0 };
+	CLEANUP(counts_free) struct counts *counts = read_counts(job, &target, false, error);
 	cleanup_coverage struct coverage coverage = { 0 };
 
 	if (!counts ||
-	    coverage_gather(&coverage, counts_tables(counts), &job->catalog, &subject, error) < 0)
+	    coverage_gather(&coverage, counts_tables(counts), &job->registry, &target, error) < 0)
 		return -1;
 	lcov_write(&coverage, caveats_describe(&job->caveats), job->out);
 	return 0;
@@ -67,12 +68,12 @@ int export_lcov(struct export_job *job, struct cst_error **error)
 
 static int export_counts(struct export_job *job, counts_writer *write, struct cst_error **error)
 {
-	cleanup_subject struct subject subject = { 0 };
-	CLEANUP(counts_free) struct counts *counts = read_counts(job, &subject, true, error);
+	cleanup_target_binary struct target_binary target = { 0 };
+	CLEANUP(counts_free) struct counts *counts = read_counts(job, &target, true, error);
 
-	if (!counts || compiler_profile_check(&subject, error) < 0)
+	if (!counts || compiler_profile_check(&target, error) < 0)
 		return -1;
-	return write(counts_tables(counts), &subject, job->out, error);
+	return write(counts_tables(counts), &target, job->out, error);
 }
 
 int export_autofdo(struct export_job *job, struct cst_error **error)
@@ -98,15 +99,15 @@ static int start_sampler(void *sampler, struct reading *reading, struct cst_erro
 int export_perf(struct export_job *job, struct cst_error **error)
 {
 	static const struct export_reader reader = { start_sampler, sampler_feed, NULL };
-	cleanup_subject struct subject subject = { 0 };
+	cleanup_target_binary struct target_binary target = { 0 };
 	cleanup_perf_writer struct perf_writer writer = { .out = job->out };
 	CLEANUP(sampler_free)
-	struct sampler *sampler = sampler_new(&writer, &job->catalog, &subject, error);
+	struct sampler *sampler = sampler_new(&writer, &job->registry, &target, error);
 
-	if (!sampler || name_subject(job, &subject, error) < 0 ||
+	if (!sampler || name_target(job, &target, error) < 0 ||
 	    perf_writer_start(&writer, error) < 0 ||
 	    export_read(job, &reader, sampler, error) < 0 ||
-	    (subject.named && choose_subject(job, &subject, error) < 0))
+	    (target.named && choose_target(job, &target, error) < 0))
 		return -1;
 	if (writer.samples)
 		return perf_writer_finish(&writer, error);

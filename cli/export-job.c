@@ -5,10 +5,10 @@
 
 static void say_other_builds(const struct export_job *job, const char *path)
 {
-	const struct catalog *catalog = &job->catalog;
+	const struct image_registry *registry = &job->registry;
 
-	array_for_each(entry, &catalog->images)
-		if (entry->namesake && catalog_ran_in(entry, catalog->capture_count - 1))
+	array_for_each(entry, &registry->images)
+		if (entry->namesake && image_registry_ran_in(entry, registry->capture_count - 1))
 			say("%s ran another build of %s (build ID %s, not %s); the two are not "
 			    "merged",
 			    path, cst_image_name(entry->image),
@@ -40,15 +40,15 @@ static int read_capture(struct export_job *job, const char *path,
 	if (reading_open(reading, &job->options->reading, path, &job->terminal, error) < 0 ||
 	    reading_check_output(reading, job->options->output, error) < 0)
 		return -1;
-	catalog_start_capture(&job->catalog, reading->capture);
+	image_registry_start_capture(&job->registry, reading->capture);
 	if ((reader->start && reader->start(state, reading, error) < 0) ||
 	    reading_pump(reading, reader->feed, state, error) < 0 ||
 	    (reader->end && reader->end(state, reading, error) < 0) ||
 	    check_capture(job, reading, error) < 0)
 		return -1;
 	cst_decoder_free(TAKE(reading->decoder));
-	catalog_end_capture(&job->catalog);
-	if (!job->catalog.needs_capture)
+	image_registry_end_capture(&job->registry);
+	if (!job->registry.needs_capture)
 		reading_close(reading);
 	return 0;
 }
@@ -123,7 +123,7 @@ int export_run(const struct export_options *options)
 	if (write_output(&job, &error) == 0 && caveats_describe(&job.caveats))
 		say("%s", caveats_describe(&job.caveats));
 	terminal_close(&job.terminal, &error);
-	catalog_release(&job.catalog);
+	image_registry_release(&job.registry);
 	array_for_each(reading, &job.readings)
 		reading_close(reading);
 	array_free(&job.readings);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cli/export.h"
-#include "decoder/output/snapshot.h"
+#include "decoder/export/snapshot.h"
 
 static const char *find_misuse(const struct export_options *options)
 {

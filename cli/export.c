@@ -39,7 +39,7 @@ static const struct argp_option option_table[] = {
 	{ 0 },
 };
 
-struct arguments {
+struct export_arguments {
 	struct export_options options;
 	unsigned int given; /* of the options that only some formats take */
 };
@@ -53,7 +53,8 @@ static const struct export_format *find_format(const struct argp_state *state, c
 	return &formats[option_choice(state, "--to", name, names)];
 }
 
-static void check_arguments(const struct argp_state *state, const struct arguments *arguments)
+static void check_arguments(const struct argp_state *state,
+			    const struct export_arguments *arguments)
 {
 	static const char *const names[] = { "--binary", "--weight", "--max-calls" };
 	const struct export_format *format = arguments->options.format;
@@ -71,7 +72,7 @@ static void check_arguments(const struct argp_state *state, const struct argumen
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	static const char *const weights[] = { "instructions", "cycles", "time", NULL };
-	struct arguments *arguments = state->input;
+	struct export_arguments *arguments = state->input;
 	struct export_options *options = &arguments->options;
 
 	switch (key) {
@@ -135,9 +136,9 @@ int command_export(int argc, char **argv)
 		.children = children,
 		.help_filter = list_formats,
 	};
-	struct arguments arguments = { .options = { .reading.takes_many_captures = true,
-						    .output = "-",
-						    .max_calls = DEFAULT_MAX_CALLS } };
+	struct export_arguments arguments = { .options = { .reading.takes_many_captures = true,
+							   .output = "-",
+							   .max_calls = DEFAULT_MAX_CALLS } };
 	struct export_options *options = &arguments.options;
 	int status = STATUS_USAGE;
 

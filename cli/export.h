@@ -3,9 +3,9 @@
 #pragma once
 
 #include "cli/reading.h"
-#include "decoder/analysis/call-stacks.h"
 #include "decoder/analysis/caveats.h"
 #include "decoder/analysis/counts.h"
+#include "decoder/stacks/call-stacks.h"
 
 struct export_options {
 	struct reading_options reading;
@@ -20,8 +20,8 @@ struct export_job {
 	const struct export_options *options;
 	struct writer *out; /* put in place only if the format succeeds */
 	struct terminal terminal;
-	ARRAY(struct reading) readings; /* those that the catalog points into are still open */
-	struct catalog catalog; /* its capture numbers index options->reading.paths */
+	ARRAY(struct reading) readings; /* those that the registry points into are still open */
+	struct image_registry registry; /* its capture numbers index options->reading.paths */
 	struct caveats caveats;
 };
 
@@ -50,7 +50,7 @@ struct export_reader {
 
 /*
  * Each of these reads every capture, and names those with gaps, with nothing, or of another
- * build. They fail if there was no instruction at all. Give job->catalog to the analysis.
+ * build. They fail if there was no instruction at all. Give job->registry to the analysis.
  */
 int export_read(struct export_job *job, const struct export_reader *reader, void *state,
 		struct cst_error **error);

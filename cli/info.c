@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cli/reading.h"
-#include "decoder/output/summary.h"
+#include "decoder/output/summary/summary.h"
 
 enum { OPTION_JSON = 0x100 };
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "common/text.h"
+#include "common/util/text.h"
 
 static const struct command {
 	const char *name;

@@ -3,7 +3,7 @@
 
 #include "cli/option-checks.h"
 #include "cli/reading.h"
-#include "common/text.h"
+#include "common/util/text.h"
 
 #define LAST_TRACE_ID 0x6f
 

@@ -4,7 +4,7 @@
 #include "cli/option-checks.h"
 #include "cli/raw-options.h"
 #include "cli/reading.h"
-#include "common/text.h"
+#include "common/util/text.h"
 
 #define JOB_LIMIT 1024
 #define LIST_LIMIT 65536

@@ -3,11 +3,11 @@
 
 #include <inttypes.h>
 
-#include "decoder/api/pipeline.h"
+#include "decoder/debuginfo/source-lines.h"
+#include "decoder/engine/pipeline.h"
 #include "decoder/input/capture.h"
-#include "decoder/output/faults.h"
 #include "decoder/output/output-file.h"
-#include "decoder/output/source-lines.h"
+#include "decoder/output/summary/faults.h"
 
 /* `cstrace info` lists them all. */
 #define SHOWN_FAULTS 10

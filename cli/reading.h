@@ -13,7 +13,7 @@
 
 #include "cli/command.h"
 #include "cli/terminal.h"
-#include "common/array.h"
+#include "common/util/array.h"
 
 typedef ARRAY(int32_t) number_list;
 

@@ -2,7 +2,7 @@
 #include "cli/record-options.h"
 
 #include "cli/command.h"
-#include "common/text.h"
+#include "common/util/text.h"
 
 enum { FIRST_REQUEST_KEY = 0x100, MAX_OPTIONS = 64 };
 

@@ -2,8 +2,8 @@
 /* The command line of cstrace record. */
 #pragma once
 
-#include "common/capture-dir.h"
-#include "daemon/capture/request.h"
+#include "common/format/capture-dir.h"
+#include "daemon/plan/request.h"
 
 struct record_options {
 	struct request request;

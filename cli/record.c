@@ -7,7 +7,7 @@
 
 #include "cli/command.h"
 #include "cli/record-options.h"
-#include "daemon/capture/session.h"
+#include "daemon/session/session.h"
 
 /* How long a command is traced after it has been passed a signal, so that its exit is seen. */
 #define GRACE (2 * SECOND)
@@ -60,7 +60,7 @@ static uint64_t take_signal(struct recording *recording, uint64_t stop)
 	if (!recording->command || stop != NEVER)
 		return 0;
 	kill(recording->command, signal.ssi_signo);
-	return moment_now() + GRACE;
+	return now_ns() + GRACE;
 }
 
 static int watch(struct recording *recording, struct cst_error **error)
@@ -70,7 +70,7 @@ static int watch(struct recording *recording, struct cst_error **error)
 	uint64_t stop = NEVER;
 	int end = SESSION_RUNNING;
 
-	while (end == SESSION_RUNNING && moment_now() < stop) {
+	while (end == SESSION_RUNNING && now_ns() < stop) {
 		struct timespec timeout = time_until(stop);
 
 		if (ppoll(sources, COUNT_OF(sources), stop == NEVER ? NULL : &timeout, NULL) < 0 &&
@@ -184,14 +184,14 @@ static void await_command(struct recording *recording)
 	uint64_t stop = recording->signal ? 0 : NEVER;
 
 	if (recording->ends_command)
-		stop = moment_now() + GRACE;
+		stop = now_ns() + GRACE;
 	while (recording->command && !recording->has_status) {
 		pid_t pid = waitpid(recording->command, &recording->status, WNOHANG);
 
 		recording->has_status = pid > 0 && !WIFSTOPPED(recording->status);
 		if (recording->has_status || pid < 0)
 			return;
-		if (moment_now() >= stop) {
+		if (now_ns() >= stop) {
 			say("the command is still running, as process %d", recording->command);
 			return;
 		}

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "decoder/output/calls/report.h"
+#include "decoder/output/profile/report.h"
 
 #include "cli/stacks.h"
-#include "decoder/output/calls/line-profile.h"
-#include "decoder/output/source-lines.h"
+#include "decoder/analysis/line-profile.h"
+#include "decoder/debuginfo/source-lines.h"
 
 enum { OPTION_BY = 0x100, OPTION_SORT, OPTION_TOP, OPTION_JSON };
 
@@ -16,7 +16,7 @@ static const struct argp_option option_table[] = {
 	{ 0 },
 };
 
-struct arguments {
+struct report_arguments {
 	struct reading_options reading;
 	struct report_options report;
 };
@@ -25,7 +25,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	static const char *const sorts[] = { "self", "total", "calls", "cycles",
 					     "time", "name",  NULL };
-	struct arguments *arguments = state->input;
+	struct report_arguments *arguments = state->input;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
@@ -61,7 +61,7 @@ static const struct argp report_argp = {
 	.children = (const struct argp_child[]){ { .argp = &reading_argp }, { 0 } },
 };
 
-struct profile {
+struct report_state {
 	struct tallies tallies;
 	struct line_table table;
 	struct line_profile lines;
@@ -70,7 +70,7 @@ struct profile {
 	struct report report;
 };
 
-static int start_profile(struct profile *profile, enum report_by by, struct cst_error **error)
+static int start_profile(struct report_state *profile, enum report_by by, struct cst_error **error)
 {
 	struct call_stacks_options options = { .listen = tallies_listen,
 					       .listener = &profile->tallies };
@@ -93,7 +93,8 @@ static int start_profile(struct profile *profile, enum report_by by, struct cst_
 	return 0;
 }
 
-static int write_profile(struct profile *profile, struct reading *reading, struct cst_error **error)
+static int write_profile(struct report_state *profile, struct reading *reading,
+			 struct cst_error **error)
 {
 	const struct report_options *options = profile->report.options;
 
@@ -117,7 +118,7 @@ static int write_profile(struct profile *profile, struct reading *reading, struc
 
 static int run_report(struct reading *reading, void *options, struct cst_error **error)
 {
-	struct profile profile = { .report.options = options };
+	struct report_state profile = { .report.options = options };
 	int result = write_profile(&profile, reading, error);
 
 	report_release(&profile.report);
@@ -130,7 +131,7 @@ static int run_report(struct reading *reading, void *options, struct cst_error *
 
 int command_report(int argc, char **argv)
 {
-	struct arguments arguments = { 0 };
+	struct report_arguments arguments = { 0 };
 
 	if (argp_parse(&report_argp, argc, argv, 0, NULL, &arguments) != 0)
 		return STATUS_USAGE;

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "cli/reading.h"
-#include "decoder/analysis/call-stacks.h"
 #include "decoder/analysis/caveats.h"
+#include "decoder/stacks/call-stacks.h"
 
 /* Reads the rest of the capture into @stacks and, unless that is NULL, @caveats. */
 int read_stacks(struct reading *reading, struct call_stacks *stacks, struct caveats *caveats,

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 
 #define PROGRESS_DELAY_MS 500
 #define UPDATE_PERIOD_MS 50

@@ -14,19 +14,19 @@
 enum format { FORMAT_TREE, FORMAT_JSON, FORMAT_DOT };
 enum { OPTION_DTB = 0x100, OPTION_FORMAT };
 
-struct arguments {
+struct topology_arguments {
 	const char *dtb;
 	enum format format;
 };
 
-struct tree {
+struct tree_drawing {
 	struct writer *out;
 	const struct topology *topology;
 	device_list shown;
 	bool has_more[TREE_DEPTH_LIMIT]; /* whether the branch at each depth goes on below */
 };
 
-static bool is_shown(const struct tree *tree, const struct device *device)
+static bool is_shown(const struct tree_drawing *tree, const struct device *device)
 {
 	array_for_each(shown, &tree->shown)
 		if (*shown == device)
@@ -82,7 +82,7 @@ static void write_details(struct writer *out, const struct device *device)
 }
 
 /* Paths merge towards the sinks, so with the sinks as roots nearly every device appears once. */
-static void write_branch(struct tree *tree, const struct device *device, size_t depth)
+static void write_branch(struct tree_drawing *tree, const struct device *device, size_t depth)
 {
 	bool is_repeat = is_shown(tree, device);
 	size_t left = count_inputs(tree->topology, device);
@@ -140,7 +140,7 @@ static void write_heading(struct writer *out, const char *text)
 
 static void write_tree(struct writer *out, const struct topology *topology)
 {
-	struct tree tree = { .out = out, .topology = topology };
+	struct tree_drawing tree = { .out = out, .topology = topology };
 
 	write_heading(out, "Each device, over those that feed it");
 	for (enum device_kind kind = DEVICE_TRBE; kind >= DEVICE_TPIU; kind--)
@@ -213,7 +213,7 @@ static void write_dot(struct writer *out, const struct topology *topology)
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	static const char *const formats[] = { "tree", "json", "dot", NULL };
-	struct arguments *arguments = state->input;
+	struct topology_arguments *arguments = state->input;
 
 	if (key == OPTION_DTB)
 		arguments->dtb = value;
@@ -249,7 +249,7 @@ int command_topology(int argc, char **argv)
 	};
 	cleanup_error struct cst_error *error = NULL;
 	CLEANUP(topology_free) struct topology *topology = NULL;
-	struct arguments arguments = { 0 };
+	struct topology_arguments arguments = { 0 };
 	struct terminal terminal;
 
 	argp_parse(&parser, argc, argv, 0, NULL, &arguments);

@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 
 static inline uint64_t random_next(uint64_t *seed)
 {

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "common/file.h"
+#include "common/util/file.h"
 #include "daemon/hw/sysfs.h"
 
 #define CPU_DIRECTORY "sys/devices/system/cpu"

@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <stdbool.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 void cpu_read_online(int root, cpu_set_t *cpus);
 bool cpu_is_online(int root, int cpu);

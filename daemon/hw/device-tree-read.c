@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <libfdt.h>
 
-#include "common/file.h"
+#include "common/util/file.h"
 #include "daemon/hw/device-tree.h"
 
 static bool flatten_property(void *blob, int directory, const char *name)

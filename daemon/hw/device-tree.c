@@ -4,25 +4,25 @@
 #include <inttypes.h>
 #include <libfdt.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "daemon/hw/topology-build.h"
 
 /* libfdt scans the whole tree to find a parent or a phandle, so the nodes are indexed once. */
-struct node {
+struct tree_node {
 	int offset;
-	const struct node *parent;
+	const struct tree_node *parent;
 	struct device *device; /* the one that it is, or is part of */
 	int cpu; /* for a CPU's node, its place among them; else -1 */
 };
 
 struct handle {
 	uint32_t phandle;
-	const struct node *node;
+	const struct tree_node *node;
 };
 
-struct tree {
+struct device_tree {
 	const void *blob;
-	ARRAY(struct node) nodes;
+	ARRAY(struct tree_node) nodes;
 	ARRAY(struct handle) handles;
 	struct topology *topology;
 };
@@ -48,13 +48,13 @@ static const struct binding {
 	{ ",coresight-", DEVICE_OTHER },
 };
 
-static const char *name_of(const struct tree *tree, const struct node *node)
+static const char *name_of(const struct device_tree *tree, const struct tree_node *node)
 {
 	return fdt_get_name(tree->blob, node->offset, NULL) ?: "";
 }
 
-static bool mentions(const struct tree *tree, const struct node *node, const char *property,
-		     const char *part)
+static bool mentions(const struct device_tree *tree, const struct tree_node *node,
+		     const char *property, const char *part)
 {
 	int length;
 	const void *value = fdt_getprop(tree->blob, node->offset, property, &length);
@@ -62,7 +62,7 @@ static bool mentions(const struct tree *tree, const struct node *node, const cha
 	return value && memmem(value, length, part, strlen(part));
 }
 
-static bool has(const struct tree *tree, const struct node *node, const char *property)
+static bool has(const struct device_tree *tree, const struct tree_node *node, const char *property)
 {
 	return fdt_getprop(tree->blob, node->offset, property, NULL);
 }
@@ -73,8 +73,8 @@ static int compare_handles(const void *left, const void *right)
 		       ((const struct handle *)right)->phandle);
 }
 
-static const struct node *follow(const struct tree *tree, const struct node *node,
-				 const char *property)
+static const struct tree_node *follow(const struct device_tree *tree, const struct tree_node *node,
+				      const char *property)
 {
 	int length;
 	const fdt32_t *value = fdt_getprop(tree->blob, node->offset, property, &length);
@@ -87,9 +87,9 @@ static const struct node *follow(const struct tree *tree, const struct node *nod
 	return found ? found->node : NULL;
 }
 
-static int index_nodes(struct tree *tree, struct cst_error **error)
+static int index_nodes(struct device_tree *tree, struct cst_error **error)
 {
-	const struct node *ancestors[DEVICE_TREE_DEPTH_LIMIT] = { 0 };
+	const struct tree_node *ancestors[DEVICE_TREE_DEPTH_LIMIT] = { 0 };
 	size_t count = 0;
 	int depth = 0, cpu_count = 0;
 
@@ -99,14 +99,14 @@ static int index_nodes(struct tree *tree, struct cst_error **error)
 		return error_no_memory(error);
 	for (int offset = 0; offset >= 0 && depth >= 0;
 	     offset = fdt_next_node(tree->blob, offset, &depth)) {
-		struct node *node = &tree->nodes.items[tree->nodes.count++];
+		struct tree_node *node = &tree->nodes.items[tree->nodes.count++];
 		uint32_t phandle = fdt_get_phandle(tree->blob, offset);
 
 		if (depth >= DEVICE_TREE_DEPTH_LIMIT)
 			return error_set(error, CST_ERROR_LIMIT,
 					 "nodes are nested more than %d deep",
 					 DEVICE_TREE_DEPTH_LIMIT);
-		*node = (struct node){ offset, depth ? ancestors[depth - 1] : NULL, NULL, -1 };
+		*node = (struct tree_node){ offset, depth ? ancestors[depth - 1] : NULL, NULL, -1 };
 		ancestors[depth] = node;
 		if (depth == 2 && mentions(tree, node, "device_type", "cpu"))
 			node->cpu = cpu_count++;
@@ -128,7 +128,8 @@ static uint64_t take_cells(const fdt32_t **cells, int count)
 }
 
 /* From an address on @bus to one on the bus above it. */
-static uint64_t translate(const struct tree *tree, const struct node *bus, uint64_t address)
+static uint64_t translate(const struct device_tree *tree, const struct tree_node *bus,
+			  uint64_t address)
 {
 	int inner = fdt_address_cells(tree->blob, bus->offset);
 	int outer = fdt_address_cells(tree->blob, bus->parent->offset);
@@ -146,7 +147,7 @@ static uint64_t translate(const struct tree *tree, const struct node *bus, uint6
 	return length == 0 ? address : ADDRESS_UNKNOWN;
 }
 
-static uint64_t address_of(const struct tree *tree, const struct node *node)
+static uint64_t address_of(const struct device_tree *tree, const struct tree_node *node)
 {
 	int count = fdt_address_cells(tree->blob, node->parent->offset), length;
 	const fdt32_t *cells = fdt_getprop(tree->blob, node->offset, "reg", &length);
@@ -160,14 +161,15 @@ static uint64_t address_of(const struct tree *tree, const struct node *node)
 	return address;
 }
 
-static char *path_of(const struct tree *tree, const struct node *node)
+static char *path_of(const struct device_tree *tree, const struct tree_node *node)
 {
 	cleanup_free char *above = node->parent->parent ? path_of(tree, node->parent) : strdup("");
 
 	return above ? text_format("%s/%.255s", above, name_of(tree, node)) : NULL;
 }
 
-static const struct binding *binding_of(const struct tree *tree, const struct node *node)
+static const struct binding *binding_of(const struct device_tree *tree,
+					const struct tree_node *node)
 {
 	/* The debug module moves no trace, and is not on the kernel's CoreSight bus. */
 	if ((has(tree, node, "status") && !mentions(tree, node, "status", "ok")) ||
@@ -179,7 +181,7 @@ static const struct binding *binding_of(const struct tree *tree, const struct no
 	return NULL;
 }
 
-static struct device *add(struct tree *tree, const struct node *node, const char *name,
+static struct device *add(struct device_tree *tree, const struct tree_node *node, const char *name,
 			  enum device_kind kind, struct cst_error **error)
 {
 	struct device *device = topology_add(tree->topology, name, error);
@@ -195,10 +197,10 @@ static struct device *add(struct tree *tree, const struct node *node, const char
 }
 
 /* Named as kernels before 5.3 name it, since later names depend on the order of probing. */
-static int add_device(struct tree *tree, struct node *node, enum device_kind kind,
+static int add_device(struct device_tree *tree, struct tree_node *node, enum device_kind kind,
 		      struct cst_error **error)
 {
-	const struct node *cpu = follow(tree, node, "cpu");
+	const struct tree_node *cpu = follow(tree, node, "cpu");
 	const char *base = name_of(tree, node);
 	uint64_t address = address_of(tree, node);
 	char name[NAME_MAX + 1];
@@ -217,7 +219,8 @@ static int add_device(struct tree *tree, struct node *node, enum device_kind kin
 }
 
 /* One node stands for the TRBE of every CPU. */
-static int add_trace_buffers(struct tree *tree, const struct node *node, struct cst_error **error)
+static int add_trace_buffers(struct device_tree *tree, const struct tree_node *node,
+			     struct cst_error **error)
 {
 	for (size_t i = 0, count = tree->topology->devices.count; i < count; i++) {
 		const struct device *unit = tree->topology->devices.items[i];
@@ -235,9 +238,9 @@ static int add_trace_buffers(struct tree *tree, const struct node *node, struct 
 	return 0;
 }
 
-static int add_devices(struct tree *tree, struct cst_error **error)
+static int add_devices(struct device_tree *tree, struct cst_error **error)
 {
-	const struct node *trace_buffer = NULL;
+	const struct tree_node *trace_buffer = NULL;
 
 	array_for_each(node, &tree->nodes) {
 		const struct binding *binding = node->parent ? binding_of(tree, node) : NULL;
@@ -252,18 +255,18 @@ static int add_devices(struct tree *tree, struct cst_error **error)
 	return trace_buffer ? add_trace_buffers(tree, trace_buffer, error) : 0;
 }
 
-static bool is_input(const struct tree *tree, const struct node *endpoint)
+static bool is_input(const struct device_tree *tree, const struct tree_node *endpoint)
 {
-	for (const struct node *node = endpoint; node && node->device; node = node->parent)
+	for (const struct tree_node *node = endpoint; node && node->device; node = node->parent)
 		if (strcmp(name_of(tree, node), "in-ports") == 0)
 			return true;
 	return has(tree, endpoint, "slave-mode");
 }
 
-static int connect_endpoints(struct tree *tree, struct cst_error **error)
+static int connect_endpoints(struct device_tree *tree, struct cst_error **error)
 {
 	array_for_each(node, &tree->nodes) {
-		const struct node *remote = follow(tree, node, "remote-endpoint");
+		const struct tree_node *remote = follow(tree, node, "remote-endpoint");
 
 		if (node->device && remote && !is_input(tree, node) &&
 		    device_connect(node->device, remote->device, error) < 0)
@@ -291,7 +294,7 @@ static void settle_kind(struct device *device)
 			device->kind = DEVICE_ETF;
 }
 
-static int fill(struct tree *tree, struct cst_error **error)
+static int fill(struct device_tree *tree, struct cst_error **error)
 {
 	if (index_nodes(tree, error) < 0 || add_devices(tree, error) < 0 ||
 	    connect_endpoints(tree, error) < 0)
@@ -304,7 +307,7 @@ static int fill(struct tree *tree, struct cst_error **error)
 struct topology *device_tree_parse(const void *blob, struct cst_error **error)
 {
 	CLEANUP(topology_free) struct topology *topology = topology_new(error);
-	struct tree tree = { .blob = blob, .topology = topology };
+	struct device_tree tree = { .blob = blob, .topology = topology };
 	int status = topology ? fill(&tree, error) : -1;
 
 	array_free(&tree.nodes);

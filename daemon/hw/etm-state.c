@@ -3,7 +3,7 @@
 
 #include <stdarg.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "daemon/hw/etm-comparators.h"
 
 #define MODE_NO_LEVELS 0xc0000000 /* both "exclude kernel" and "exclude user" */

@@ -5,8 +5,8 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 
-#include "common/file.h"
-#include "daemon/hw/moment.h"
+#include "common/util/file.h"
+#include "daemon/hw/clock.h"
 
 #define FORMAT_FILE "events/signal/signal_deliver/format"
 /* The default action, of QUIT, ILL, TRAP, ABRT, BUS, FPE, SEGV, XCPU, XFSZ or SYS. */
@@ -17,9 +17,9 @@
 enum { MAX_FORMAT_SIZE = 16 << 10, ARM64_PC_REGISTER = 32 };
 
 /* @raw is followed by the registers' ABI, and the program counter. */
-struct sample {
+struct signal_sample {
 	int32_t pid, tid;
-	uint64_t moment;
+	uint64_t time_ns;
 	uint32_t raw_size;
 	uint8_t raw[];
 };
@@ -90,8 +90,8 @@ struct fatal_signals *fatal_signals_open(struct cst_error **error)
 bool fatal_signals_next(struct fatal_signals *signals, struct fatal_signal *signal)
 {
 	struct epoll_event ready;
-	struct perf_record record;
-	const struct sample *sample = (const void *)record.body;
+	struct ring_record record;
+	const struct signal_sample *sample = (const void *)record.body;
 
 	/* This only clears a wake-up, since every ring is looked at anyway. */
 	epoll_wait(signals->events.epoll, &ready, 1, 0);
@@ -102,7 +102,7 @@ bool fatal_signals_next(struct fatal_signals *signals, struct fatal_signal *sign
 	*signal = (struct fatal_signal){ .pid = sample->pid,
 					 .tid = sample->tid,
 					 .cpu = record.ring->cpu,
-					 .moment = sample->moment };
+					 .time_ns = sample->time_ns };
 	memcpy(&signal->number, sample->raw + signals->number_offset, sizeof(signal->number));
 	memcpy(&signal->address, sample->raw + sample->raw_size + sizeof(uint64_t),
 	       sizeof(signal->address));

@@ -15,7 +15,7 @@ struct fatal_signals {
 struct fatal_signal {
 	pid_t pid, tid;
 	int number, cpu;
-	uint64_t moment;
+	uint64_t time_ns;
 	uint64_t address; /* of the instruction at which the thread stands */
 };
 

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* A descriptor that is readable when there is news of any device. */
 int hotplug_open(struct cst_error **error);

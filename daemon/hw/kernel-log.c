@@ -5,7 +5,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "daemon/hw/moment.h"
+#include "daemon/hw/clock.h"
 
 #define DEVICE "/dev/kmsg"
 #define MARK "cstraced: the trace is stopped"
@@ -89,11 +89,11 @@ bool kernel_log_next(int log, struct kernel_report *report)
 	return false;
 }
 
-uint64_t kernel_log_moment(uint64_t log_time)
+uint64_t kernel_log_time_ns(uint64_t log_time)
 {
 	static const char mark[] = DEBUG_LEVEL MARK "\n";
 	cleanup_close int log = open_at_end(O_RDWR);
-	uint64_t now = moment_now();
+	uint64_t now = now_ns();
 	char record[RECORD_SIZE];
 	struct kernel_report line;
 

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 struct kernel_report {
 	uint64_t log_time; /* in nanoseconds of the log's own clock */
@@ -19,4 +19,4 @@ bool kernel_log_next(int log, struct kernel_report *report);
 /* Whether @record, in the form that /dev/kmsg gives, begins a report. */
 bool kernel_log_parse(const char *record, struct kernel_report *report);
 /* The moment of @log_time, or 0. The log's clock can be read only by adding a line to it. */
-uint64_t kernel_log_moment(uint64_t log_time);
+uint64_t kernel_log_time_ns(uint64_t log_time);

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <zlib.h>
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/util/file.h"
+#include "common/util/text.h"
 
 #define TEXT_LIMIT (64 << 10)
 #define FIRST_PID_NAMESPACE "pid:[4026531836]"

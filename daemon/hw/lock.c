@@ -5,7 +5,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "common/file.h"
+#include "common/util/file.h"
 
 #define LOCK_FILE "lock"
 

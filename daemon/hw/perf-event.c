@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "daemon/hw/moment.h"
+#include "daemon/hw/clock.h"
 
 enum { RING_SIZE = 128 << 10 };
 
@@ -18,7 +18,7 @@ struct perf_event_attr perf_attributes(uint32_t type, pid_t tid)
 		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
 		.sample_id_all = 1,
 		.use_clockid = 1,
-		.clockid = MOMENT_CLOCK,
+		.clockid = RECORDING_CLOCK,
 		.inherit = tid != EVERY_THREAD,
 	};
 }
@@ -130,7 +130,7 @@ static bool peek(const struct perf_ring *ring, struct perf_event_header *header,
 	return true;
 }
 
-bool perf_set_next(struct perf_set *set, uint64_t until, struct perf_record *record)
+bool perf_set_next(struct perf_set *set, uint64_t until, struct ring_record *record)
 {
 	struct perf_event_header header;
 	struct perf_trailer trailer;
@@ -138,9 +138,9 @@ bool perf_set_next(struct perf_set *set, uint64_t until, struct perf_record *rec
 
 	record->ring = NULL;
 	array_for_each(ring, &set->rings) {
-		if (!peek(ring, &header, &trailer) || trailer.moment > until)
+		if (!peek(ring, &header, &trailer) || trailer.time_ns > until)
 			continue;
-		until = trailer.moment;
+		until = trailer.time_ns;
 		record->ring = ring;
 		record->header = header;
 		record->trailer = trailer;

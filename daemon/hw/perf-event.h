@@ -6,8 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "common/array.h"
-#include "common/error.h"
+#include "common/util/array.h"
+#include "common/util/error.h"
 
 #define EVERY_THREAD (-1)
 
@@ -22,10 +22,10 @@ struct perf_ring {
 /* What ends every record. */
 struct perf_trailer {
 	int32_t pid, tid;
-	uint64_t moment;
+	uint64_t time_ns;
 };
 
-struct perf_record {
+struct ring_record {
 	struct perf_ring *ring;
 	struct perf_trailer trailer;
 	struct perf_event_header header;
@@ -57,7 +57,7 @@ int perf_set_enable(const struct perf_set *set, bool is_enabled, struct cst_erro
  * Takes the oldest record of any ring, unless it is younger than @until. With a moment from before
  * the first call, no record comes before one that caused it.
  */
-bool perf_set_next(struct perf_set *set, uint64_t until, struct perf_record *record);
+bool perf_set_next(struct perf_set *set, uint64_t until, struct ring_record *record);
 void perf_set_free(struct perf_set *set);
 
 /* Gives the ring @size bytes for trace. With @overwrites the kernel keeps only the newest. */

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 
 static bool join(char path[PATH_MAX], const struct sysfs_dir *dir, const char *name)
 {

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* Longer than any attribute that cstrace reads. */
 #define SYSFS_VALUE_SIZE 256

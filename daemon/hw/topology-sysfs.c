@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "daemon/hw/device-tree.h"
 #include "daemon/hw/topology-build.h"
 

@@ -2,7 +2,7 @@
 /* The CoreSight devices of a machine, and how trace flows between them. */
 #pragma once
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "daemon/hw/sysfs.h"
 
 #define CORESIGHT_DEVICES "sys/bus/coresight/devices"

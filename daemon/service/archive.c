@@ -6,10 +6,10 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "common/directory.h"
-#include "common/hash-map.h"
-#include "common/shared-images.h"
-#include "common/text.h"
+#include "common/format/shared-images.h"
+#include "common/util/directory.h"
+#include "common/util/hash-map.h"
+#include "common/util/text.h"
 #include "daemon/service/trigger.h"
 
 #define NAME_PREFIX "capture-"

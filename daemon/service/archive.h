@@ -4,7 +4,7 @@
 
 #include <time.h>
 
-#include "common/capture-dir.h"
+#include "common/format/capture-dir.h"
 
 #define ARCHIVE_PATH "/var/lib/cstrace"
 #define ARCHIVE_GROUP "cstrace"

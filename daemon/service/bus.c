@@ -3,7 +3,7 @@
 
 #include <systemd/sd-bus.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "daemon/service/bus-names.h"
 #include "daemon/service/log.h"
 #include "decoder/output/escape.h"
@@ -81,8 +81,7 @@ METHOD(call_snapshot)
 	if (!array_append(&bus->callers, call))
 		return -ENOMEM;
 	sd_bus_message_ref(call);
-	recorder_fire(recorder,
-		      &(struct trigger){ .kind = TRIGGER_MANUAL, .moment = moment_now() });
+	recorder_fire(recorder, &(struct trigger){ .kind = TRIGGER_MANUAL, .time_ns = now_ns() });
 	return 1;
 }
 

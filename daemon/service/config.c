@@ -3,8 +3,8 @@
 
 #include <strings.h>
 
-#include "common/text.h"
-#include "daemon/hw/moment.h"
+#include "common/util/text.h"
+#include "daemon/hw/clock.h"
 
 #define DEFAULT_NAME "default"
 #define SHORTEST_TIMER (100 * MILLISECOND)

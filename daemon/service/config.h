@@ -2,8 +2,8 @@
 /* cstraced.yaml: named profiles, and which of them runs. */
 #pragma once
 
-#include "common/yaml-reader.h"
-#include "daemon/capture/request.h"
+#include "common/util/yaml-reader.h"
+#include "daemon/plan/request.h"
 #include "daemon/service/archive.h"
 #include "daemon/service/rate-limit.h"
 

@@ -28,7 +28,7 @@ enum fault_place incident_find_fault(const struct incident *incident, const stru
 		return FAULT_NOT_TRACED;
 	if (!summary->has_wrapped)
 		return knows_thread && !summary->has_subject ? FAULT_NOT_TRACED : FAULT_IN_TRACE;
-	if ((summary->is_span_exact && trigger->moment < summary->span.begin) ||
+	if ((summary->is_span_exact && trigger->time_ns < summary->span.begin) ||
 	    (knows_thread && !summary->has_subject && plan->filters->count == 0))
 		return FAULT_OVERWRITTEN;
 	if (knows_thread)
@@ -80,7 +80,7 @@ int incident_describe(const struct incident *incident, const struct plan *plan,
 	    manifest_set_property(manifest, error, "time", "%s", time) < 0 ||
 	    set_time(manifest, "covers", is_exact ? "" : "at most ",
 		     summary->span.end - summary->span.begin, error) < 0 ||
-	    set_time(manifest, "stop-delay", "", incident->stopped - trigger->moment, error) < 0 ||
+	    set_time(manifest, "stop-delay", "", incident->stopped - trigger->time_ns, error) < 0 ||
 	    set_count(manifest, "coalesced", incident->coalesced, error) < 0 ||
 	    set_count(manifest, "suppressed", incident->suppressed, error) < 0)
 		return -1;

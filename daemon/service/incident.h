@@ -2,8 +2,8 @@
 /* One stop of the ring: why it was made, and what its capture says of that. */
 #pragma once
 
-#include "daemon/capture/session.h"
 #include "daemon/service/trigger.h"
+#include "daemon/session/session.h"
 
 struct incident {
 	struct trigger trigger; /* the first, unless a fault came too before the stop */

@@ -7,7 +7,7 @@
 #define SD_JOURNAL_SUPPRESS_LOCATION
 #include <systemd/sd-journal.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "decoder/output/escape.h"
 
 typedef ARRAY(struct iovec) field_list;

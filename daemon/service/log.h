@@ -4,7 +4,7 @@
 
 #include <syslog.h>
 
-#include "common/manifest.h"
+#include "common/format/manifest.h"
 
 /* @event is the journal's CSTRACE_EVENT. Each property of @facts becomes a CSTRACE_ field too. */
 PRINTF_LIKE(4, 5)

@@ -4,8 +4,8 @@
 
 #include <systemd/sd-event.h>
 
-#include "common/error.h"
-#include "daemon/hw/moment.h"
+#include "common/util/error.h"
+#include "daemon/hw/clock.h"
 
 /* Turns a result of libsystemd into 0, or -1 with an error. */
 static inline int loop_check(int result, struct cst_error **error)

@@ -6,7 +6,7 @@
 #include <sysexits.h>
 #include <systemd/sd-daemon.h>
 
-#include "daemon/capture/undo.h"
+#include "daemon/backend/undo.h"
 #include "daemon/hw/lock.h"
 #include "daemon/service/bus.h"
 #include "daemon/service/log.h"
@@ -109,7 +109,7 @@ static int on_signal(UNUSED sd_event_source *source, const struct signalfd_sigin
 		sd_event_exit(recorder->loop, 0);
 	} else if (recorder->session && recorder->config->profile->triggers.signal) {
 		recorder_fire(recorder,
-			      &(struct trigger){ .kind = TRIGGER_SIGNAL, .moment = moment_now() });
+			      &(struct trigger){ .kind = TRIGGER_SIGNAL, .time_ns = now_ns() });
 	} else {
 		log_event(LOG_NOTICE, "ignored", "ignored SIGUSR1: %s",
 			  recorder->session ? "the signal trigger is off" : "not recording");
@@ -151,7 +151,7 @@ static bool may_pass(const struct cst_error *error)
 /* Busy hardware and a full disk are waited for. Nothing else is likely to mend itself. */
 static int start(struct recorder *recorder, struct cst_error **error)
 {
-	uint64_t deadline = moment_now() + DRIVER_PATIENCE;
+	uint64_t deadline = now_ns() + DRIVER_PATIENCE;
 
 	while (recorder_start(recorder, error) < 0) {
 		if (may_pass(*error)) {
@@ -159,7 +159,7 @@ static int start(struct recorder *recorder, struct cst_error **error)
 			error_clear(error);
 			break;
 		}
-		if (moment_now() >= deadline)
+		if (now_ns() >= deadline)
 			return -1;
 		error_clear(error);
 		usleep(DRIVER_POLL / MICROSECOND);

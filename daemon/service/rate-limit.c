@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/service/rate-limit.h"
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 
 bool rate_limit_admit(struct rate_limit *limit, const struct rate *rate, uint64_t now)
 {

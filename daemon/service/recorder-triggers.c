@@ -27,7 +27,7 @@ static void coalesce(struct recorder *recorder, const struct trigger *trigger)
 	if (!trigger_is_fault(trigger))
 		return;
 	if (recorder->has_incident && !trigger_is_fault(&incident->trigger) &&
-	    trigger->moment > recorder->resumed && trigger->moment < incident->stopped)
+	    trigger->time_ns > recorder->resumed && trigger->time_ns < incident->stopped)
 		incident->trigger = *trigger;
 	else
 		log_trigger(trigger, "coalesced",
@@ -39,7 +39,7 @@ static bool admit(struct recorder *recorder, const struct trigger *trigger)
 {
 	if (!trigger_is_limited(trigger) ||
 	    rate_limit_admit(&recorder->limits[trigger->kind], &recorder->config->profile->rate,
-			     moment_now()))
+			     now_ns()))
 		return true;
 	recorder->counts.suppressed++;
 	if (recorder->newly_suppressed++ == 0)
@@ -52,7 +52,7 @@ void recorder_fire(struct recorder *recorder, const struct trigger *trigger)
 {
 	if (!recorder->session)
 		return;
-	if (recorder->has_incident || trigger->moment < recorder->resumed) {
+	if (recorder->has_incident || trigger->time_ns < recorder->resumed) {
 		coalesce(recorder, trigger);
 		return;
 	}
@@ -61,7 +61,7 @@ void recorder_fire(struct recorder *recorder, const struct trigger *trigger)
 	/* A sink that failed to stop is tried again when it is read, and reported then. */
 	session_freeze(recorder->session, NULL);
 	recorder->incident = (struct incident){ .trigger = *trigger,
-						.stopped = moment_now(),
+						.stopped = now_ns(),
 						.time = time(NULL),
 						.suppressed = recorder->newly_suppressed };
 	recorder->newly_suppressed = 0;
@@ -74,7 +74,7 @@ void recorder_fire_stop(struct recorder *recorder)
 	watches_poll(&recorder->watches);
 	if (recorder->config->profile->triggers.stop)
 		recorder_fire(recorder,
-			      &(struct trigger){ .kind = TRIGGER_STOP, .moment = moment_now() });
+			      &(struct trigger){ .kind = TRIGGER_STOP, .time_ns = now_ns() });
 }
 
 void recorder_prune(const struct recorder *recorder)
@@ -91,10 +91,10 @@ void recorder_prune(const struct recorder *recorder)
 
 static void date_report(struct incident *incident)
 {
-	uint64_t moment = kernel_log_moment(incident->trigger.report.log_time);
+	uint64_t time_ns = kernel_log_time_ns(incident->trigger.report.log_time);
 
-	if (moment)
-		incident->trigger.moment = MIN(moment, incident->trigger.moment);
+	if (time_ns)
+		incident->trigger.time_ns = MIN(time_ns, incident->trigger.time_ns);
 }
 
 static void trace_on(struct recorder *recorder)
@@ -107,7 +107,7 @@ static void trace_on(struct recorder *recorder)
 	recorder_set_urgent(recorder, true);
 	if (session_resume(recorder->session, &error) < 0)
 		recorder_recover(recorder, error);
-	recorder->resumed = moment_now();
+	recorder->resumed = now_ns();
 }
 
 /* A request that waited out a save can find the ring empty. That save has all that it asked for. */

@@ -6,7 +6,7 @@
 #include <malloc.h>
 #include <systemd/sd-daemon.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "daemon/hw/cpu.h"
 #include "daemon/hw/hotplug.h"
 #include "daemon/service/log.h"
@@ -124,7 +124,7 @@ static int begin_session(struct recorder *recorder, struct cst_error **error)
 		log_error(LOG_ERR, "save-failed", "nothing is saved for a probe", no_baseline);
 	if (session_resume(recorder->session, error) < 0)
 		return -1;
-	recorder->resumed = moment_now();
+	recorder->resumed = now_ns();
 	return loop_check(sd_event_add_io(recorder->loop, &recorder->session_events,
 					  session_fd(recorder->session), EPOLLIN, on_session_event,
 					  recorder),

@@ -4,7 +4,7 @@
 #include <systemd/sd-daemon.h>
 #include <systemd/sd-id128.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "daemon/service/log.h"
 
 static int collect(struct session *session, const struct session_snapshot *snapshot,

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <signal.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 
 static const struct {
 	const char *name, *cause;

@@ -17,7 +17,7 @@ enum trigger_kind {
 
 struct trigger {
 	enum trigger_kind kind;
-	uint64_t moment; /* of a kernel report, only when it was read */
+	uint64_t time_ns; /* of a kernel report, only when it was read */
 	struct fatal_signal crash;
 	struct kernel_report report;
 };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/service/watches.h"
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "daemon/service/log.h"
 
 static int on_crash(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t events,
@@ -12,7 +12,7 @@ static int on_crash(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32
 	struct trigger trigger = { .kind = TRIGGER_CRASH };
 
 	while (fatal_signals_next(watches->signals, &trigger.crash)) {
-		trigger.moment = trigger.crash.moment;
+		trigger.time_ns = trigger.crash.time_ns;
 		if (request->scope == SCOPE_ALL || trigger.crash.pid == request->pid ||
 		    trigger.crash.tid == request->pid)
 			watches->fire(watches->context, &trigger);
@@ -26,7 +26,7 @@ static int on_report(sd_event_source *source, UNUSED int fd, UNUSED uint32_t eve
 	struct trigger trigger = { .kind = TRIGGER_KERNEL };
 
 	while (kernel_log_next(sd_event_source_get_io_fd(source), &trigger.report)) {
-		trigger.moment = moment_now();
+		trigger.time_ns = now_ns();
 		watches->fire(watches->context, &trigger);
 	}
 	return 0;
@@ -38,7 +38,7 @@ static int on_timer(sd_event_source *source, UNUSED uint64_t time, void *context
 
 	loop_set_timer(source, watches->profile->triggers.timer);
 	watches->fire(watches->context,
-		      &(struct trigger){ .kind = TRIGGER_TIMER, .moment = moment_now() });
+		      &(struct trigger){ .kind = TRIGGER_TIMER, .time_ns = now_ns() });
 	return 0;
 }
 

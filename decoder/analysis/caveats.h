@@ -4,7 +4,7 @@
 
 #include <cstrace/decoder.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* Over any number of captures. A zeroed one is empty. */
 struct caveats {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/analysis/count-tables.h"
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 
 static int compare_ranges(const void *left, const void *right)
 {

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Range and branch counts. Images are indexes into the catalog; offsets are within their bytes. */
+/* Range and branch counts. Images are indexes into the registry; offsets are within their bytes. */
 #pragma once
 
 #include <stdint.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 
 /* Ranges can overlap, since flow can enter code anywhere: an instruction's count is their sum. */
 struct range_count {

@@ -25,7 +25,7 @@ struct jump {
 	uint64_t blocks, count;
 };
 
-struct source_state {
+struct edge_state {
 	uint32_t last_block;
 	bool is_jumping; /* the last range ended in an indirect branch, whose target comes next */
 	bool is_resuming; /* the next range may be where an exception was taken */
@@ -33,7 +33,7 @@ struct source_state {
 };
 
 struct counts {
-	struct catalog *catalog;
+	struct image_registry *registry;
 	struct count_tables tables;
 	bool wants_edges;
 
@@ -41,20 +41,21 @@ struct counts {
 	ARRAY(struct block_ticks) ticks;
 	ARRAY(struct block_laps) laps;
 	ARRAY(uint32_t) order; /* of first execution, which block numbers do not give */
-	ARRAY(struct source_state) sources;
+	ARRAY(struct edge_state) sources;
 	struct hash_map jumps;
 	struct hash_map interrupted; /* thread and address to the block that was jumping there */
 	uint64_t pairs[CHUNK + 1]; /* the jumps among the ranges in hand */
 	struct jump jump_cache[1 << JUMP_CACHE_BITS];
 };
 
-struct counts *counts_new(struct catalog *catalog, bool wants_edges, struct cst_error **error)
+struct counts *counts_new(struct image_registry *registry, bool wants_edges,
+			  struct cst_error **error)
 {
 	struct counts *counts = calloc(1, sizeof(*counts));
 
 	if (!counts)
 		return (void)error_no_memory(error), NULL;
-	counts->catalog = catalog;
+	counts->registry = registry;
 	counts->wants_edges = wants_edges;
 	return counts;
 }
@@ -129,7 +130,7 @@ static uint64_t runs_of(const struct counts *counts, uint32_t block, bool is_tak
  * Counts the ranges that @records starts with, and returns how many, or -1. It lists the jumps
  * first, since which ranges end in one is more than a branch predictor knows.
  */
-static ALWAYS_INLINE ssize_t count_ranges(struct counts *counts, struct source_state *source,
+static ALWAYS_INLINE ssize_t count_ranges(struct counts *counts, struct edge_state *source,
 					  const struct cst_record *records, size_t count,
 					  bool wants_edges)
 {
@@ -163,7 +164,7 @@ static ALWAYS_INLINE ssize_t count_ranges(struct counts *counts, struct source_s
 }
 
 /* An exception can come between a branch and its target. The edge counts once the target runs. */
-static bool interrupt_jump(struct counts *counts, const struct source_state *source,
+static bool interrupt_jump(struct counts *counts, const struct edge_state *source,
 			   const struct cst_exception *exception)
 {
 	struct hash_entry *entry;
@@ -176,7 +177,7 @@ static bool interrupt_jump(struct counts *counts, const struct source_state *sou
 	return entry;
 }
 
-static void resume_jump(struct counts *counts, struct source_state *source, uint64_t address)
+static void resume_jump(struct counts *counts, struct edge_state *source, uint64_t address)
 {
 	const struct hash_entry *entry = hash_map_find(&counts->interrupted, source->tid, address);
 
@@ -188,7 +189,7 @@ static void resume_jump(struct counts *counts, struct source_state *source, uint
 	hash_map_remove(&counts->interrupted, source->tid, address);
 }
 
-static bool follow_event(struct counts *counts, struct source_state *source,
+static bool follow_event(struct counts *counts, struct edge_state *source,
 			 const struct cst_record *record)
 {
 	switch (record->kind) {
@@ -219,7 +220,7 @@ static bool follow_event(struct counts *counts, struct source_state *source,
 int counts_feed(struct counts *counts, const struct cst_record *records, size_t count,
 		struct cst_error **error)
 {
-	struct source_state *source;
+	struct edge_state *source;
 
 	if (!count)
 		return 0;
@@ -251,8 +252,8 @@ static int add_edge(struct counts *counts, const struct cst_block *from,
 		    const struct cst_image *to_image, uint64_t to, uint64_t count,
 		    struct cst_error **error)
 {
-	int from_index = catalog_add(counts->catalog, from->image, error);
-	int to_index = catalog_add(counts->catalog, to_image, error);
+	int from_index = image_registry_add(counts->registry, from->image, error);
+	int to_index = image_registry_add(counts->registry, to_image, error);
 	struct edge_count edge = {
 		from_index, to_index, from->offset + from->size - from->last_size,
 		to,	    count,    from->flags
@@ -266,7 +267,7 @@ static int add_edge(struct counts *counts, const struct cst_block *from,
 static int add_block(struct counts *counts, const struct cst_block *block, uint32_t number,
 		     struct cst_error **error)
 {
-	int image = catalog_add(counts->catalog, block->image, error);
+	int image = image_registry_add(counts->registry, block->image, error);
 	int64_t target = (int64_t)block->offset + block->displacement;
 	struct range_count range = {
 		.image = image,

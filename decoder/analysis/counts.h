@@ -4,13 +4,14 @@
 
 #include <cstrace/decoder.h>
 
-#include "decoder/analysis/catalog.h"
 #include "decoder/analysis/count-tables.h"
+#include "decoder/stacks/image-registry.h"
 
 struct counts;
 
-/* Edges cost time, and stay empty without @wants_edges. @catalog must outlive the result. */
-struct counts *counts_new(struct catalog *catalog, bool wants_edges, struct cst_error **error);
+/* Edges cost time, and stay empty without @wants_edges. @registry must outlive the result. */
+struct counts *counts_new(struct image_registry *registry, bool wants_edges,
+			  struct cst_error **error);
 void counts_free(struct counts *counts);
 DEFINE_CLEANUP(struct counts *, counts_free)
 

@@ -2,7 +2,7 @@
 /* The cost of each distinct call stack. */
 #pragma once
 
-#include "decoder/analysis/call-events.h"
+#include "decoder/stacks/call-events.h"
 
 /* Past either limit a function keeps its own cost, but not all of its callers. */
 enum { MAX_TREE_DEPTH = 512, MAX_TREE_NODES = 1 << 21 };

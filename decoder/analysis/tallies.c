@@ -9,7 +9,7 @@ struct tally_thread *tallies_thread(struct tallies *tallies, const struct call_t
 		return NULL;
 	state = &tallies->threads.items[thread->index];
 	state->index = thread->index;
-	state->era = state->era ?: ++tallies->eras;
+	state->generation = state->generation ?: ++tallies->generations;
 	return state;
 }
 
@@ -36,9 +36,9 @@ struct tally *tallies_look_up(struct tallies *tallies, const struct tally_thread
 	}
 	tallies->latest.items[key] = entry->number;
 	tally = &tallies->all.items[entry->number];
-	if (tally->era != thread->era)
+	if (tally->generation != thread->generation)
 		tally->earlier = tally->total;
-	tally->era = thread->era;
+	tally->generation = thread->generation;
 	return tally;
 }
 
@@ -55,15 +55,15 @@ bool tallies_take_event(struct tallies *tallies, struct tally_thread *thread,
 	if (!call_event_enters(event) && !call_event_leaves(event))
 		return true;
 	if (call_event_starts_stack(event)) {
-		thread->era = ++tallies->eras;
-		thread->era_start = now;
+		thread->generation = ++tallies->generations;
+		thread->generation_start = now;
 	}
 	tally = tallies_find(tallies, thread, event->function);
 	if (!tally)
 		return false;
 	if (event->kind == CALL_CALLER) {
 		tally->total = tally->earlier;
-		now = thread->era_start;
+		now = thread->generation_start;
 	}
 	before = tally->total;
 	tally->calls += event->kind == CALL_ENTER;
@@ -83,7 +83,7 @@ static ALWAYS_INLINE size_t take_plain_events(struct tallies *tallies, struct ta
 	struct cost change;
 
 	if (!is_timed)
-		batch.moments = NULL;
+		batch.times = NULL;
 	while (i < batch.count &&
 	       tallies_take_plain_event(&view, &batch.events[i], call_batch_cost(&batch, i),
 					is_timed, &change))

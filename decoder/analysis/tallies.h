@@ -5,22 +5,22 @@
  */
 #pragma once
 
-#include "decoder/analysis/call-events.h"
+#include "decoder/stacks/call-events.h"
 
 struct tally {
-	uint64_t era; /* of the stack that it was last used on */
+	uint64_t generation; /* of the stack that it was last used on */
 	uint32_t group, thread;
 	uint64_t calls;
 	uint64_t active; /* how often it is on the stack; @total is whole only at 0 */
 	struct cost self, total;
-	struct cost earlier; /* the total when that era began */
+	struct cost earlier; /* the total when that generation began */
 };
 
-/* An era of a thread lasts until its stack is new. No two have the same number. */
+/* A generation of a thread lasts until its stack is new. No two have the same number. */
 struct tally_thread {
 	uint32_t index;
-	uint64_t era;
-	struct cost era_start, reached;
+	uint64_t generation;
+	struct cost generation_start, reached;
 };
 
 /* A zeroed one is empty. Tallies are found by key, a small number such as a function's. */
@@ -30,7 +30,7 @@ struct tallies {
 	ARRAY(uint32_t) latest; /* by key, the index that was found last */
 	struct hash_map indexes;
 	ARRAY(struct tally_thread) threads;
-	uint64_t eras;
+	uint64_t generations;
 };
 
 /* These give NULL when memory runs out. A tally moves at the next lookup. */
@@ -44,7 +44,7 @@ static ALWAYS_INLINE struct tally *tallies_find(struct tallies *tallies,
 	if (LIKELY(key < tallies->latest.count)) {
 		struct tally *tally = &tallies->all.items[tallies->latest.items[key]];
 
-		if (LIKELY(tally->era == thread->era))
+		if (LIKELY(tally->generation == thread->generation))
 			return tally;
 	}
 	return tallies_look_up(tallies, thread, key);
@@ -74,7 +74,7 @@ struct tally_view {
 	const uint32_t *latest;
 	struct tally *all;
 	size_t known;
-	uint64_t era;
+	uint64_t generation;
 	struct cost reached;
 };
 
@@ -82,7 +82,7 @@ static ALWAYS_INLINE struct tally_view tallies_view(const struct tallies *tallie
 						    const struct tally_thread *thread)
 {
 	return (struct tally_view){ tallies->latest.items, tallies->all.items,
-				    tallies->latest.count, thread->era, thread->reached };
+				    tallies->latest.count, thread->generation, thread->reached };
 }
 
 /*
@@ -102,7 +102,8 @@ static ALWAYS_INLINE bool tallies_take_plain_event(struct tally_view *view,
 		return false;
 	running = &view->all[view->latest[event->running]];
 	tally = &view->all[view->latest[event->function]];
-	if (UNLIKELY(running->era != view->era || tally->era != view->era))
+	if (UNLIKELY(running->generation != view->generation ||
+		     tally->generation != view->generation))
 		return false;
 	before = tally->active;
 	tally->calls += enters;

@@ -9,7 +9,7 @@ static uint64_t length_between(const struct timeline_point *begin, const struct 
 	return MAX(end->instructions - begin->instructions, elapsed);
 }
 
-static uint64_t length_of(const struct slice *slice)
+static uint64_t length_of(const struct timeline_slice *slice)
 {
 	return slice->is_gap ? UINT64_MAX : length_between(&slice->begin, &slice->end);
 }
@@ -47,7 +47,7 @@ static void fold(struct timeline *timeline)
 	timeline->slices.count = kept;
 }
 
-static bool keep(struct timeline *timeline, struct slice slice)
+static bool keep(struct timeline *timeline, struct timeline_slice slice)
 {
 	if (timeline->limit && (timeline->slices.count - timeline->gaps) / 3 >= timeline->limit)
 		fold(timeline);
@@ -57,7 +57,7 @@ static bool keep(struct timeline *timeline, struct slice slice)
 	return true;
 }
 
-static bool add_gap(struct timeline *timeline, struct slice slice)
+static bool add_gap(struct timeline *timeline, struct timeline_slice slice)
 {
 	if (timeline->limit && timeline->gaps >= timeline->limit) {
 		timeline->dropped_gaps++;
@@ -78,10 +78,12 @@ static ALWAYS_INLINE bool take_event(struct timeline *timeline, uint32_t index,
 		begin->wall = begin->wall ?: thread->first_wall;
 		if (LIKELY(length_between(begin, &now) < timeline->threshold))
 			return ++timeline->folded_calls;
-		return keep(timeline, (struct slice){ *begin, now, index, event->function, false });
+		return keep(timeline,
+			    (struct timeline_slice){ *begin, now, index, event->function, false });
 	}
 	if (event->kind == CALL_GAP)
-		return add_gap(timeline, (struct slice){ now, now, index, event->function, true });
+		return add_gap(timeline,
+			       (struct timeline_slice){ now, now, index, event->function, true });
 	if (!call_event_enters(event))
 		return true;
 	if (!array_extend_to(&thread->open, event->depth + 1))
@@ -114,7 +116,7 @@ int timeline_listen(void *listener, const struct call_batch *batch, struct cst_e
 
 static int compare_slices(const void *left, const void *right)
 {
-	const struct slice *a = left, *b = right;
+	const struct timeline_slice *a = left, *b = right;
 
 	return COMPARE(a->thread, b->thread) ?: COMPARE(a->begin.order, b->begin.order) ?:
 	       COMPARE(b->end.order, a->end.order);

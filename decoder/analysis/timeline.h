@@ -2,14 +2,14 @@
 /* The longest calls of each thread, with their start and end, in bounded memory. */
 #pragma once
 
-#include "decoder/analysis/call-events.h"
+#include "decoder/stacks/call-events.h"
 
 struct timeline_point {
 	uint64_t order; /* of the event, within its thread */
 	uint64_t instructions, wall;
 };
 
-struct slice {
+struct timeline_slice {
 	struct timeline_point begin, end;
 	uint32_t thread;
 	uint32_t function; /* of a gap, the enum cst_gap_reason */
@@ -26,7 +26,7 @@ struct timeline_thread {
 /* Zero it and set @limit. */
 struct timeline {
 	uint64_t limit; /* on calls, and on gaps; 0 for none */
-	ARRAY(struct slice) slices;
+	ARRAY(struct timeline_slice) slices;
 	ARRAY(struct timeline_thread) threads;
 	uint64_t gaps;
 	uint64_t folded_calls, dropped_gaps;

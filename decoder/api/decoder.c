@@ -2,8 +2,8 @@
 /* Making a decoder, and what it can be asked. merge.c reads from it. */
 #include <sched.h>
 
-#include "decoder/api/decoder-private.h"
 #include "decoder/api/options.h"
+#include "decoder/engine/decoder-private.h"
 
 enum { MAX_JOBS = 256, BYTES_WORTH_A_THREAD = 256 << 10 };
 
@@ -19,24 +19,24 @@ static unsigned int count_jobs(const struct cst_capture *capture,
 	return MIN(MIN(jobs, (unsigned int)MAX_JOBS), bytes / BYTES_WORTH_A_THREAD + 1);
 }
 
-static int add_lane(struct cst_decoder *decoder, uint16_t index, const uint64_t *tail_bytes,
-		    struct cst_error **error)
+static int add_source(struct cst_decoder *decoder, uint16_t index, const uint64_t *tail_bytes,
+		      struct cst_error **error)
 {
 	const struct cst_capture *capture = decoder->capture;
-	const struct source *source = &capture->sources.items[index];
-	struct lane *lane = &decoder->lanes[index];
+	const struct cst_source *described = &capture->sources.items[index].public;
+	struct source_decoder *source = &decoder->sources[index];
 
-	if (pipeline_check_unit(&source->public.unit, &lane->rules, error) < 0)
-		return error_prefix(error, "cannot decode %s", source->public.name);
-	lane->route = (struct route){
+	if (pipeline_check_unit(&described->unit, &source->rules, error) < 0)
+		return error_prefix(error, "cannot decode %s", described->name);
+	source->fragments = (struct fragment_list){
 		.capture = capture,
 		.chunks = &decoder->chunks,
-		.starts = route_starts(capture, tail_bytes ? tail_bytes[index] : 0),
+		.starts = fragment_list_starts(capture, tail_bytes ? tail_bytes[index] : 0),
 		.buffers = calloc(capture->buffers.count / 8 + 1, 1),
 		.source = index,
 	};
-	if (!lane->route.starts || !lane->route.buffers ||
-	    !array_append(&decoder->selected, lane) || !array_append(&decoder->heap, lane))
+	if (!source->fragments.starts || !source->fragments.buffers ||
+	    !array_append(&decoder->selected, source) || !array_append(&decoder->heap, source))
 		return error_no_memory(error);
 	return 0;
 }
@@ -47,30 +47,31 @@ static enum merge_order choose_order(const struct cst_decoder *decoder)
 
 	if (decoder->selected.count < 2)
 		return MERGE_NONE;
-	array_for_each(lane, &decoder->selected) {
-		if ((*lane)->rules.waypoints && !(*lane)->rules.has_timestamps)
+	array_for_each(source, &decoder->selected) {
+		if ((*source)->rules.waypoints && !(*source)->rules.has_timestamps)
 			return MERGE_BY_FRAGMENT;
-		has_time |= (*lane)->rules.has_timestamps;
+		has_time |= (*source)->rules.has_timestamps;
 	}
 	return has_time ? MERGE_BY_TIME : MERGE_BY_FRAGMENT;
 }
 
-static void start_lanes(struct cst_decoder *decoder)
+static void start_sources(struct cst_decoder *decoder)
 {
 	const struct cst_capture *capture = decoder->capture;
 	enum merge_order order = choose_order(decoder);
 
 	for (size_t i = 0; i < capture->buffers.count; i++)
 		array_for_each(source, &capture->buffers.items[i].sources)
-			if (decoder->lanes[*source].route.buffers)
-				decoder->lanes[*source].route.buffers[i / 8] |= 1 << i % 8;
+			if (decoder->sources[*source].fragments.buffers)
+				decoder->sources[*source].fragments.buffers[i / 8] |= 1 << i % 8;
 	array_for_each(entry, &decoder->selected) {
-		struct lane *lane = *entry;
+		struct source_decoder *source = *entry;
 
-		lane->route.order = order;
-		cursor_seek(&lane->cursor, &lane->route, route_from(&lane->route, 0));
-		lane->stretch_end = lane->cursor.place;
-		lane->is_between_stretches = true;
+		source->fragments.order = order;
+		cursor_seek(&source->cursor, &source->fragments,
+			    fragment_list_from(&source->fragments, 0));
+		source->stretch_end = source->cursor.position;
+		source->is_between_stretches = true;
 	}
 }
 
@@ -81,22 +82,22 @@ static int set_up(struct cst_decoder *decoder, const struct cst_decoder_options 
 	unsigned int jobs = count_jobs(capture, options);
 
 	block_table_init(&decoder->blocks);
-	decoder->lanes = calloc(capture->sources.count + 1, sizeof(*decoder->lanes));
-	if (!decoder->lanes || !chunk_index_init(&decoder->chunks, capture))
+	decoder->sources = calloc(capture->sources.count + 1, sizeof(*decoder->sources));
+	if (!decoder->sources || !chunk_index_init(&decoder->chunks, capture))
 		return error_no_memory(error);
-	if (graph_init(&decoder->bench.graph, &decoder->blocks, error) < 0)
+	if (graph_init(&decoder->scratch.graph, &decoder->blocks, error) < 0)
 		return -1;
 	for (size_t i = 0; i < capture->sources.count; i++)
 		if (capture->sources.items[i].is_selected &&
-		    add_lane(decoder, i, options->tail_bytes, error) < 0)
+		    add_source(decoder, i, options->tail_bytes, error) < 0)
 			return -1;
-	start_lanes(decoder);
-	decoder->bench.chunks.limit = 2 * decoder->selected.count - 1;
+	start_sources(decoder);
+	decoder->scratch.chunks.limit = 2 * decoder->selected.count - 1;
 	if (jobs < 2 || !decoder->selected.count)
 		return 0;
-	decoder->crew = crew_new(decoder->selected.items, decoder->selected.count, jobs,
-				 &decoder->blocks, error);
-	return decoder->crew ? 0 : -1;
+	decoder->pool = worker_pool_new(decoder->selected.items, decoder->selected.count, jobs,
+					&decoder->blocks, error);
+	return decoder->pool ? 0 : -1;
 }
 
 struct cst_decoder *cst_decoder_new(const struct cst_capture *capture,
@@ -124,19 +125,19 @@ void cst_decoder_free(struct cst_decoder *decoder)
 {
 	if (!decoder)
 		return;
-	crew_free(decoder->crew);
-	for (size_t i = 0; decoder->lanes && i < decoder->capture->sources.count; i++) {
-		cursor_free(&decoder->lanes[i].cursor);
-		batch_free(&decoder->lanes[i].batch);
-		free(decoder->lanes[i].route.buffers);
-		free(decoder->lanes[i].route.starts);
+	worker_pool_free(decoder->pool);
+	for (size_t i = 0; decoder->sources && i < decoder->capture->sources.count; i++) {
+		cursor_free(&decoder->sources[i].cursor);
+		batch_free(&decoder->sources[i].batch);
+		free(decoder->sources[i].fragments.buffers);
+		free(decoder->sources[i].fragments.starts);
 	}
-	free(decoder->lanes);
+	free(decoder->sources);
 	chunk_index_free(&decoder->chunks);
 	array_free(&decoder->selected);
 	array_free(&decoder->heap);
 	fault_list_free(&decoder->faults);
-	workbench_free(&decoder->bench);
+	worker_scratch_free(&decoder->scratch);
 	block_table_free(&decoder->blocks);
 	free(decoder);
 }
@@ -153,13 +154,13 @@ double cst_decoder_progress(const struct cst_decoder *decoder)
 
 	if (!decoder->heap.count || !capture->fragments.count)
 		return 1;
-	array_for_each(lane, &decoder->selected) {
-		struct place place = (*lane)->cursor.place;
+	array_for_each(source, &decoder->selected) {
+		struct trace_position position = (*source)->cursor.position;
 
-		fragments += (double)place.fragment;
-		if (place.offset)
-			fragments += (double)place.offset /
-				     (double)capture->fragments.items[place.fragment].size;
+		fragments += (double)position.fragment;
+		if (position.offset)
+			fragments += (double)position.offset /
+				     (double)capture->fragments.items[position.fragment].size;
 	}
 	return fragments / (double)(capture->fragments.count * decoder->selected.count);
 }
@@ -178,10 +179,10 @@ void cst_decoder_totals(const struct cst_decoder *decoder, size_t source, struct
 {
 	*totals = (struct cst_totals){ 0 };
 	if (source < decoder->capture->sources.count)
-		*totals = decoder->lanes[source].totals;
+		*totals = decoder->sources[source].totals;
 	else if (source == CST_ALL_SOURCES)
-		array_for_each(lane, &decoder->selected)
-			totals_add(totals, &(*lane)->totals);
+		array_for_each(each, &decoder->selected)
+			totals_add(totals, &(*each)->totals);
 }
 
 const struct cst_image_fault *cst_decoder_image_fault(const struct cst_decoder *decoder,

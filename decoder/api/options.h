@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 /* Fills @known, with zeros for what @given lacks. @given may be NULL. */
 static inline int options_copy(void *known, size_t size, const void *given,

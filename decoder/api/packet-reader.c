@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include <cstrace/packet.h>
 
-#include "decoder/api/packet-queue.h"
-#include "decoder/api/source-bytes.h"
+#include "decoder/engine/packet-queue.h"
+#include "decoder/engine/source-bytes.h"
 #include "decoder/protocol/parser.h"
 
 struct cst_packet_reader {
 	const struct cst_capture *capture;
-	size_t fragment, route; /* the next pass is over this source of this fragment's buffer */
+	size_t fragment,
+		fragments; /* the next pass is over this source of this fragment's buffer */
 	bool is_in_pass, has_packets;
 	uint64_t finished_bytes;
 
@@ -99,12 +100,12 @@ static int start_pass(struct cst_packet_reader *reader, struct cst_error **error
 		const struct fragment *fragment = &capture->fragments.items[reader->fragment];
 		const struct buffer *buffer = &capture->buffers.items[fragment->buffer];
 
-		if (!reader->route && needs_census(buffer) &&
+		if (!reader->fragments && needs_census(buffer) &&
 		    source_bytes_census(&reader->bytes, capture, fragment, &reader->census, error) <
 			    0)
 			return -1;
-		while (reader->route < buffer->sources.count) {
-			size_t index = buffer->sources.items[reader->route++];
+		while (reader->fragments < buffer->sources.count) {
+			size_t index = buffer->sources.items[reader->fragments++];
 			const struct source *source = &capture->sources.items[index];
 
 			if (!is_wanted(reader, buffer, source))
@@ -118,7 +119,7 @@ static int start_pass(struct cst_packet_reader *reader, struct cst_error **error
 			start_parser(reader);
 			return 1;
 		}
-		reader->route = 0;
+		reader->fragments = 0;
 		reader->finished_bytes += fragment->size;
 	}
 	return 0;
@@ -171,7 +172,7 @@ double cst_packet_reader_progress(const struct cst_packet_reader *reader)
 		const struct fragment *fragment = reader->bytes.fragment;
 		size_t passes = reader->capture->buffers.items[fragment->buffer].sources.count;
 
-		done += (double)((reader->route - 1) * fragment->size +
+		done += (double)((reader->fragments - 1) * fragment->size +
 				 reader->bytes.fragment_used) /
 			(double)passes;
 	}

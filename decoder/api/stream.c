@@ -2,7 +2,7 @@
 #include <cstrace/stream.h>
 
 #include "decoder/api/options.h"
-#include "decoder/api/pipeline.h"
+#include "decoder/engine/pipeline.h"
 
 struct cst_stream {
 	struct cst_unit unit;
@@ -12,7 +12,7 @@ struct cst_stream {
 	bool is_finishing;
 	struct batch batch;
 	struct pipeline pipeline;
-	struct workbench bench;
+	struct worker_scratch scratch;
 	struct block_table blocks;
 };
 
@@ -45,15 +45,15 @@ struct cst_stream *cst_stream_new(const struct cst_stream_options *options,
 		return NULL;
 	}
 	block_table_init(&stream->blocks);
-	if (graph_init(&stream->bench.graph, &stream->blocks, error) < 0) {
+	if (graph_init(&stream->scratch.graph, &stream->blocks, error) < 0) {
 		cst_stream_free(stream);
 		return NULL;
 	}
-	stream->bench.graph.read_memory = known.read_memory;
-	stream->bench.graph.memory_context = known.context;
+	stream->scratch.graph.read_memory = known.read_memory;
+	stream->scratch.graph.memory_context = known.context;
 	stream->unit = *known.unit;
 	stream->framing = known.framing;
-	stream->pipeline.follower.around.tid = TID_UNKNOWN;
+	stream->pipeline.follower.fragment.tid = TID_UNKNOWN;
 	cst_stream_reset(stream);
 	return stream;
 }
@@ -64,7 +64,7 @@ void cst_stream_free(struct cst_stream *stream)
 		return;
 	batch_free(&stream->batch);
 	pipeline_free(&stream->pipeline);
-	workbench_free(&stream->bench);
+	worker_scratch_free(&stream->scratch);
 	block_table_free(&stream->blocks);
 	free(stream);
 }
@@ -102,7 +102,7 @@ static int supply(struct cst_stream *stream, struct cst_error **error)
 	size_t size = MIN(stream->size, (size_t)PIECE_SIZE);
 
 	if (size) {
-		if (pipeline_feed(&stream->pipeline, &stream->bench, stream->bytes, size, error) <
+		if (pipeline_feed(&stream->pipeline, &stream->scratch, stream->bytes, size, error) <
 		    0)
 			return -1;
 		stream->bytes += size;
@@ -111,7 +111,7 @@ static int supply(struct cst_stream *stream, struct cst_error **error)
 	}
 	if (!stream->is_finishing || stream->pipeline.has_ended)
 		return 0;
-	return pipeline_end(&stream->pipeline, &stream->bench, error) < 0 ? -1 : 1;
+	return pipeline_end(&stream->pipeline, &stream->scratch, error) < 0 ? -1 : 1;
 }
 
 ssize_t cst_stream_read(struct cst_stream *stream, const struct cst_record **records,
@@ -122,7 +122,7 @@ ssize_t cst_stream_read(struct cst_stream *stream, const struct cst_record **rec
 
 	batch_clear(batch);
 	do
-		result = pipeline_drain(&stream->pipeline, &stream->bench, batch, BATCH_RECORDS,
+		result = pipeline_drain(&stream->pipeline, &stream->scratch, batch, BATCH_RECORDS,
 					error);
 	while (result == 0 && (result = supply(stream, error)) > 0);
 	if (result < 0)
@@ -140,6 +140,6 @@ const struct cst_block *cst_stream_block(const struct cst_stream *stream, uint32
 void cst_stream_forget(struct cst_stream *stream, uint64_t address, uint64_t size)
 {
 	if (size)
-		graph_forget(&stream->bench.graph, address,
+		graph_forget(&stream->scratch.graph, address,
 			     address + MIN(size - 1, UINT64_MAX - address));
 }

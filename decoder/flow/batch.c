@@ -17,7 +17,7 @@ void batch_free(struct batch *batch)
 
 bool batch_mark(struct batch *batch, uint64_t key)
 {
-	return array_append(&batch->marks, (struct mark){ batch->records.count, key });
+	return array_append(&batch->marks, (struct merge_mark){ batch->records.count, key });
 }
 
 void batch_seal(struct batch *batch)

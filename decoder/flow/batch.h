@@ -4,13 +4,13 @@
 
 #include <cstrace/decoder.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 
 /* The detail of a gap that only an image from the user can fill. */
 extern const char unmapped_detail[];
 
 /* From record @index on, the source's place among the others is @key. */
-struct mark {
+struct merge_mark {
 	size_t index;
 	uint64_t key;
 };
@@ -23,7 +23,7 @@ struct batch_event {
 struct batch {
 	ARRAY(struct cst_record) records;
 	ARRAY(struct batch_event) events;
-	ARRAY(struct mark) marks;
+	ARRAY(struct merge_mark) marks;
 	struct cst_totals totals;
 	bool has_hidden; /* the selection left some flow out */
 };

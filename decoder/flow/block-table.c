@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "common/hash-map.h"
+#include "common/util/hash-map.h"
 #include "decoder/flow/table-memory.h"
 
 void block_table_init(struct block_table *table)

@@ -9,7 +9,7 @@
 
 #include <cstrace/record.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 enum { MAX_BLOCKS = 1 << 24, BLOCKS_PER_SHELF = 1 << 12 };
 

@@ -7,11 +7,11 @@ enum { MAX_LOOK_AHEAD = 4096 };
 void walk_choose_view(struct walk *walk)
 {
 	const struct flow_state *state = walk->state;
-	struct atlas *atlas = &walk->graph->atlas;
+	struct mapping_cache *mappings = &walk->graph->mappings;
 	struct view view;
 
 	memset(&view, 0, sizeof(view));
-	view.space = state->scene.space;
+	view.space = state->thread.space;
 	view.waypoints = walk->follower->rules.waypoints;
 	view.core.is_64bit = state->core.is_64bit;
 	view.core.level = state->core.level;
@@ -20,39 +20,40 @@ void walk_choose_view(struct walk *walk)
 		memcpy(&view.core, &state->core, sizeof(view.core));
 	walk->link = LINK_NONE;
 	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the padding is zeroed. */
-	if (walk->view < 0 || memcmp(&atlas->views.items[walk->view], &view, sizeof(view)) != 0)
-		walk->view = atlas_add_view(atlas, &view);
+	if (walk->view < 0 || memcmp(&mappings->views.items[walk->view], &view, sizeof(view)) != 0)
+		walk->view = mapping_cache_add_view(mappings, &view);
 	if (walk->view < 0)
 		error_no_memory(&walk->error);
 }
 
 static int32_t thread_of(const struct follower *follower, const struct cst_core_state *core)
 {
-	return core_state_thread(core, &follower->rules, follower->around.tid);
+	return core_state_thread(core, &follower->rules, follower->fragment.tid);
 }
 
-void walk_update_scene(struct walk *walk)
+void walk_update_thread(struct walk *walk)
 {
 	struct flow_state *state = walk->state;
-	struct scene old = state->scene, *scene = &state->scene;
-	struct surroundings around = walk->follower->around;
+	struct thread_context old = state->thread, *thread = &state->thread;
+	struct fragment_context fragment = walk->follower->fragment;
 	int32_t tid = thread_of(walk->follower, &state->core);
 
-	if (around.exec_marks)
-		exec_marks_narrow(around.exec_marks, around.stream, tid, state->starts,
-				  &around.window);
-	if (scene_find(&around, tid, state->time, state->time_quality, scene, &walk->error) < 0)
+	if (fragment.exec_marks)
+		exec_marks_narrow(fragment.exec_marks, fragment.stream, tid, state->starts,
+				  &fragment.window);
+	if (thread_context_find(&fragment, tid, state->time, state->time_quality, thread,
+				&walk->error) < 0)
 		return;
-	if (scene->tid != old.tid || scene->pid != old.pid || scene->execs != old.execs ||
-	    scene->name != old.name || scene->is_hidden != old.is_hidden)
+	if (thread->tid != old.tid || thread->pid != old.pid || thread->execs != old.execs ||
+	    thread->name != old.name || thread->is_hidden != old.is_hidden)
 		state->is_context_due = true;
 	/* Each thread's records must show its own gaps. */
 	if (state->is_in_gap && state->gap_reason == CST_GAP_NO_IMAGE &&
-	    (scene->tid != old.tid || scene->is_hidden != old.is_hidden))
+	    (thread->tid != old.tid || thread->is_hidden != old.is_hidden))
 		walk_leave_gap(walk);
-	if (state->has_scene && old.is_hidden && !scene->is_hidden)
+	if (state->has_thread && old.is_hidden && !thread->is_hidden)
 		emit_record(walk, (struct cst_record){ .kind = CST_RECORD_TRACE_ON });
-	state->has_scene = true;
+	state->has_thread = true;
 	walk_choose_view(walk);
 }
 
@@ -60,7 +61,7 @@ static void set_time(struct walk *walk, uint64_t timestamp)
 {
 	struct flow_state *state = walk->state;
 
-	state->time = scene_time(&walk->follower->around, timestamp);
+	state->time = fragment_context_time(&walk->follower->fragment, timestamp);
 	state->time_quality = TIME_EXACT;
 	if (walk->follower->marks_time && !batch_mark(walk->batch, state->time))
 		error_no_memory(&walk->error);
@@ -68,7 +69,7 @@ static void set_time(struct walk *walk, uint64_t timestamp)
 
 static bool is_timed(const struct walk *walk)
 {
-	return walk->follower->around.processes && walk->follower->rules.has_timestamps;
+	return walk->follower->fragment.processes && walk->follower->rules.has_timestamps;
 }
 
 void walk_timestamp(struct walk *walk, const struct element *element)
@@ -79,11 +80,11 @@ void walk_timestamp(struct walk *walk, const struct element *element)
 					       .flags = has_cycles ? CST_TIMESTAMP_HAS_CYCLES : 0,
 					       .block = element->number,
 					       .value = element->value });
-	if (!walk->follower->around.processes)
+	if (!walk->follower->fragment.processes)
 		return;
 	set_time(walk, element->value);
-	if (walk->state->time >= walk->state->scene.valid_until)
-		walk_update_scene(walk);
+	if (walk->state->time >= walk->state->thread.valid_until)
+		walk_update_thread(walk);
 }
 
 /*
@@ -121,22 +122,22 @@ static bool date_start(struct walk *walk, const struct element *start, const str
 /* True if the thread may come back in another program. */
 static bool count_start(struct walk *walk)
 {
-	return walk->follower->around.exec_marks && ++walk->state->starts;
+	return walk->follower->fragment.exec_marks && ++walk->state->starts;
 }
 
-static bool is_scene_stale(const struct walk *walk)
+static bool is_thread_stale(const struct walk *walk)
 {
 	const struct flow_state *state = walk->state;
 
 	return is_timed(walk) &&
-	       (state->time_quality != TIME_EXACT || state->time >= state->scene.valid_until);
+	       (state->time_quality != TIME_EXACT || state->time >= state->thread.valid_until);
 }
 
 bool walk_trace_on(struct walk *walk, const struct element *element, const struct element *end,
 		   bool is_last)
 {
 	struct flow_state *state = walk->state;
-	bool was_hidden = state->scene.is_hidden;
+	bool was_hidden = state->thread.is_hidden;
 
 	/* A target that was left out may or may not have been popped. */
 	if (state->pc_status == PC_AFTER_JUMP || state->pc_status == PC_AFTER_CALL)
@@ -144,8 +145,8 @@ bool walk_trace_on(struct walk *walk, const struct element *element, const struc
 	walk_abandon_pc(walk);
 	if (is_timed(walk) && !date_start(walk, element, end, is_last))
 		return false;
-	if (count_start(walk) || is_scene_stale(walk))
-		walk_update_scene(walk);
+	if (count_start(walk) || is_thread_stale(walk))
+		walk_update_thread(walk);
 	if (!was_hidden)
 		emit_record(walk, (struct cst_record){ .kind = CST_RECORD_TRACE_ON });
 	return true;
@@ -159,13 +160,14 @@ bool walk_context(struct walk *walk, const struct element *element, const struct
 	bool is_new_thread;
 
 	core_state_merge(&core, &element->core);
-	is_new_thread = !state->has_context || thread_of(walk->follower, &core) != state->scene.tid;
+	is_new_thread =
+		!state->has_context || thread_of(walk->follower, &core) != state->thread.tid;
 	if (is_new_thread && is_timed(walk) && !date_start(walk, element, end, is_last))
 		return false;
 	core_state_merge(&state->core, &element->core);
 	state->has_context = true;
 	if (count_start(walk) || is_new_thread)
-		walk_update_scene(walk);
+		walk_update_thread(walk);
 	else
 		walk_choose_view(walk);
 	emit_context(walk);

@@ -19,11 +19,11 @@ static bool append(struct walk *walk, struct cst_record record, const struct cst
 void emit_context(struct walk *walk)
 {
 	struct flow_state *state = walk->state;
-	const struct scene *scene = &state->scene;
-	struct cst_event event = { .context = { state->core, scene->pid, scene->tid, scene->execs,
-						scene->name } };
+	const struct thread_context *thread = &state->thread;
+	struct cst_event event = { .context = { state->core, thread->pid, thread->tid,
+						thread->execs, thread->name } };
 
-	if (scene->is_hidden)
+	if (thread->is_hidden)
 		return;
 	state->is_context_due = false;
 	append(walk, (struct cst_record){ .kind = CST_RECORD_CONTEXT }, &event);
@@ -39,14 +39,14 @@ static bool is_about_flow(enum cst_record_kind kind)
 static bool needs_context(const struct flow_state *state, enum cst_record_kind kind)
 {
 	return kind == CST_RECORD_RANGE ||
-	       (is_about_flow(kind) && (state->has_context || state->scene.tid != TID_UNKNOWN));
+	       (is_about_flow(kind) && (state->has_context || state->thread.tid != TID_UNKNOWN));
 }
 
 static bool emit(struct walk *walk, struct cst_record record, const struct cst_event *event)
 {
 	if (record.kind == CST_RECORD_RANGE || record.kind == CST_RECORD_SOFTWARE)
 		walk_leave_gap(walk);
-	if (walk->state->scene.is_hidden) {
+	if (walk->state->thread.is_hidden) {
 		walk->batch->has_hidden |= is_about_flow(record.kind);
 		return false;
 	}
@@ -71,7 +71,7 @@ void retract_range(struct walk *walk)
 {
 	struct batch *batch = walk->batch;
 
-	if (!walk->state->scene.is_hidden && !walk->error)
+	if (!walk->state->thread.is_hidden && !walk->error)
 		batch->totals.instructions -=
 			batch->records.items[--batch->records.count].instruction_count;
 }
@@ -89,7 +89,7 @@ void walk_abandon_pc(struct walk *walk)
 	walk_set_pc(walk, PC_UNKNOWN, 0, 0);
 }
 
-/* Lost trace may be any thread's, so it shows even while the scene is hidden. */
+/* Lost trace may be any thread's, so it shows even while the thread context is hidden. */
 static bool is_loss_of_trace(enum cst_gap_reason reason)
 {
 	return reason != CST_GAP_NO_IMAGE && reason != CST_GAP_IMAGE_MISMATCH &&

@@ -154,10 +154,10 @@ static void resume(struct walk *walk)
 	if (bookmark->graph == walk->graph && bookmark->epoch == walk->graph->epoch) {
 		walk->view = bookmark->view;
 		walk->link = bookmark->link;
-	} else if (walk->state->has_scene) {
+	} else if (walk->state->has_thread) {
 		walk_choose_view(walk);
 	} else {
-		walk_update_scene(walk);
+		walk_update_thread(walk);
 	}
 }
 

@@ -5,7 +5,7 @@
 #include "decoder/flow/batch.h"
 #include "decoder/flow/graph.h"
 #include "decoder/flow/return-stack.h"
-#include "decoder/flow/scene.h"
+#include "decoder/flow/thread-context.h"
 #include "decoder/protocol/element.h"
 
 enum { MAX_WALK_INSTRUCTIONS = 1 << 20 };
@@ -23,16 +23,16 @@ enum pc_status {
 /* Plain data with nothing of one thread's graph, so that another thread can go on from it. */
 struct flow_state {
 	uint64_t pc;
-	uint64_t time; /* in the units of scene_time() */
+	uint64_t time; /* in the units of fragment_context_time() */
 	uint64_t starts; /* counted only where there are exec marks */
-	struct scene scene;
+	struct thread_context thread;
 	struct cst_core_state core;
 	const struct cst_image *gap_image;
 	uint8_t gap_reason; /* of the last gap, with @is_in_gap */
 	uint8_t isa, pc_status, time_quality;
 	bool is_in_gap; /* nothing has been decoded since the last gap */
 	bool is_syncing; /* a sync point's address has yet to come */
-	bool has_scene, has_context, is_context_due;
+	bool has_thread, has_context, is_context_due;
 };
 
 /* Where the last run stopped, to save looking it up again in the same graph. */
@@ -45,7 +45,7 @@ struct bookmark {
 
 struct follower {
 	struct flow_rules rules;
-	struct surroundings around;
+	struct fragment_context fragment;
 	uint16_t source;
 	bool marks_time; /* for merging with other sources */
 	struct flow_state state;

@@ -35,7 +35,7 @@ int graph_init(struct graph *graph, struct block_table *blocks, struct cst_error
 	graph->blocks = blocks;
 	graph->max_nodes = MAX_NODES;
 	/* The first node is never used, so that no offset looks like a special link. */
-	if (!atlas_init(&graph->atlas) || !node_index_init(&graph->index) ||
+	if (!mapping_cache_init(&graph->mappings) || !node_index_init(&graph->index) ||
 	    !add_node(graph, &(struct node){ 0 }))
 		return error_no_memory(error);
 	return 0;
@@ -43,7 +43,7 @@ int graph_init(struct graph *graph, struct block_table *blocks, struct cst_error
 
 void graph_free(struct graph *graph)
 {
-	atlas_free(&graph->atlas);
+	mapping_cache_free(&graph->mappings);
 	table_memory_free(graph->nodes.items, graph->nodes.capacity * sizeof(struct node));
 	node_index_free(&graph->index);
 }
@@ -51,12 +51,12 @@ void graph_free(struct graph *graph)
 bool graph_is_full(const struct graph *graph)
 {
 	return graph->nodes.count > graph->max_nodes ||
-	       graph->atlas.views.count + graph->atlas.regions.count > MAX_VIEWS_AND_REGIONS;
+	       graph->mappings.views.count + graph->mappings.regions.count > MAX_VIEWS_AND_REGIONS;
 }
 
 void graph_clear(struct graph *graph)
 {
-	atlas_clear(&graph->atlas);
+	mapping_cache_clear(&graph->mappings);
 	graph->nodes.count = 1;
 	graph->epoch++;
 	node_index_clear(&graph->index);
@@ -103,15 +103,15 @@ static size_t ask_callback(const struct graph *graph, const struct region *regio
 	return size;
 }
 
-static struct scan scan_region(const struct graph *graph, const struct region *region,
-			       uint64_t offset, uint8_t isa, uint8_t *buffer)
+static struct block_scan scan_region(const struct graph *graph, const struct region *region,
+				     uint64_t offset, uint8_t isa, uint8_t *buffer)
 {
 	const uint8_t *code = buffer;
 	uint64_t size = 0;
-	struct scan scan;
+	struct block_scan scan;
 
 	if (isa == CST_ISA_OTHER || offset - region->offset >= region->size)
-		return (struct scan){ .end = END_NO_CODE };
+		return (struct block_scan){ .end = END_NO_CODE };
 	if (region->image) {
 		code = image_bytes(region->image, &size) + offset;
 		size = region->size - (offset - region->offset);
@@ -130,8 +130,8 @@ static node_link build_node(struct graph *graph, uint32_t region, uint64_t offse
 			    struct cst_error **error)
 {
 	uint8_t buffer[CALLBACK_READ_SIZE];
-	struct scan scan =
-		scan_region(graph, &graph->atlas.regions.items[region], offset, isa, buffer);
+	struct block_scan scan =
+		scan_region(graph, &graph->mappings.regions.items[region], offset, isa, buffer);
 	int32_t block = scan.block.size ? block_table_add(graph->blocks, &scan.block, error) : 0;
 	node_link link = graph->nodes.count * sizeof(struct node) | (scan.end >= END_OPEN);
 	struct node node = {
@@ -164,16 +164,16 @@ static node_link find_in_region(struct graph *graph, uint32_t region, uint64_t o
 node_link graph_find(struct graph *graph, uint32_t view, uint64_t address, uint8_t isa,
 		     struct cst_error **error)
 {
-	const struct placement *placement = atlas_find(&graph->atlas, view, address);
+	const struct cached_mapping *cached = mapping_cache_find(&graph->mappings, view, address);
 
-	if (!placement) {
+	if (!cached) {
 		error_no_memory(error);
 		return LINK_NONE;
 	}
 	/* One node stands for all of a region that has no code. */
 	return find_in_region(
-		graph, placement->region,
-		graph->atlas.regions.items[placement->region].size ? address - placement->bias : 0,
+		graph, cached->region,
+		graph->mappings.regions.items[cached->region].size ? address - cached->bias : 0,
 		isa, error);
 }
 

@@ -8,8 +8,8 @@
 
 #include <cstrace/stream.h>
 
-#include "decoder/flow/atlas.h"
 #include "decoder/flow/block-table.h"
+#include "decoder/flow/mapping-cache.h"
 #include "decoder/flow/node-index.h"
 #include "decoder/flow/scan.h"
 
@@ -26,7 +26,7 @@ struct node {
 struct graph {
 	ARRAY(struct node) nodes;
 	struct node_index index;
-	struct atlas atlas;
+	struct mapping_cache mappings;
 	size_t max_nodes;
 	uint64_t epoch; /* changes when links end their life */
 	struct block_table *blocks;
@@ -65,5 +65,5 @@ static inline struct node *graph_node(const struct graph *graph, node_link link)
 
 static inline const struct region *graph_region(const struct graph *graph, const struct node *node)
 {
-	return &graph->atlas.regions.items[node->region];
+	return &graph->mappings.regions.items[node->region];
 }

@@ -32,10 +32,10 @@ static ALWAYS_INLINE node_link next_link(const char *nodes, node_link link, uint
 /* Copies of what an indirect branch needs, which no store of a record can change. */
 struct finder {
 	struct node_index index;
-	struct placement *placements;
-	uint32_t placement_mask, view;
+	struct cached_mapping *entries;
+	uint32_t entry_mask, view;
 	uint64_t address_mask;
-	const struct placement *latest; /* most branches stay within it */
+	const struct cached_mapping *latest; /* most branches stay within it */
 };
 
 struct target {
@@ -46,10 +46,10 @@ struct target {
 static ALWAYS_INLINE struct target find_target(struct finder *finder, uint64_t address, uint8_t isa)
 {
 	uint64_t masked = address & finder->address_mask;
-	const struct placement *at = finder->latest;
+	const struct cached_mapping *at = finder->latest;
 
 	if (masked - at->start >= at->size) {
-		at = atlas_slot(finder->placements, finder->placement_mask, finder->view, masked);
+		at = mapping_cache_slot(finder->entries, finder->entry_mask, finder->view, masked);
 		finder->latest = at;
 		if (UNLIKELY(!at->size))
 			return (struct target){ LINK_NONE, 0 };
@@ -94,10 +94,10 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 						  bool has_return_stack)
 {
 	const words taken[] = { { 0, 0 }, { HEAD(.flags = CST_RANGE_TAKEN), 0 } };
-	static const struct placement nowhere;
+	static const struct cached_mapping nowhere;
 	struct finder finder = { walk->graph->index,
-				 walk->graph->atlas.placements,
-				 walk->graph->atlas.placement_mask,
+				 walk->graph->mappings.entries,
+				 walk->graph->mappings.entry_mask,
 				 walk->view,
 				 address_mask(&walk->state->core),
 				 &nowhere };
@@ -157,7 +157,7 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 		done = element->count - left;
 	}
 	walk->atoms_done = done;
-	if (walk->state->scene.is_hidden) {
+	if (walk->state->thread.is_hidden) {
 		batch->has_hidden |= instructions != 0;
 	} else {
 		batch->records.count = out - batch->records.items;
@@ -173,7 +173,7 @@ const struct element *walk_links(struct walk *walk, const struct element *elemen
 	const struct flow_state *state = walk->state;
 
 	if (walk->link & LINK_IS_SLOW || state->is_in_gap || state->is_syncing ||
-	    (state->is_context_due && !state->scene.is_hidden))
+	    (state->is_context_due && !state->thread.is_hidden))
 		return element;
 	if (walk->follower->rules.has_return_stack)
 		return follow(walk, element, end, batch_limit, true);

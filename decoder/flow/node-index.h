@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 
 /*
  * A node's offset in bytes from the first. Bit 0 is set in every link that needs thought: one to

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 
 /* A unit holds up to 15. One more is for an indirect call, which pushes before its target is known.
  */

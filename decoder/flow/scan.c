@@ -5,7 +5,7 @@
 
 enum { LONGEST_IT_BLOCK = 4 };
 
-static void end_with_waypoint(struct scan *scan, struct instruction last, bool is_in_it_block)
+static void end_with_waypoint(struct block_scan *scan, struct instruction last, bool is_in_it_block)
 {
 	struct cst_block *block = &scan->block;
 	/* A block can be entered after an IT that it does not hold. */
@@ -24,10 +24,10 @@ static void end_with_waypoint(struct scan *scan, struct instruction last, bool i
 	}
 }
 
-struct scan scan_block(const uint8_t *code, size_t available, uint64_t address, enum cst_isa isa,
-		       uint8_t waypoints)
+struct block_scan scan_block(const uint8_t *code, size_t available, uint64_t address,
+			     enum cst_isa isa, uint8_t waypoints)
 {
-	struct scan scan = { .block = { .code = code, .isa = isa }, .end = END_NO_CODE };
+	struct block_scan scan = { .block = { .code = code, .isa = isa }, .end = END_NO_CODE };
 	struct cst_block *block = &scan.block;
 	unsigned int it_end = 0;
 

@@ -17,15 +17,15 @@ enum block_end {
 	END_UNDEFINED,
 };
 
-struct scan {
+struct block_scan {
 	struct cst_block block; /* without its image and offset */
 	enum block_end end;
 	bool switches_isa; /* its direct branch goes from A32 to T32, or back */
 };
 
 /* @waypoints is a set of enum instruction_class. */
-struct scan scan_block(const uint8_t *code, size_t available, uint64_t address, enum cst_isa isa,
-		       uint8_t waypoints);
+struct block_scan scan_block(const uint8_t *code, size_t available, uint64_t address,
+			     enum cst_isa isa, uint8_t waypoints);
 
 /* The start of @block, as plain code: at most @count instructions, that begin within @size. */
 struct cst_block block_cut(const struct cst_block *block, unsigned int count, unsigned int size);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/flow/speculation.h"
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 
 /* Elements that may wait behind one step. A core commits within far fewer. */
 enum { MAX_WAITING = 4 * MAX_SPECULATION };

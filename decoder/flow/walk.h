@@ -45,7 +45,7 @@ static inline void walk_leave_gap(struct walk *walk)
 	walk->state->gap_image = NULL;
 }
 
-/* emit.c: records, unless the scene is hidden. */
+/* emit.c: records, unless the thread context is hidden. */
 void emit_record(struct walk *walk, struct cst_record record);
 void emit_event(struct walk *walk, enum cst_record_kind kind, const struct cst_event *event);
 void emit_context(struct walk *walk);
@@ -58,7 +58,7 @@ void walk_abandon_pc(struct walk *walk);
 
 /* context.c: the thread, the time and the code in view. */
 void walk_choose_view(struct walk *walk);
-void walk_update_scene(struct walk *walk);
+void walk_update_thread(struct walk *walk);
 /* This one and the next give false, having done nothing, if they must see further ahead. */
 bool walk_trace_on(struct walk *walk, const struct element *element, const struct element *end,
 		   bool is_last);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/frame/deframer.h"
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 #include "decoder/frame/unpack.h"
 
 enum {

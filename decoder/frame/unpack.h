@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "common/bytes.h"
+#include "common/util/bytes.h"
 
 #define FRAME_EVEN_BYTES 0x5555
 

@@ -5,7 +5,7 @@
 #include <gelf.h>
 #include <string.h>
 
-#include "common/file.h"
+#include "common/util/file.h"
 
 enum { PERF_ID_DIGITS = 40, MAX_NOTE_BYTES = 1 << 20 };
 

@@ -3,7 +3,7 @@
 
 #include <fts.h>
 
-#include "common/cleanup.h"
+#include "common/util/cleanup.h"
 #include "decoder/image/build-id.h"
 
 static int compare_names(const FTSENT **a, const FTSENT **b)

@@ -2,7 +2,7 @@
 /* Every file below an --image-dir, read only when no likely name gives the image. */
 #pragma once
 
-#include "common/array.h"
+#include "common/util/array.h"
 
 struct indexed_file {
 	char *path;

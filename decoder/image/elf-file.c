@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include "common/file.h"
+#include "common/util/file.h"
 
 static int read_segments(struct elf_file *file, struct cst_error **error)
 {

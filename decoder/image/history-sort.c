@@ -6,13 +6,13 @@ static int compare_events(const void *left, const void *right)
 	const struct history_event *a = *(const struct history_event *const *)left;
 	const struct history_event *b = *(const struct history_event *const *)right;
 
-	return COMPARE(a->moment, b->moment) ?: COMPARE(a, b);
+	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a, b);
 }
 
 static bool is_sorted(const history_log *history)
 {
 	for (size_t i = 1; i < history->count; i++)
-		if (history->items[i].moment < history->items[i - 1].moment)
+		if (history->items[i].time_ns < history->items[i - 1].time_ns)
 			return false;
 	return true;
 }

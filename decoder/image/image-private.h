@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "common/hash-map.h"
+#include "common/util/hash-map.h"
 #include "decoder/image/elf-file.h"
 #include "decoder/image/module.h"
 #include "decoder/image/search.h"

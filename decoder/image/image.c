@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* One image. Each part of it is read when it is first asked for. */
-#include "common/text.h"
+#include "common/util/text.h"
 #include "decoder/image/elf-symbols.h"
 #include "decoder/image/image-private.h"
 #include "decoder/image/kernel.h"

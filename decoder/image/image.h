@@ -8,8 +8,8 @@
 #include <cstrace/capture.h>
 #include <cstrace/image.h>
 
-#include "common/error.h"
-#include "common/history.h"
+#include "common/format/history.h"
+#include "common/util/error.h"
 
 /* The images of one capture, and the places to look for their files. */
 struct image_set;

@@ -3,7 +3,7 @@
 
 #include <fcntl.h>
 
-#include "common/file.h"
+#include "common/util/file.h"
 
 enum { MAX_KALLSYMS_BYTES = 256 << 20 };
 

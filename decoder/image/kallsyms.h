@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
-#include "common/array.h"
-#include "common/error.h"
+#include "common/util/array.h"
+#include "common/util/error.h"
 
 struct kernel_symbol {
 	uint64_t address;

@@ -2,7 +2,7 @@
 /* Turns images, and the options that place them, into mappings. */
 #include <fcntl.h>
 
-#include "common/file.h"
+#include "common/util/file.h"
 #include "decoder/image/image-private.h"
 #include "decoder/image/kernel.h"
 #include "decoder/image/maps.h"

@@ -3,8 +3,8 @@
 
 #include <sys/mman.h>
 
-#include "common/bytes.h"
-#include "common/hash-map.h"
+#include "common/util/bytes.h"
+#include "common/util/hash-map.h"
 #include "decoder/image/elf-symbols.h"
 #include "decoder/image/patch-sites.h"
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/image/patch-sites.h"
 
-#include "common/bytes.h"
+#include "common/util/bytes.h"
+#include "common/util/sorted.h"
 #include "decoder/image/elf-symbols.h"
-#include "decoder/image/sorted.h"
 
 enum { A64_SIZE = 4, SITE_LENGTH_AT = 10, REPLACEMENT_LENGTH_AT = 11 };
 #define A64_NOP 0xd503201fU
@@ -104,7 +104,7 @@ bool patch_sites_narrow(const struct elf_file *file, uint64_t offset, uint64_t *
 			uint64_t *end)
 {
 	const uint64_t *sites = file->patch_sites.items;
-	size_t passed = COUNT_WHILE(i, file->patch_sites.count, sites[i] <= offset);
+	size_t passed = PARTITION_POINT(i, file->patch_sites.count, sites[i] <= offset);
 	bool is_site = passed && offset - sites[passed - 1] < A64_SIZE;
 
 	if (passed)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/image/plt.h"
 
-#include "common/bytes.h"
-#include "common/hash-map.h"
-#include "common/text.h"
+#include "common/util/bytes.h"
+#include "common/util/hash-map.h"
+#include "common/util/text.h"
 #include "decoder/image/elf-symbols.h"
 
 enum { STUB_CODE_SIZE = 12, MAX_IFUNCS = 1024 };

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/util/file.h"
+#include "common/util/text.h"
 #include "decoder/image/search.h"
 
 static int keep(char **copy, const char *path, struct cst_error **error)

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <stdarg.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "decoder/image/kernel.h"
 
 /* One look through every place, for the code of an image or for its debug information. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* What follows every reader: the selection, the filters' reach and the process tables. */
-#include "common/hash-map.h"
+#include "common/util/hash-map.h"
 #include "decoder/input/capture.h"
 #include "decoder/input/execs/execs.h"
 #include "decoder/protocol/parser.h"

@@ -3,8 +3,8 @@
 
 #include <stdarg.h>
 
-#include "common/directory.h"
-#include "common/file.h"
+#include "common/util/directory.h"
+#include "common/util/file.h"
 
 struct cst_capture *capture_new(const struct cst_capture_options *options, struct cst_error **error)
 {

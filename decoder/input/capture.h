@@ -4,8 +4,8 @@
 
 #include <cstrace/capture.h>
 
-#include "common/manifest.h"
-#include "decoder/flow/scene.h"
+#include "common/format/manifest.h"
+#include "decoder/flow/thread-context.h"
 
 enum { MAX_WARNINGS = 100 };
 

@@ -4,7 +4,7 @@
 #include <libgen.h>
 #include <sys/stat.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "decoder/input/perf/perf.h"
 #include "decoder/input/raw/raw.h"
 #include "decoder/input/snapshot/snapshot.h"

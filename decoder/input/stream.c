@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "common/file.h"
+#include "common/util/file.h"
 
 /* Fills @bytes unless the input ends first. */
 static ssize_t read_some(const struct stream *stream, uint8_t *bytes, size_t size,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/isa/isa.h"
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 
 enum {
 	JUMP = CST_RANGE_BRANCH,

@@ -2,7 +2,7 @@
 /* What the A32 and T32 tables share. */
 #pragma once
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 #include "decoder/isa/isa.h"
 
 enum {

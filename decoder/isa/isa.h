@@ -6,7 +6,7 @@
 
 #include <cstrace/record.h>
 
-#include "common/bytes.h"
+#include "common/util/bytes.h"
 
 /* Bits, so that a set of them can say which instructions a trace unit gives an atom for. */
 enum instruction_class {

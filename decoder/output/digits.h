@@ -9,7 +9,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 
 #define DIGITS_ROOM 32
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/output/names.h"
 
+#include "common/util/sorted.h"
 #include "decoder/image/image.h"
-#include "decoder/image/sorted.h"
 #include "decoder/output/escape.h"
 
 void writer_function(struct writer *writer, const char *name)
@@ -65,8 +65,8 @@ static size_t first_name_at(const struct cst_image *image, uint64_t offset)
 {
 	struct cst_symbol symbol;
 
-	return COUNT_WHILE(i, INT32_MAX,
-			   image_symbol_name(image, i, &symbol) && symbol.offset < offset);
+	return PARTITION_POINT(i, INT32_MAX,
+			       image_symbol_name(image, i, &symbol) && symbol.offset < offset);
 }
 
 static bool is_name_of(const char *symbol, const char *name)

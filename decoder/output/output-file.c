@@ -6,8 +6,8 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 
-#include "common/directory.h"
-#include "common/text.h"
+#include "common/util/directory.h"
+#include "common/util/text.h"
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
 {

@@ -3,8 +3,8 @@
 
 #include <stdarg.h>
 
-#include "common/array.h"
-#include "common/file.h"
+#include "common/util/array.h"
+#include "common/util/file.h"
 
 /* Large enough that system calls cost little, and small enough to stay in the cache. */
 #define FILE_BUFFER_SIZE (2 * WRITER_RESERVE_LIMIT)

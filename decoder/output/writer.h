@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 #include "decoder/output/digits.h"
 
 /* The most that one writer_reserve() may ask for. */

@@ -2,7 +2,7 @@
 /* Reads a packet's fields. Past the end it gives zeros, so one check after the last will do. */
 #pragma once
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 #include "decoder/protocol/protocol.h"
 
 struct byte_reader {

@@ -4,7 +4,7 @@
 
 #include <cstrace/record.h>
 
-#include "common/array.h"
+#include "common/util/array.h"
 
 enum element_kind {
 	/*

@@ -2,7 +2,7 @@
 /* Feeds any protocol with bytes that arrive in pieces of any size. */
 #pragma once
 
-#include "common/error.h"
+#include "common/util/error.h"
 #include "decoder/protocol/protocols.h"
 
 /* Plain data, like the protocol's state. */

@@ -5,9 +5,9 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "common/directory.h"
-#include "common/file.h"
-#include "common/text.h"
+#include "common/util/directory.h"
+#include "common/util/file.h"
+#include "common/util/text.h"
 #include "tests/unit.h"
 
 static inline int scratch_enter(void **state)

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "common/capture-dir.h"
-#include "common/snapshot-dumps.h"
+#include "common/format/capture-dir.h"
+#include "common/format/snapshot-dumps.h"
 #include "tests/common/scratch.h"
 
 enum { OTHER_USER = 12345 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "common/hash-map.h"
+#include "common/util/hash-map.h"
 #include "tests/unit.h"
 
 static void agrees_with_a_plain_array(UNUSED void **state)

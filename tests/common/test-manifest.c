@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "common/manifest.h"
+#include "common/format/manifest.h"
 #include "tests/common/scratch.h"
 
 #define BUFFERS "buffers: [{name: etr}]\n"
@@ -25,7 +25,7 @@ static void every_value_reads_back(UNUSED void **state)
 		{ 0, 0, 0, { 0, UINT64_MAX }, TID_UNKNOWN, false, true },
 	};
 	static struct history_event events[] = {
-		{ .moment = UINT64_MAX,
+		{ .time_ns = UINT64_MAX,
 		  .kind = HISTORY_FORK,
 		  .pid = 5,
 		  .tid = 6,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "common/text.h"
+#include "common/util/text.h"
 #include "tests/unit.h"
 
 #define assert_reads(parse, text, expected)                                                        \

@@ -7,7 +7,7 @@ import pytest
 from tests.conftest import ROOT
 from tests.docs.pages import PAGES, lines_of, script_under
 
-SOURCES = ("cli/*.c", "common/*.c", "daemon/**/*.c", "decoder/**/*.[ch]", "tests/packages.sh",
+SOURCES = ("cli/*.c", "common/**/*.c", "daemon/**/*.c", "decoder/**/*.[ch]", "tests/packages.sh",
            "tests/board/run", "tests/board/lib/*.sh", "tests/board/plugin/*.c")
 
 

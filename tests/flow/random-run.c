@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tests/flow/random-run.h"
 
-#include "common/hash-map.h"
+#include "common/util/hash-map.h"
 
 #define NOP 0xd503201fU
 #define RET 0xd65f03c0U

@@ -2,8 +2,8 @@
 /* A random A64 program, a random run of it, and that run as ETE trace. */
 #pragma once
 
-#include "common/array.h"
-#include "tests/flow/story.h"
+#include "common/util/array.h"
+#include "tests/flow/scenario.h"
 
 enum { RANDOM_CODE_START = 0x400000, RANDOM_CODE_WORDS = 2048 };
 

@@ -2,7 +2,7 @@
 /* From ETMv4 and ETE bytes to records: each rule of the follower, and its corners. */
 #include <string.h>
 
-#include "tests/flow/story.h"
+#include "tests/flow/scenario.h"
 
 enum { RETURN_STACK_ON = 1 << 12, HAS_Q_ELEMENTS = 3 << 15 };
 
@@ -45,7 +45,7 @@ static void check(const struct cst_unit *unit, struct memory memory, const char 
 {
 	struct cst_stream *stream = stream_of(unit, &memory);
 
-	assert_story(stream, hex, expected);
+	assert_scenario(stream, hex, expected);
 	cst_stream_free(stream);
 }
 
@@ -194,12 +194,12 @@ static void forgotten_code_is_read_again(UNUSED void **state)
 
 	cst_unit_init(&unit, CST_PROTOCOL_ETM4);
 	stream = stream_of(&unit, &memory);
-	assert_story(stream, START(00) E E, "1000-1008 1010-1018");
+	assert_scenario(stream, START(00) E E, "1000-1008 1010-1018");
 	code[4] = code[5];
 	cst_stream_forget(stream, 0x1018, 0x100);
-	assert_story(stream, START(00) E E, "1000-1008 1010-1018");
+	assert_scenario(stream, START(00) E E, "1000-1008 1010-1018");
 	cst_stream_forget(stream, 0x1013, 1);
-	assert_story(stream, START(00) E E, "1000-1008 1010-1014");
+	assert_scenario(stream, START(00) E E, "1000-1008 1010-1014");
 	cst_stream_free(stream);
 }
 
@@ -221,7 +221,7 @@ static void limits_end_a_walk_and_refuse_a_unit(UNUSED void **state)
 
 	cst_unit_init(&unit, CST_PROTOCOL_ETE);
 	stream = cst_stream_new(&options, NULL);
-	assert_story(stream, START(00) E, "1000-401100 image-mismatch");
+	assert_scenario(stream, START(00) E, "1000-401100 image-mismatch");
 	cst_stream_free(stream);
 
 	unit.registers[CST_TRCIDR8] = 1025;

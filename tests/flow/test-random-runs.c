@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Properties of the whole pipeline, on random programs and with every mix of trace options. */
-#include "decoder/api/pipeline.h"
+#include "decoder/engine/pipeline.h"
 #include "tests/flow/random-run.h"
 
 enum { TRACE_SIZE = 12000 };
@@ -34,31 +34,31 @@ static struct decode decode(const struct random_run *run, const uint32_t *code, 
 			    struct manner manner)
 {
 	struct memory memory = { RANDOM_CODE_START, code, 4 * RANDOM_CODE_WORDS };
-	struct pipeline pipeline = { .follower.around.tid = TID_UNKNOWN };
+	struct pipeline pipeline = { .follower.fragment.tid = TID_UNKNOWN };
 	struct block_table blocks = { 0 };
-	struct workbench bench = { .graph = { .read_memory = memory_read,
-					      .memory_context = &memory } };
+	struct worker_scratch scratch = { .graph = { .read_memory = memory_read,
+						     .memory_context = &memory } };
 	struct decode result = { 0 };
 	struct batch batch = { 0 };
 
 	block_table_init(&blocks);
-	assert_int_equal(graph_init(&bench.graph, &blocks, NULL), 0);
+	assert_int_equal(graph_init(&scratch.graph, &blocks, NULL), 0);
 	if (!manner.has_cache)
-		bench.graph.max_nodes = 0;
+		scratch.graph.max_nodes = 0;
 	pipeline_start(&pipeline, &run->unit, CST_FRAMING_NONE, 0, 0);
 	for (size_t at = 0, size; !pipeline.has_ended; at += size) {
 		size = 1 + random_below(&seed, manner.most_piece);
 		size = MIN(size, run->trace.count - at);
-		assert_true(
-			(size ? pipeline_feed(&pipeline, &bench, run->trace.items + at, size, NULL)
-			      : pipeline_end(&pipeline, &bench, NULL)) >= 0);
-		while (pipeline_drain(&pipeline, &bench, &batch, manner.most_piece, NULL) > 0)
+		assert_true((size ? pipeline_feed(&pipeline, &scratch, run->trace.items + at, size,
+						  NULL)
+				  : pipeline_end(&pipeline, &scratch, NULL)) >= 0);
+		while (pipeline_drain(&pipeline, &scratch, &batch, manner.most_piece, NULL) > 0)
 			note(&result, &batch, &blocks);
 		note(&result, &batch, &blocks);
 	}
 	batch_free(&batch);
 	pipeline_free(&pipeline);
-	workbench_free(&bench);
+	worker_scratch_free(&scratch);
 	block_table_free(&blocks);
 	return result;
 }

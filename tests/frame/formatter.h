@@ -2,7 +2,7 @@
 /* Mixes sources into formatter frames, changing between them at random. */
 #pragma once
 
-#include "common/array.h"
+#include "common/util/array.h"
 #include "tests/unit.h"
 
 struct formatter_source {

@@ -6,7 +6,7 @@
 #include <cstrace/record.h>
 #include <cstrace/unit.h>
 
-#include "common/error.h"
+#include "common/util/error.h"
 
 struct input {
 	const uint8_t *bytes;

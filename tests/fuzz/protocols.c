@@ -2,8 +2,8 @@
 /* Each protocol through the follower, over made-up code, and as a list of packets. */
 #include <cstrace/stream.h>
 
-#include "common/hash-map.h"
-#include "decoder/api/packet-fields.h"
+#include "common/util/hash-map.h"
+#include "decoder/engine/packet-fields.h"
 #include "decoder/protocol/parser.h"
 #include "tests/fuzz/fuzz.h"
 

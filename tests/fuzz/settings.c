@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 
-#include "daemon/capture/filter.h"
 #include "daemon/hw/topology.h"
+#include "daemon/plan/filter.h"
 #include "daemon/service/config.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "common/file.h"
-#include "common/hash-map.h"
+#include "common/util/file.h"
+#include "common/util/hash-map.h"
 #include "tests/fuzz/fuzz.h"
 
 #define TARGET_OPTION "--target="

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "common/error.h"
-#include "common/text.h"
+#include "common/util/error.h"
+#include "common/util/text.h"
 #include "tests/unit.h"
 
 /* The message and the hint, joined by "; ", must hold @words. */

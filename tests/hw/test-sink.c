@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Sinks that neither the virtual board nor the simulated boards have, as plain files. */
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "daemon/hw/sink.h"
 #include "tests/hw/sim/sim.h"
 #include "tests/unit.h"

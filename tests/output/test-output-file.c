@@ -2,9 +2,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "common/directory.h"
-#include "common/file.h"
-#include "common/text.h"
+#include "common/util/directory.h"
+#include "common/util/file.h"
+#include "common/util/text.h"
 #include "decoder/output/output-file.h"
 #include "tests/unit.h"
 

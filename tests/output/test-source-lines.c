@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "decoder/output/source-lines.h"
-#include "decoder/output/spans.h"
+#include "decoder/debuginfo/source-lines.h"
+#include "decoder/debuginfo/spans.h"
 #include "tests/unit.h"
 
 #define SPACE 256

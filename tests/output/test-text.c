@@ -3,9 +3,9 @@
 #include <json.h>
 
 #include "decoder/output/escape.h"
-#include "decoder/output/text/block-texts.h"
-#include "decoder/output/text/disassembler.h"
-#include "decoder/output/text/fields.h"
+#include "decoder/output/listing/block-texts.h"
+#include "decoder/output/listing/disassembler.h"
+#include "decoder/output/listing/fields.h"
 #include "tests/unit.h"
 
 static void assert_holds(struct writer *writer, const char *expected)

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "decoder/api/packet-fields.h"
+#include "decoder/engine/packet-fields.h"
 
 size_t bytes_from_hex(const char *hex, uint8_t *bytes)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* From ETMv3 and PTM bytes to records, through the stream API. */
-#include "tests/flow/story.h"
+#include "tests/flow/scenario.h"
 #include "tests/protocol/script.h"
 
 enum { CODE_START = 0x1000 };
@@ -39,7 +39,7 @@ static void assert_flow(struct cst_unit unit, const char *hex, const char *expec
 	struct memory memory = { CODE_START, bytes, bytes_from_hex(code, bytes) };
 	struct cst_stream *stream = stream_of(&unit, &memory);
 
-	assert_story(stream, hex, expected);
+	assert_scenario(stream, hex, expected);
 	cst_stream_free(stream);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The packets of ETMv3 and PTM. A row that expects NULL only sets the scene. */
+/* The packets of ETMv3 and PTM. A row that expects NULL only sets the thread context. */
 #include "tests/protocol/script.h"
 
 /* Both at 0x80001000, in Arm code. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The packets of STM and ITM. A row that expects NULL only sets the scene. */
+/* The packets of STM and ITM. A row that expects NULL only sets the thread context. */
 #include "tests/protocol/script.h"
 
 /* STM sends the low nibble of a byte first, and the high nibble of a value. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "daemon/hw/moment.h"
+#include "daemon/hw/clock.h"
 #include "daemon/service/config.h"
 #include "tests/common/scratch.h"
 

@@ -72,7 +72,7 @@ static void a_fault_is_placed_only_as_far_as_the_trace_tells(UNUSED void **state
 {
 	static const struct {
 		enum trigger_kind kind;
-		int cpu, moment;
+		int cpu, time_ns;
 		bool has_wrapped, has_subject, has_clock;
 		enum fault_place place;
 	} cases[] = {
@@ -92,7 +92,7 @@ static void a_fault_is_placed_only_as_far_as_the_trace_tells(UNUSED void **state
 	CPU_SET(0, &plan.cpus);
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		const struct incident incident = { .trigger = { .kind = cases[i].kind,
-								.moment = cases[i].moment,
+								.time_ns = cases[i].time_ns,
 								.crash.cpu = cases[i].cpu } };
 		const struct session_summary summary = { .has_wrapped = cases[i].has_wrapped,
 							 .has_subject = cases[i].has_subject,

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/input/execs/execs.h"
 
-#include "decoder/image/sorted.h"
-#include "decoder/input/execs/story.h"
+#include "common/util/sorted.h"
+#include "decoder/input/execs/exec-match.h"
 
 /* Execs are looked at once for each fragment that they fall in. Past this, clashes stay gaps. */
 enum { MAX_CHECKS = 1 << 22 };
@@ -70,54 +70,56 @@ static int rule_out(const struct cst_capture *capture, struct exec *exec, struct
 
 static int compare_places(const void *left, const void *right)
 {
-	const struct arrival *a = left, *b = right;
+	const struct user_entry *a = left, *b = right;
 
 	return COMPARE(a->tid, b->tid) ?: COMPARE(a->source, b->source) ?: COMPARE(a->start, b->start);
 }
 
 static int compare_times(const void *left, const void *right)
 {
-	const struct arrival *a = left, *b = right;
+	const struct user_entry *a = left, *b = right;
 
 	return COMPARE(a->timestamp, b->timestamp) ?: compare_places(a, b);
 }
 
 /* A thread that ran on several CPUs can be followed only by its timestamps. */
-static bool order_arrivals(struct arrival *arrivals, size_t count)
+static bool order_user_entries(struct user_entry *user_entries, size_t count)
 {
-	if (arrivals[0].source == arrivals[count - 1].source)
+	if (user_entries[0].source == user_entries[count - 1].source)
 		return true;
 	for (size_t i = 0; i < count; i++)
-		if (!arrivals[i].timestamp)
+		if (!user_entries[i].timestamp)
 			return false;
-	qsort(arrivals, count, sizeof(*arrivals), compare_times);
+	qsort(user_entries, count, sizeof(*user_entries), compare_times);
 	return true;
 }
 
 static int mark_fragment(struct cst_capture *capture, const struct fragment *fragment,
 			 const struct hash_map *last_execs, struct cst_error **error)
 {
-	struct arrivals arrivals = { .lacks_start = fragment->wrapped,
-				     .has_holes = capture->filters.count || capture->sampled };
+	struct user_entries user_entries = { .lacks_start = fragment->wrapped,
+					     .has_holes =
+						     capture->filters.count || capture->sampled };
 	int result = 0;
 
 	array_for_each(source, &capture->buffers.items[fragment->buffer].sources)
 		result = result
-				 ?: arrivals_read(&arrivals, capture, fragment, *source, last_execs,
-						  error);
-	array_sort(&arrivals.list, compare_places);
-	for (size_t at = 0; !result && !arrivals.is_unusable && at < arrivals.list.count;) {
-		struct arrival *first = &arrivals.list.items[at];
-		size_t count = COUNT_WHILE(i, arrivals.list.count - at, first[i].tid == first->tid);
-		struct story story = { capture, fragment, &arrivals, first, count };
+				 ?: user_entries_read(&user_entries, capture, fragment, *source,
+						      last_execs, error);
+	array_sort(&user_entries.list, compare_places);
+	for (size_t at = 0; !result && !user_entries.is_unusable && at < user_entries.list.count;) {
+		struct user_entry *first = &user_entries.list.items[at];
+		size_t count = PARTITION_POINT(i, user_entries.list.count - at,
+					       first[i].tid == first->tid);
+		struct exec_match match = { capture, fragment, &user_entries, first, count };
 		const struct exec *last =
 			hash_map_find(last_execs, (uint32_t)first->tid, 0)->pointer;
 
-		if (order_arrivals(first, count) && !story_mark(&story, last))
+		if (order_user_entries(first, count) && !exec_match_mark(&match, last))
 			result = error_no_memory(error);
 		at += count;
 	}
-	array_free(&arrivals.list);
+	array_free(&user_entries.list);
 	return result;
 }
 
@@ -126,9 +128,10 @@ static int find_clashes(const struct cst_capture *capture, const exec_list *exec
 			struct window window, struct hash_map *last_execs, size_t *checks,
 			struct cst_error **error)
 {
-	size_t at = COUNT_WHILE(i, execs->count, execs->items[i].event->moment <= window.begin);
+	size_t at =
+		PARTITION_POINT(i, execs->count, execs->items[i].event->time_ns <= window.begin);
 
-	for (; at < execs->count && execs->items[at].event->moment < window.end; at++, ++*checks) {
+	for (; at < execs->count && execs->items[at].event->time_ns < window.end; at++, ++*checks) {
 		struct exec *exec = &execs->items[at];
 		uint32_t pid = exec->event->pid;
 		int clash = hash_map_find(last_execs, pid, 0)

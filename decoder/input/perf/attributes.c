@@ -86,7 +86,7 @@ void perf_split_trailer(struct perf_reader *reader, struct perf_record *record)
 		record->trailer.tid = (int32_t)span_u32(bytes, 4);
 	}
 	if (fields & FIELD_TIME && !reader->lacks_times)
-		record->trailer.moment = span_u64(bytes, size_of(fields & FIELD_TID));
+		record->trailer.time_ns = span_u64(bytes, size_of(fields & FIELD_TID));
 	if (fields & FIELD_CPU)
 		record->trailer.cpu = (int32_t)span_u32(
 			bytes, size_of(fields & ~(uint64_t)(FIELD_CPU | FIELD_IDENTIFIER)));

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "common/bytes.h"
+#include "common/util/bytes.h"
 
 enum perf_record_type {
 	RECORD_MMAP = 1,
@@ -109,7 +109,7 @@ static inline uint64_t span_u64(struct span span, uint64_t offset)
 
 /* What the kernel appends to each of its records. An ID that is absent is -1. */
 struct trailer {
-	uint64_t moment;
+	uint64_t time_ns;
 	int32_t pid, tid, cpu;
 };
 

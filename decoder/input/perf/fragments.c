@@ -2,8 +2,8 @@
 /* Cuts each ring's bytes into fragments where its AUX records say, and marks what was lost. */
 #include <inttypes.h>
 
+#include "common/util/sorted.h"
 #include "decoder/frame/deframer.h"
-#include "decoder/image/sorted.h"
 #include "decoder/input/perf/reader.h"
 
 struct cutter {
@@ -15,7 +15,7 @@ struct cutter {
 };
 
 /* Part of a ring's stream, and what is known of all the fragments that it gives. */
-struct stretch {
+struct ring_stretch {
 	struct ring *ring;
 	uint64_t start, end;
 	struct fragment fragment;
@@ -39,7 +39,7 @@ static const struct payload *seek(struct ring *ring, uint64_t position, uint64_t
 }
 
 /* Adds a fragment of the bytes from the ring's position on, as far as they are unbroken. */
-static int add_unbroken(struct cst_capture *capture, const struct stretch *stretch,
+static int add_unbroken(struct cst_capture *capture, const struct ring_stretch *stretch,
 			struct cst_error **error)
 {
 	struct ring *ring = stretch->ring;
@@ -74,7 +74,7 @@ static int mark_truncated(struct cst_capture *capture, const struct fragment *mo
 }
 
 /* Moves on to @position over bytes that the file lacks. Snapshots leave bytes out by design. */
-static int pass_missing(struct perf_reader *reader, const struct stretch *stretch,
+static int pass_missing(struct perf_reader *reader, const struct ring_stretch *stretch,
 			uint64_t position, struct cst_error **error)
 {
 	struct ring *ring = stretch->ring;
@@ -88,7 +88,7 @@ static int pass_missing(struct perf_reader *reader, const struct stretch *stretc
 	return reader->is_snapshot ? 0 : mark_truncated(reader->capture, &stretch->fragment, error);
 }
 
-static int add_stretch(struct perf_reader *reader, const struct stretch *stretch,
+static int add_stretch(struct perf_reader *reader, const struct ring_stretch *stretch,
 		       struct cst_error **error)
 {
 	struct ring *ring = stretch->ring;
@@ -123,8 +123,8 @@ static int32_t thread_of(const struct perf_reader *reader, const struct ring *ri
 static struct window widen_to_rounds(const struct perf_reader *reader, struct window window)
 {
 	const uint64_t *rounds = reader->rounds.items;
-	size_t before = COUNT_WHILE(i, reader->rounds.count, rounds[i] < window.begin);
-	size_t after = COUNT_WHILE(i, reader->rounds.count, rounds[i] < window.end) + 1;
+	size_t before = PARTITION_POINT(i, reader->rounds.count, rounds[i] < window.begin);
+	size_t after = PARTITION_POINT(i, reader->rounds.count, rounds[i] < window.end) + 1;
 
 	return (struct window){ before < 2 ? 0 : rounds[before - 2],
 				after < reader->rounds.count ? rounds[after] + 1 : UINT64_MAX };
@@ -136,7 +136,7 @@ static int describe(struct cutter *cutter, struct ring *ring, const struct slice
 {
 	struct perf_reader *reader = cutter->reader;
 	int buffer = perf_buffer_of(reader, slice->cpu, ring->is_raw, error);
-	struct window window = { ring->moment, slice->moment };
+	struct window window = { ring->time_ns, slice->time_ns };
 
 	if (buffer < 0)
 		return -1;
@@ -146,7 +146,7 @@ static int describe(struct cutter *cutter, struct ring *ring, const struct slice
 		if (!drained)
 			return error_no_memory(error);
 		window.begin = MAX(window.begin, drained->number);
-		drained->number = slice->moment;
+		drained->number = slice->time_ns;
 	}
 	if (cutter->trace_begin < window.end)
 		window.begin = MAX(window.begin, cutter->trace_begin);
@@ -163,9 +163,9 @@ static int add_unclaimed(struct cutter *cutter, struct ring *ring, const struct 
 			 struct cst_error **error)
 {
 	enum { PADDED_TO = 8 };
-	struct slice unclaimed = { .moment = next->moment, .tid = TID_UNKNOWN, .cpu = ring->cpu };
+	struct slice unclaimed = { .time_ns = next->time_ns, .tid = TID_UNKNOWN, .cpu = ring->cpu };
 	struct cst_capture *capture = cutter->reader->capture;
-	struct stretch stretch = { .ring = ring, .end = next->position };
+	struct ring_stretch stretch = { .ring = ring, .end = next->position };
 	const struct payload *payload;
 
 	while ((payload = seek(ring, ring->position, stretch.end))) {
@@ -190,7 +190,9 @@ static int add_slice(struct cutter *cutter, const struct slice *slice, struct cs
 {
 	struct perf_reader *reader = cutter->reader;
 	struct ring *ring = perf_ring_of(reader, slice->cpu, slice->tid, error);
-	struct stretch stretch = { ring, slice->position, slice->position + slice->size, { 0 } };
+	struct ring_stretch stretch = {
+		ring, slice->position, slice->position + slice->size, { 0 }
+	};
 	bool is_cut = ring && slice->size && !ring->is_disordered;
 	bool is_lossy = slice->flags & (AUX_TRUNCATED | AUX_PARTIAL | AUX_COLLISION);
 
@@ -202,7 +204,7 @@ static int add_slice(struct cutter *cutter, const struct slice *slice, struct cs
 	    (is_cut && add_stretch(reader, &stretch, error) < 0))
 		return -1;
 	if (is_cut)
-		ring->moment = slice->moment;
+		ring->time_ns = slice->time_ns;
 	return is_lossy ? mark_truncated(reader->capture, &stretch.fragment, error) : 0;
 }
 

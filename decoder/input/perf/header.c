@@ -2,7 +2,7 @@
 /* The layout of the file: its header, attributes, records and feature sections. */
 #include <inttypes.h>
 
-#include "common/file.h"
+#include "common/util/file.h"
 #include "decoder/input/perf/perf.h"
 #include "decoder/input/perf/reader.h"
 

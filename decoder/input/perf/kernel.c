@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The kernel's code: the copy that `perf record --kcore` made, or vmlinux and the modules. */
 #include "decoder/image/kernel.h"
-#include "common/text.h"
+#include "common/util/text.h"
 #include "decoder/input/perf/reader.h"
 
 static int compare_maps(const void *left, const void *right)
@@ -41,7 +41,7 @@ static int map_module(struct perf_reader *reader, struct history_event map,
 	if (image < 0)
 		return -1;
 	map.image = image;
-	map.moment = map.offset = 0;
+	map.time_ns = map.offset = 0;
 	return array_append(&reader->capture->history, map) ? 0 : error_no_memory(error);
 }
 

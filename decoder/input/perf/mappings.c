@@ -92,7 +92,7 @@ int perf_take_mapping(struct perf_reader *reader, const struct perf_record *reco
 {
 	struct span body = record->body;
 	struct span path = span_text(span_from(body, record->type == RECORD_MMAP ? 32 : 64));
-	struct history_event map = { .moment = record->trailer.moment,
+	struct history_event map = { .time_ns = record->trailer.time_ns,
 				     .kind = HISTORY_MAP,
 				     .pid = (int32_t)span_u32(body, 0),
 				     .tid = (int32_t)span_u32(body, 4),

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "decoder/input/perf/unpack.h"
 
 static void reader_free(struct perf_reader *reader)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "common/hash-map.h"
+#include "common/util/hash-map.h"
 #include "decoder/image/build-id.h"
 #include "decoder/input/capture.h"
 #include "decoder/input/perf/format.h"
@@ -59,13 +59,13 @@ struct ring {
 
 	/* How far its trace has been made into fragments. */
 	size_t next_payload;
-	uint64_t position, moment;
+	uint64_t position, time_ns;
 	bool lost_older_trace;
 };
 
 /* One run of the hardware, from an AUX record; or, with no size, a loss. */
 struct slice {
-	uint64_t position, size, moment;
+	uint64_t position, size, time_ns;
 	uint32_t order;
 	int32_t tid, cpu;
 	uint32_t flags; /* enum perf_aux_flag */

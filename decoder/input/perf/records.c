@@ -2,13 +2,13 @@
 /* Walks through records, plain or compressed, and hands each to the file that knows it. */
 #include <inttypes.h>
 
-#include "common/file.h"
+#include "common/util/file.h"
 #include "decoder/input/perf/unpack.h"
 
 /* Any record that we read fits in the window. Reading far ahead would only read trace. */
 enum { WINDOW_SIZE = 1 << 16, READ_AHEAD = 1 << 14 };
 
-struct walk {
+struct record_walk {
 	struct perf_reader *reader;
 	uint64_t offset, end;
 	struct span ahead; /* the bytes from @offset on, as far as they have been read */
@@ -104,7 +104,7 @@ static int take_unpacked(struct perf_reader *reader, struct span *bytes, struct 
 }
 
 /* The trace lies outside the compressed records, so it can still be read. */
-static int give_up_unpacking(struct walk *walk, const char *why)
+static int give_up_unpacking(struct record_walk *walk, const char *why)
 {
 	capture_warn(walk->reader->capture,
 		     "%s: %s at offset %" PRIu64 ", so the mappings after that are lost",
@@ -113,7 +113,7 @@ static int give_up_unpacking(struct walk *walk, const char *why)
 	return 0;
 }
 
-static int take_compressed(struct walk *walk, const struct perf_record *record,
+static int take_compressed(struct record_walk *walk, const struct perf_record *record,
 			   struct cst_error **error)
 {
 	struct span input = record->body, unused;
@@ -140,7 +140,7 @@ static int take_compressed(struct walk *walk, const struct perf_record *record,
 }
 
 /* Reads at least @size bytes ahead, or as many as the section and the window have. */
-static int look_ahead(struct walk *walk, size_t size, struct cst_error **error)
+static int look_ahead(struct record_walk *walk, size_t size, struct cst_error **error)
 {
 	if (walk->ahead.size >= size)
 		return 0;
@@ -150,13 +150,13 @@ static int look_ahead(struct walk *walk, size_t size, struct cst_error **error)
 			    walk->offset, error);
 }
 
-static void advance(struct walk *walk, uint64_t size)
+static void advance(struct record_walk *walk, uint64_t size)
 {
 	walk->offset += size;
 	walk->ahead = span_from(walk->ahead, size);
 }
 
-static int stop_short(struct walk *walk, const char *what)
+static int stop_short(struct record_walk *walk, const char *what)
 {
 	if (!walk->reader->ends_early)
 		capture_warn(walk->reader->capture,
@@ -168,7 +168,7 @@ static int stop_short(struct walk *walk, const char *what)
 }
 
 /* Two kinds of record are followed by data that their header's size leaves out. */
-static int step_over_data(struct walk *walk, const struct perf_record *record, uint32_t size,
+static int step_over_data(struct record_walk *walk, const struct perf_record *record, uint32_t size,
 			  struct cst_error **error)
 {
 	uint64_t room = walk->end - walk->offset - size;
@@ -186,7 +186,7 @@ static int step_over_data(struct walk *walk, const struct perf_record *record, u
 	return 0;
 }
 
-static int step(struct walk *walk, struct cst_error **error)
+static int step(struct record_walk *walk, struct cst_error **error)
 {
 	struct perf_record record;
 	uint32_t size;
@@ -216,7 +216,7 @@ int perf_read_records(struct perf_reader *reader, uint64_t offset, uint64_t end,
 		      struct cst_error **error)
 {
 	cleanup_free uint8_t *window = malloc(WINDOW_SIZE);
-	struct walk walk = { reader, offset, end, { window, 0 }, window, false };
+	struct record_walk walk = { reader, offset, end, { window, 0 }, window, false };
 
 	if (!window)
 		return error_no_memory(error);

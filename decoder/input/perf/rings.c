@@ -56,7 +56,7 @@ int perf_take_payload(struct perf_reader *reader, struct span header, struct ext
 int perf_take_slice(struct perf_reader *reader, const struct perf_record *record,
 		    struct cst_error **error)
 {
-	struct slice slice = { .moment = record->trailer.moment,
+	struct slice slice = { .time_ns = record->trailer.time_ns,
 			       .order = reader->slices.count,
 			       .tid = record->trailer.tid,
 			       .cpu = MAX(record->trailer.cpu, -1),
@@ -104,7 +104,7 @@ static int compare_slices(const void *left, const void *right)
 {
 	const struct slice *a = left, *b = right;
 
-	return COMPARE(a->moment, b->moment) ?: COMPARE(a->order, b->order);
+	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->order, b->order);
 }
 
 static int settle_slices(struct perf_reader *reader, struct cst_error **error)

@@ -19,8 +19,8 @@ static void read_name(struct perf_reader *reader, const struct perf_record *reco
 	if (!(record->misc & MISC_COMM_EXEC))
 		return;
 	event->kind = HISTORY_EXEC;
-	if (event->moment < reader->first_exec) {
-		reader->first_exec = event->moment;
+	if (event->time_ns < reader->first_exec) {
+		reader->first_exec = event->time_ns;
 		reader->first_exec_pid = event->pid;
 	}
 }
@@ -32,7 +32,7 @@ static void read_fork_or_exit(const struct perf_record *record, struct history_e
 	if (record->type == RECORD_EXIT)
 		event->kind = HISTORY_EXIT;
 	/* A process that was there before the recording has long left its parent's mappings. */
-	else if (event->moment && !(record->misc & MISC_FORK_SYNTHESIZED))
+	else if (event->time_ns && !(record->misc & MISC_FORK_SYNTHESIZED))
 		event->kind = HISTORY_FORK;
 }
 
@@ -42,7 +42,7 @@ static void note_start(struct perf_reader *reader, const struct history_event *e
 		reader->only_tid = event->tid;
 	if (reader->only_tid != event->tid)
 		reader->only_tid = TID_UNKNOWN;
-	reader->first_start = MIN(reader->first_start, event->moment);
+	reader->first_start = MIN(reader->first_start, event->time_ns);
 }
 
 /* An event with no name says only which process a thread is in. Most repeat what is known. */
@@ -63,7 +63,7 @@ static int add_if_news(struct perf_reader *reader, const struct history_event *e
 int perf_take_thread_record(struct perf_reader *reader, const struct perf_record *record,
 			    struct cst_error **error)
 {
-	struct history_event event = { .moment = record->trailer.moment,
+	struct history_event event = { .time_ns = record->trailer.time_ns,
 				       .kind = HISTORY_NAME,
 				       .pid = (int32_t)span_u32(record->body, 0),
 				       .tid = (int32_t)span_u32(record->body, 4) };

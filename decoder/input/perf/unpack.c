@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/input/perf/unpack.h"
 
-#include "common/file.h"
+#include "common/util/file.h"
 
 #ifdef HAVE_ANALYSIS
 #include <zstd.h>

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "decoder/input/raw/framing.h"
 #include "decoder/input/raw/other-units.h"
 

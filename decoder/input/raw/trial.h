@@ -2,7 +2,7 @@
 /* Reads a sample of a buffer in one framing, and reports how much sense that makes. */
 #pragma once
 
-#include "common/error.h"
+#include "common/util/error.h"
 #include "decoder/frame/deframer.h"
 
 enum { FIRST_TRACE_ID = 1, LAST_TRACE_ID = 0x6f };

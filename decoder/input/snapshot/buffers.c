@@ -2,7 +2,7 @@
 /* The trace metadata file: buffers, and which source belongs to which core and buffer. */
 #include <fcntl.h>
 
-#include "common/file.h"
+#include "common/util/file.h"
 #include "decoder/input/raw/trial.h"
 #include "decoder/input/snapshot/reader.h"
 
@@ -132,7 +132,7 @@ static int read_buffer_list(struct snapshot_reader *reader, const struct ini_fil
 }
 
 /* @name can be "@" and a location. Snapshots that were cut down name devices that are gone. */
-static struct device *find_device(struct snapshot_reader *reader, const char *name)
+static struct snapshot_device *find_device(struct snapshot_reader *reader, const char *name)
 {
 	int index = name[0] == '@' ? reader_find_name(reader, NAME_LOCATION, name + 1)
 				   : reader_find_name(reader, NAME_DEVICE, name);
@@ -140,8 +140,8 @@ static struct device *find_device(struct snapshot_reader *reader, const char *na
 	return index < 0 ? NULL : &reader->devices.items[index];
 }
 
-static void tie_to_core(struct snapshot_reader *reader, struct device *source,
-			const struct device *core)
+static void tie_to_core(struct snapshot_reader *reader, struct snapshot_device *source,
+			const struct snapshot_device *core)
 {
 	struct cst_source *public = &reader->capture->sources.items[source->source].public;
 
@@ -153,8 +153,8 @@ static void tie_to_core(struct snapshot_reader *reader, struct device *source,
 static void read_core_sources(struct snapshot_reader *reader, const struct ini_file *file)
 {
 	ini_for_each(entry, file, "core_trace_sources") {
-		const struct device *core = find_device(reader, entry->key);
-		struct device *source = find_device(reader, entry->value);
+		const struct snapshot_device *core = find_device(reader, entry->key);
+		struct snapshot_device *source = find_device(reader, entry->value);
 
 		if (core && core->is_core && source && source->source >= 0)
 			tie_to_core(reader, source, core);
@@ -191,7 +191,7 @@ static int read_source_buffers(struct snapshot_reader *reader, const struct ini_
 			       struct ini_entry *entry, struct cst_error **error)
 {
 	char *stream = strcasestr(entry->key, "(stream"), *key = entry->key, *list = entry->value;
-	const struct device *source;
+	const struct snapshot_device *source;
 	char *name;
 
 	if (stream)

@@ -2,7 +2,7 @@
 /* Device files: cores, and trace sources with their registers. */
 #include <ctype.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "decoder/input/snapshot/reader.h"
 
 enum { MAX_DEVICES = 3 * MAX_SOURCES };
@@ -96,7 +96,7 @@ static int read_registers(const struct ini_file *file, const struct source_type 
 }
 
 static int read_source(struct snapshot_reader *reader, const struct ini_file *file,
-		       const struct ini_section *section, struct device *device,
+		       const struct ini_section *section, struct snapshot_device *device,
 		       struct cst_error **error)
 {
 	const struct ini_entry *name = ini_require(file, section, "type", error);
@@ -130,7 +130,7 @@ static int add_device(struct snapshot_reader *reader, const struct ini_file *fil
 	const struct ini_entry *name = ini_require(file, section, "name", error);
 	const struct ini_entry *location = ini_find(section, "location");
 	uint32_t index = reader->devices.count;
-	struct device *device;
+	struct snapshot_device *device;
 	int taken;
 
 	if (!name)
@@ -144,7 +144,7 @@ static int add_device(struct snapshot_reader *reader, const struct ini_file *fil
 	device = array_push(&reader->devices);
 	if (!device)
 		return error_no_memory(error);
-	*device = (struct device){ .name = strdup(name->value), .source = -1, .core = -1 };
+	*device = (struct snapshot_device){ .name = strdup(name->value), .source = -1, .core = -1 };
 	return device->name ? 0 : error_no_memory(error);
 }
 
@@ -154,7 +154,7 @@ static int read_device(struct snapshot_reader *reader, const struct ini_file *fi
 	const struct ini_section *section = ini_find_section(file, "device");
 	const struct ini_entry *class = ini_find(section, "class");
 	const struct ini_entry *type = ini_find(section, "type");
-	struct device *device;
+	struct snapshot_device *device;
 
 	if (!section)
 		return ini_error(error, file, 1, "there is no [device] section");

@@ -2,8 +2,8 @@
 /* The memory dumps of a plain snapshot. */
 #include <inttypes.h>
 
-#include "common/memory-space.h"
-#include "common/text.h"
+#include "common/format/memory-space.h"
+#include "common/util/text.h"
 #include "decoder/input/snapshot/reader.h"
 
 enum { MAX_DUMPS = 1 << 18, MAX_OVERLAPS = 1 << 26 };

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Cuts a snapshot's trace files into fragments. */
-#include "common/text.h"
+#include "common/util/text.h"
 #include "decoder/input/raw/framing.h"
 #include "decoder/input/snapshot/reader.h"
 #include "decoder/input/stream.h"

@@ -6,8 +6,8 @@
 #include <ini.h>
 #include <pthread.h>
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/util/file.h"
+#include "common/util/text.h"
 
 enum {
 	MAX_FILE_SIZE = 8 << 20,
@@ -18,7 +18,7 @@ enum {
 	HIDDEN_COLON = '\1',
 };
 
-struct reading {
+struct ini_reader {
 	struct ini_file *file;
 	const char *rest;
 	unsigned int line;
@@ -43,7 +43,7 @@ static void replace_bytes(char *text, size_t size, char from, char to)
 /* Gives inih a line without its indent, which it would take for a continuation. */
 static char *next_line(char *line, int room, void *context)
 {
-	struct reading *reading = context;
+	struct ini_reader *reading = context;
 	const char *start = reading->rest + strspn(reading->rest, " \t\f\v");
 	size_t length = strcspn(start, "\r\n");
 	const char *end = start + length;
@@ -99,7 +99,7 @@ static char *copy_trimmed(const char *text)
 	return copy ? memmove(copy, trimmed, strlen(trimmed) + 1) : NULL;
 }
 
-static int start_section(struct reading *reading, const char *name)
+static int start_section(struct ini_reader *reading, const char *name)
 {
 	struct ini_file *file = reading->file;
 	struct ini_section *section;
@@ -117,7 +117,7 @@ static int start_section(struct reading *reading, const char *name)
 	return section->name ? 0 : error_no_memory(&reading->failure);
 }
 
-static int add_entry(struct reading *reading, const char *key, const char *value)
+static int add_entry(struct ini_reader *reading, const char *key, const char *value)
 {
 	struct ini_file *file = reading->file;
 	struct ini_entry *entry =
@@ -134,7 +134,7 @@ static int add_entry(struct reading *reading, const char *key, const char *value
 
 static int handle_entry(void *context, const char *section, const char *key, const char *value)
 {
-	struct reading *reading = context;
+	struct ini_reader *reading = context;
 
 	if ((reading->section_line || reading->file->sections.count == 0) &&
 	    start_section(reading, section) < 0)
@@ -161,7 +161,7 @@ int ini_file_read(struct ini_file *file, const char *path, struct cst_error **er
 {
 	static pthread_once_t configured = PTHREAD_ONCE_INIT;
 	cleanup_free char *text = file_read_text(AT_FDCWD, path, MAX_FILE_SIZE, &file->size, error);
-	struct reading reading = { .file = file, .rest = text };
+	struct ini_reader reading = { .file = file, .rest = text };
 	int bad_line;
 
 	file->path = strdup(path);

@@ -4,8 +4,8 @@
 
 #include <stdint.h>
 
-#include "common/array.h"
-#include "common/error.h"
+#include "common/util/array.h"
+#include "common/util/error.h"
 
 struct ini_entry {
 	char *key;

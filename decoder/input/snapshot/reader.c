@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 
 enum { MAX_INI_BYTES = 64 << 20 };
 

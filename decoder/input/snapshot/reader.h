@@ -2,14 +2,14 @@
 /* What the parts of the snapshot reader share. */
 #pragma once
 
-#include "common/hash-map.h"
+#include "common/util/hash-map.h"
 #include "decoder/input/capture.h"
 #include "decoder/input/snapshot/ini-file.h"
 
 /* Devices and buffers are found by name: exactly, or failing that in another case. */
 enum name_kind { NAME_DEVICE, NAME_LOCATION, NAME_BUFFER };
 
-struct device {
+struct snapshot_device {
 	char *name;
 	bool is_core;
 	enum cst_profile profile; /* of a core */
@@ -42,7 +42,7 @@ struct snapshot_reader {
 	bool has_manifest;
 	struct manifest manifest; /* empty for a plain snapshot */
 	size_t ini_bytes;
-	ARRAY(struct device) devices;
+	ARRAY(struct snapshot_device) devices;
 	ARRAY(struct dump) dumps;
 	ARRAY(struct buffer_files) buffers; /* beside the capture's */
 	struct hash_map names;

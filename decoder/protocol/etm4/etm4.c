@@ -2,7 +2,7 @@
 /* The unit's registers, synchronisation, and the bulk parser. */
 #include "decoder/protocol/etm4/etm4.h"
 
-#include "common/bytes.h"
+#include "common/util/bytes.h"
 #include "decoder/isa/isa.h"
 #include "decoder/protocol/etm4/fields.h"
 

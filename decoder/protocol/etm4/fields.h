@@ -2,7 +2,7 @@
 /* Atoms and addresses, which the packet-by-packet parser and the bulk one read alike. */
 #pragma once
 
-#include "common/macros.h"
+#include "common/util/macros.h"
 #include "decoder/protocol/etm4/etm4.h"
 
 enum { ETM4_FIRST_ATOM_HEADER = 0xc0, ETM4_MOST_PACKET_ATOMS = 24 };

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Every packet of a synchronised stream. */
-#include "common/bytes.h"
+#include "common/util/bytes.h"
 #include "decoder/protocol/etm4/fields.h"
 
 enum { ETE_TRANSACTION_FAILURE = 0x18 };
 
 /* A packet is read from a padded copy, and takes effect only if the input held all of it. */
-struct reading {
+struct packet_cursor {
 	struct etm4 *etm;
 	element_list *elements;
 	struct packet *packet;
@@ -17,7 +17,7 @@ struct reading {
 };
 
 /* Seven bits a byte, the low ones first, for as long as bit 7 is set. */
-static uint32_t read_count(struct reading *in, unsigned int most_bytes)
+static uint32_t read_count(struct packet_cursor *in, unsigned int most_bytes)
 {
 	uint32_t value = 0;
 
@@ -29,7 +29,7 @@ static uint32_t read_count(struct reading *in, unsigned int most_bytes)
 	return value;
 }
 
-static uint32_t read_bytes(struct reading *in, unsigned int size)
+static uint32_t read_bytes(struct packet_cursor *in, unsigned int size)
 {
 	uint32_t value = load_le32(in->at) & ((1ULL << 8 * size) - 1);
 
@@ -37,7 +37,7 @@ static uint32_t read_bytes(struct reading *in, unsigned int size)
 	return value;
 }
 
-static uint64_t read_address(struct reading *in, unsigned int form)
+static uint64_t read_address(struct packet_cursor *in, unsigned int form)
 {
 	uint64_t payload = load_le64(in->at);
 	const struct etm4_address_layout *layout = etm4_layout_of(form, payload);
@@ -46,7 +46,7 @@ static uint64_t read_address(struct reading *in, unsigned int form)
 	return etm4_take_address(in->etm->history, layout, payload);
 }
 
-static struct element *add_p0(struct reading *in, enum element_kind kind)
+static struct element *add_p0(struct packet_cursor *in, enum element_kind kind)
 {
 	struct element *element = element_add(in->elements, kind);
 
@@ -54,7 +54,7 @@ static struct element *add_p0(struct reading *in, enum element_kind kind)
 	return element;
 }
 
-static void add_atoms(struct reading *in, struct etm4_atoms atoms)
+static void add_atoms(struct packet_cursor *in, struct etm4_atoms atoms)
 {
 	struct element *flow;
 
@@ -65,7 +65,7 @@ static void add_atoms(struct reading *in, struct etm4_atoms atoms)
 	flow->count = atoms.count;
 }
 
-static struct element *add_exception(struct reading *in)
+static struct element *add_exception(struct packet_cursor *in)
 {
 	struct etm4 *etm = in->etm;
 	struct element *exception = add_p0(in, ELEMENT_EXCEPTION);
@@ -82,7 +82,7 @@ static struct element *add_exception(struct reading *in)
 	return exception;
 }
 
-static void add_address(struct reading *in, uint64_t address)
+static void add_address(struct packet_cursor *in, uint64_t address)
 {
 	bool ends_exception = in->etm->phase == ETM4_AWAITING_EXCEPTION_ADDRESS;
 
@@ -91,21 +91,21 @@ static void add_address(struct reading *in, uint64_t address)
 			 address);
 }
 
-static void parse_nothing(UNUSED struct reading *in)
+static void parse_nothing(UNUSED struct packet_cursor *in)
 {
 }
 
-static void parse_atoms(struct reading *in)
+static void parse_atoms(struct packet_cursor *in)
 {
 	add_atoms(in, etm4_atoms[in->header - ETM4_FIRST_ATOM_HEADER]);
 }
 
-static void parse_address(struct reading *in)
+static void parse_address(struct packet_cursor *in)
 {
 	add_address(in, read_address(in, in->header & 0xf));
 }
 
-static void parse_context(struct reading *in)
+static void parse_context(struct packet_cursor *in)
 {
 	struct cst_core_state *core = &element_add(in->elements, ELEMENT_CONTEXT)->core;
 	uint8_t info = *in->at++;
@@ -121,7 +121,7 @@ static void parse_context(struct reading *in)
 		core->context_id = read_bytes(in, in->etm->context_id_size);
 }
 
-static void parse_address_and_context(struct reading *in)
+static void parse_address_and_context(struct packet_cursor *in)
 {
 	uint64_t address = read_address(in, in->form);
 
@@ -129,12 +129,12 @@ static void parse_address_and_context(struct reading *in)
 	add_address(in, address);
 }
 
-static void parse_source_address(struct reading *in)
+static void parse_source_address(struct packet_cursor *in)
 {
 	etm4_set_address(add_p0(in, ELEMENT_SOURCE_ADDRESS), read_address(in, in->form));
 }
 
-static void parse_q(struct reading *in)
+static void parse_q(struct packet_cursor *in)
 {
 	struct element *q = add_p0(in, ELEMENT_Q);
 	unsigned int form = in->header & 0xf;
@@ -147,7 +147,7 @@ static void parse_q(struct reading *in)
 	}
 }
 
-static void parse_exception(struct reading *in)
+static void parse_exception(struct packet_cursor *in)
 {
 	uint8_t info = *in->at++;
 
@@ -166,13 +166,13 @@ static void parse_exception(struct reading *in)
 }
 
 /* After an exception, this stands for an unknown address. */
-static void parse_ignore(struct reading *in)
+static void parse_ignore(struct packet_cursor *in)
 {
 	if (in->etm->phase == ETM4_AWAITING_EXCEPTION_ADDRESS)
 		add_exception(in);
 }
 
-static void parse_exception_return(struct reading *in)
+static void parse_exception_return(struct packet_cursor *in)
 {
 	struct element *element = element_add(in->elements, ELEMENT_EXCEPTION_RETURN);
 
@@ -180,12 +180,12 @@ static void parse_exception_return(struct reading *in)
 		element->flags = ELEMENT_IS_P0;
 }
 
-static void parse_function_return(struct reading *in)
+static void parse_function_return(struct packet_cursor *in)
 {
 	add_p0(in, ELEMENT_PLACEHOLDER);
 }
 
-static void parse_extension(struct reading *in)
+static void parse_extension(struct packet_cursor *in)
 {
 	switch (*in->at++) {
 	case 0x03:
@@ -201,7 +201,7 @@ static void parse_extension(struct reading *in)
 	}
 }
 
-static void parse_trace_info(struct reading *in)
+static void parse_trace_info(struct packet_cursor *in)
 {
 	enum { INFO, KEY, SPECULATION, THRESHOLD, WINDOW, SECTIONS };
 	uint32_t present = read_count(in, 2), sections[SECTIONS] = { 0 };
@@ -219,12 +219,12 @@ static void parse_trace_info(struct reading *in)
 	etm->phase = ETM4_RUNNING;
 }
 
-static void parse_trace_on(struct reading *in)
+static void parse_trace_on(struct packet_cursor *in)
 {
 	element_add(in->elements, ELEMENT_TRACE_ON);
 }
 
-static void parse_timestamp(struct reading *in)
+static void parse_timestamp(struct packet_cursor *in)
 {
 	struct element *element = element_add(in->elements, ELEMENT_TIMESTAMP);
 	uint64_t value = in->etm->timestamp;
@@ -243,14 +243,14 @@ static void parse_timestamp(struct reading *in)
 	}
 }
 
-static void add_cycles(struct reading *in, uint32_t commits, uint64_t cycles)
+static void add_cycles(struct packet_cursor *in, uint32_t commits, uint64_t cycles)
 {
 	if (in->etm->features & ETM4_COUNTS_COMMIT && in->etm->max_speculation && commits)
 		element_add(in->elements, ELEMENT_COMMIT)->number = commits;
 	element_add(in->elements, ELEMENT_CYCLES)->value = cycles;
 }
 
-static void parse_cycles_f1(struct reading *in)
+static void parse_cycles_f1(struct packet_cursor *in)
 {
 	uint32_t commits = in->etm->features & ETM4_COUNTS_COMMIT ? read_count(in, 5) : 0;
 
@@ -259,7 +259,7 @@ static void parse_cycles_f1(struct reading *in)
 				      : (uint64_t)in->etm->cycle_threshold + read_count(in, 3));
 }
 
-static void parse_cycles_f2(struct reading *in)
+static void parse_cycles_f2(struct packet_cursor *in)
 {
 	uint8_t byte = *in->at++;
 	int64_t commits =
@@ -268,18 +268,18 @@ static void parse_cycles_f2(struct reading *in)
 	add_cycles(in, MAX(commits, 0), in->etm->cycle_threshold + BITS(byte, 3, 0));
 }
 
-static void parse_cycles_f3(struct reading *in)
+static void parse_cycles_f3(struct packet_cursor *in)
 {
 	add_cycles(in, BITS(in->header, 3, 2) + 1,
 		   in->etm->cycle_threshold + BITS(in->header, 1, 0));
 }
 
-static void parse_commit(struct reading *in)
+static void parse_commit(struct packet_cursor *in)
 {
 	element_add(in->elements, ELEMENT_COMMIT)->number = read_count(in, 5);
 }
 
-static void parse_cancel_f1(struct reading *in)
+static void parse_cancel_f1(struct packet_cursor *in)
 {
 	element_add(in->elements, ELEMENT_CANCEL)->number = read_count(in, 5);
 	if (BIT(in->header, 0))
@@ -287,7 +287,7 @@ static void parse_cancel_f1(struct reading *in)
 }
 
 /* Mispredict, and cancel formats 2 and 3: some atoms, a cancel, and a mispredict. */
-static void parse_mispredict(struct reading *in)
+static void parse_mispredict(struct packet_cursor *in)
 {
 	static const struct etm4_atoms atoms[] = { { 0, 0 }, { 1, 1 }, { 3, 2 }, { 0, 1 } };
 	bool is_format_3 = BIT(in->header, 3);
@@ -299,12 +299,12 @@ static void parse_mispredict(struct reading *in)
 	element_add(in->elements, ELEMENT_MISPREDICT);
 }
 
-static void parse_event(struct reading *in)
+static void parse_event(struct packet_cursor *in)
 {
 	element_add(in->elements, ELEMENT_EVENT)->value = BITS(in->header, 3, 0);
 }
 
-static void parse_transaction(struct reading *in)
+static void parse_transaction(struct packet_cursor *in)
 {
 	struct element *element = element_add(in->elements, ELEMENT_TRANSACTION);
 
@@ -313,12 +313,12 @@ static void parse_transaction(struct reading *in)
 		element->flags = ELEMENT_IS_P0;
 }
 
-static void parse_timestamp_marker(struct reading *in)
+static void parse_timestamp_marker(struct packet_cursor *in)
 {
 	element_add(in->elements, ELEMENT_TIMESTAMP_MARKER);
 }
 
-static void parse_instrumentation(struct reading *in)
+static void parse_instrumentation(struct packet_cursor *in)
 {
 	struct element *element = element_add(in->elements, ELEMENT_INSTRUMENTATION);
 
@@ -327,13 +327,13 @@ static void parse_instrumentation(struct reading *in)
 	in->at += 9;
 }
 
-static void skip_byte(struct reading *in)
+static void skip_byte(struct packet_cursor *in)
 {
 	in->at++;
 }
 
 /* The rule's form is how many counts there are. */
-static void skip_counts(struct reading *in)
+static void skip_counts(struct packet_cursor *in)
 {
 	for (int i = 0; i < in->form; i++)
 		read_count(in, 5);
@@ -342,7 +342,7 @@ static void skip_counts(struct reading *in)
 /* By header. The compiler refuses rules that overlap. */
 static const struct packet_rule {
 	const char *name;
-	void (*parse)(struct reading *in);
+	void (*parse)(struct packet_cursor *in);
 	uint8_t needs; /* enum etm4_feature */
 	uint8_t form;
 } rules[256] = {
@@ -426,8 +426,8 @@ void etm4_parse_whole(struct etm4 *etm, const uint8_t *bytes, struct packet *pac
 		      element_list *elements)
 {
 	const struct packet_rule *rule = &rules[bytes[0]];
-	struct reading in = { etm,	  elements, packet,   bytes + 1,
-			      rule->name, NULL,	    bytes[0], rule->form };
+	struct packet_cursor in = { etm,	elements, packet,   bytes + 1,
+				    rule->name, NULL,	  bytes[0], rule->form };
 	bool awaits_info = etm->phase == ETM4_AWAITING_INFO;
 	size_t first = elements->count;
 

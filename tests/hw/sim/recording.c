@@ -3,9 +3,9 @@
 
 void recording_try(struct recording *recording, const struct sim *sim, const char *options)
 {
-	const struct tracer_options where = { .root = sim->root,
-					      .program = "/proc/self/exe",
-					      .hidden_thread = SIM_WATCHER_TID };
+	const struct trace_path_options where = { .root = sim->root,
+						  .program = "/proc/self/exe",
+						  .hidden_thread = SIM_WATCHER_TID };
 	cleanup_free char *copy = strdup(options);
 
 	*recording = (struct recording){ 0 };
@@ -15,24 +15,25 @@ void recording_try(struct recording *recording, const struct sim *sim, const cha
 		if (*name && request_set(&recording->request, name, value, &recording->error) < 0)
 			return;
 	}
-	recording->tracer = tracer_open(&recording->request, &where, &recording->error);
+	recording->trace_path = trace_path_open(&recording->request, &where, &recording->error);
 }
 
 const struct plan *recording_start(struct recording *recording, const struct sim *sim,
 				   const char *options)
 {
 	recording_try(recording, sim, options);
-	if (recording->tracer && tracer_plan(recording->tracer)->backend == BACKEND_SYSFS)
-		tracer_start(recording->tracer, &recording->error);
+	if (recording->trace_path &&
+	    trace_path_plan(recording->trace_path)->backend == BACKEND_SYSFS)
+		trace_path_start(recording->trace_path, &recording->error);
 	if (recording->error)
 		fail_msg("%s: %s", options, cst_error_message(recording->error));
-	return tracer_plan(recording->tracer);
+	return trace_path_plan(recording->trace_path);
 }
 
 void recording_end(struct recording *recording)
 {
 	error_clear(&recording->error);
-	if (tracer_close(recording->tracer, &recording->error) < 0)
+	if (trace_path_close(recording->trace_path, &recording->error) < 0)
 		fail_msg("%s", cst_error_message(recording->error));
 	request_free(&recording->request);
 }
@@ -43,7 +44,7 @@ void assert_refused(const struct sim *sim, const char *options, const char *word
 
 	recording_try(&recording, sim, options);
 	assert_error_says(recording.error, words);
-	assert_null(recording.tracer);
+	assert_null(recording.trace_path);
 	recording_end(&recording);
 }
 

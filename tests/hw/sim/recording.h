@@ -2,7 +2,7 @@
 /* A request and a tracer on a simulated machine. */
 #pragma once
 
-#include "daemon/capture/apply.h"
+#include "daemon/backend/trace-path.h"
 #include "tests/hw/messages.h"
 #include "tests/hw/sim/sim.h"
 
@@ -10,7 +10,7 @@
 
 struct recording {
 	struct request request;
-	struct tracer *tracer; /* NULL if it was refused */
+	struct trace_path *trace_path; /* NULL if it was refused */
 	struct cst_error *error;
 };
 

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "tests/unit.h"
 
 #define DEFAULT_BUFFER_SIZE 0x100000

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "common/text.h"
+#include "common/util/text.h"
 #include "tests/hw/sim/sim.h"
 #include "tests/unit.h"
 

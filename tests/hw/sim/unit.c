@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The ETM driver's attributes, with each era's habits, and the unit's own filtering logic. */
+/* The ETM driver's attributes, with each kernel level's habits, and the unit's own filtering logic.
+ */
 #include <inttypes.h>
 #include <stddef.h>
 

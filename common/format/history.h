@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * What the traced processes did to their address spaces, and when. Every capture format reduces to
+ * this log, and the decoder replays it to learn which code was at an address.
+ *
+ * A moment is a point on one axis that events and fragments share: nanoseconds of the kernel's
+ * clock where the recorder had them, and otherwise any number that keeps their order.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/util/array.h"
+
+/* The pid of mappings that every process sees: the kernel, and a plain snapshot's dumps. */
+#define PID_EVERY (-1)
+/* The pid of mappings that one source alone sees, where cores have different memories. */
+#define PID_OF_SOURCE(index) (-2 - (int32_t)(index))
+#define TID_UNKNOWN (-1)
+
+/* Both ends are included. An event at @begin has happened; one at @end has not yet. */
+struct window {
+	uint64_t begin, end;
+};
+
+#define WINDOW_ALWAYS ((struct window){ 0, UINT64_MAX })
+
+/* Which exception levels and security states see a mapping. No bit at all means every one. */
+enum memory_space {
+	SPACE_EL1_SECURE = 1 << 0, /* EL1 covers EL0 */
+	SPACE_EL1_NON_SECURE = 1 << 1,
+	SPACE_EL2_NON_SECURE = 1 << 2,
+	SPACE_EL3 = 1 << 3,
+	SPACE_EL2_SECURE = 1 << 4,
+	SPACE_EL1_REALM = 1 << 5,
+	SPACE_EL2_REALM = 1 << 6,
+	SPACE_ROOT = 1 << 7,
+};
+
+enum history_kind {
+	HISTORY_FORK, /* @tid appears; a new @pid starts with a copy of @parent's mappings */
+	HISTORY_NAME, /* @tid of @pid is now called @name; this also introduces a thread */
+	HISTORY_EXEC, /* @pid loses every mapping, and @tid is now called @name */
+	HISTORY_MAP, /* replaces whatever it overlaps */
+	HISTORY_UNMAP,
+	HISTORY_EXIT, /* of @tid */
+};
+
+struct history_event {
+	uint64_t time_ns;
+	enum history_kind kind;
+	int32_t pid, tid, parent;
+	char name[16];
+	uint64_t address, size, offset; /* @offset is within the image */
+	uint32_t image; /* an index into the images beside this log */
+	uint8_t spaces; /* enum memory_space */
+};
+
+/* In order of moment. */
+typedef ARRAY(struct history_event) history_log;
+
+/* Converts trace timestamps to moments, in the way of perf's TIME_CONV record. */
+struct trace_clock {
+	bool is_known;
+	uint64_t zero, multiplier, shift;
+	uint64_t cycles, mask; /* for a counter narrower than 64 bits; a mask of 0 is none */
+};
+
+static inline uint64_t trace_clock_to_ns(const struct trace_clock *clock, uint64_t ticks)
+{
+	if (clock->mask)
+		ticks = clock->cycles + ((ticks - clock->cycles) & clock->mask);
+	return clock->zero +
+	       (uint64_t)((unsigned __int128)ticks * clock->multiplier >> (clock->shift & 63));
+}

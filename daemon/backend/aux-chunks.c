@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "daemon/backend/aux-chunks.h"
+
+/* Older headers lack these. */
+enum { RECORD_HARDWARE_ID = 21, AUX_COLLISION = 0x8 };
+
+struct aux_body {
+	uint64_t position, size, flags;
+};
+
+bool aux_chunks_init(struct aux_chunks *chunks)
+{
+	const struct plan *plan = chunks->collector->plan;
+
+	return array_extend_to(&chunks->sinks, plan->sinks.count) &&
+	       array_extend_to(&chunks->sources, plan->sources.count);
+}
+
+void aux_chunks_free(struct aux_chunks *chunks)
+{
+	array_free(&chunks->sinks);
+	array_free(&chunks->sources);
+	array_free(&chunks->pending);
+}
+
+static void note_start(struct aux_sink *sink, const struct ring_record *record)
+{
+	struct aux_chunk *next = &sink->next;
+
+	if (next->starts++ == 0) {
+		sink->busy_since = record->trailer.time_ns;
+		next->fragment.tid = record->trailer.tid;
+		next->was_shared = sink->last_saver && sink->last_saver != record->ring->cpu + 1;
+	} else if (CPU_COUNT(&sink->users) == 0) {
+		next->was_unattended = next->was_shared;
+	}
+}
+
+static void note_user(struct aux_sink *sink, const struct ring_record *record)
+{
+	if (sink->next.fragment.tid != record->trailer.tid)
+		sink->next.fragment.tid = TID_UNKNOWN;
+	CPU_SET(record->ring->cpu, &sink->users);
+	sink->next.was_shared |= CPU_COUNT(&sink->users) > 1;
+}
+
+/* Ends the sink's next chunk. An empty one stands for a loss. */
+static bool end_chunk(struct aux_chunks *chunks, size_t index, uint64_t time_ns)
+{
+	const struct collector *collector = chunks->collector;
+	struct aux_sink *sink = &chunks->sinks.items[index];
+	struct aux_chunk chunk = sink->next;
+	uint64_t begin = MAX(sink->last_end, collector->started);
+
+	if (chunk.starts && sink_source_count(collector->plan, index) == 1)
+		begin = sink->busy_since;
+	chunk.fragment.buffer = index;
+	chunk.fragment.window = (struct window){ MIN(begin, time_ns), time_ns };
+	if (collector->plan->has_thread_ids || !chunk.starts || collector->is_wide)
+		chunk.fragment.tid = TID_UNKNOWN;
+	sink->next = (struct aux_chunk){ 0 };
+	sink->last_end = sink->busy_since = time_ns;
+	return array_append(&chunks->pending, chunk);
+}
+
+/* A CPU that began while this one was saving is not in its chunk, and is owed in the next. */
+static bool end_saved_chunk(struct aux_chunks *chunks, size_t index,
+			    const struct ring_record *record)
+{
+	struct aux_sink *sink = &chunks->sinks.items[index];
+	size_t owed = CPU_COUNT(&sink->users) - !!CPU_ISSET(record->ring->cpu, &sink->users);
+
+	/* Disabling an event gives no record, so the users are not known from then on. */
+	if (chunks->stop_began && record->trailer.time_ns >= chunks->stop_began)
+		owed = 0;
+	sink->next.starts -= MIN(owed, sink->next.starts);
+	sink->last_saver = record->ring->cpu + 1;
+	if (!end_chunk(chunks, index, record->trailer.time_ns))
+		return false;
+	sink->next = (struct aux_chunk){ .starts = owed,
+					 .was_shared = owed,
+					 .fragment.tid = TID_UNKNOWN };
+	return true;
+}
+
+static bool note_data(struct aux_chunks *chunks, size_t index, const struct ring_record *record)
+{
+	const struct aux_body *body = (const void *)record->body;
+	size_t sink = chunks->collector->plan->sources.items[index].sink;
+	struct aux_chunk *chunk = &chunks->sinks.items[sink].next;
+	struct aux_source *source = &chunks->sources.items[index];
+	uint64_t end = body->position + (body->flags & PERF_AUX_FLAG_OVERWRITE ? 0 : body->size);
+
+	chunk->source = index;
+	chunk->fragment.offset = end - body->size;
+	chunk->fragment.size = body->size;
+	chunk->fragment.truncated = body->flags & (PERF_AUX_FLAG_TRUNCATED | AUX_COLLISION);
+	/* Records were lost, but not their trace. */
+	if (body->size && chunk->fragment.offset > source->end && !chunks->overwrites) {
+		chunk->fragment.wrapped = true;
+		source->backlog += chunk->fragment.offset - source->end;
+	}
+	if (body->flags & PERF_AUX_FLAG_TRUNCATED) {
+		chunks->was_disabled = true;
+		chunks->collector->failed_starts += body->size == 0 && source->backlog == 0;
+	}
+	if (body->size)
+		source->end = end;
+	source->backlog += body->size;
+	return end_saved_chunk(chunks, sink, record);
+}
+
+/* A unit that has never run keeps a guessed ID, which must not be one that is in use. */
+static void note_trace_id(struct aux_chunks *chunks, size_t index, uint8_t trace_id)
+{
+	struct cst_unit *units = chunks->collector->units;
+	uint8_t guessed = cst_unit_trace_id(&units[index]);
+
+	chunks->sources.items[index].has_announced = true;
+	for (size_t i = 0; i < chunks->sources.count; i++)
+		if (!chunks->sources.items[i].has_announced &&
+		    cst_unit_trace_id(&units[i]) == trace_id)
+			cst_unit_set_trace_id(&units[i], guessed);
+	cst_unit_set_trace_id(&units[index], trace_id);
+}
+
+bool aux_chunks_add(struct aux_chunks *chunks, size_t source, const struct ring_record *record)
+{
+	struct aux_sink *sink =
+		&chunks->sinks.items[chunks->collector->plan->sources.items[source].sink];
+
+	switch (record->header.type) {
+	case PERF_RECORD_AUX:
+		return note_data(chunks, source, record);
+	case RECORD_HARDWARE_ID:
+		note_trace_id(chunks, source, BITS(record->body[0], 6, 0));
+		break;
+	case PERF_RECORD_ITRACE_START:
+		note_start(sink, record);
+		note_user(sink, record);
+		break;
+	case PERF_RECORD_SWITCH:
+		if (record->header.misc & PERF_RECORD_MISC_SWITCH_OUT)
+			CPU_CLR(record->ring->cpu, &sink->users);
+		else
+			note_user(sink, record);
+		break;
+	case PERF_RECORD_EXIT:
+		CPU_CLR(record->ring->cpu, &sink->users);
+		break;
+	case PERF_RECORD_LOST:
+		/* One of them may have said that the event was switched off. */
+		chunks->was_disabled = true;
+		sink->next.fragment.wrapped = true;
+		break;
+	default:
+		break;
+	}
+	return true;
+}
+
+bool aux_chunks_finish(struct aux_chunks *chunks)
+{
+	for (size_t i = 0; i < chunks->sinks.count; i++) {
+		struct aux_sink *sink = &chunks->sinks.items[i];
+
+		sink->next.fragment.truncated = sink->next.was_shared && sink->next.starts;
+		chunks->collector->has_collided |= sink->next.fragment.truncated;
+		if (sink->next.fragment.truncated && !end_chunk(chunks, i, sink->busy_since))
+			return false;
+		sink->next = (struct aux_chunk){ 0 };
+		sink->last_saver = 0;
+		CPU_ZERO(&sink->users);
+	}
+	chunks->stop_began = 0;
+	return true;
+}

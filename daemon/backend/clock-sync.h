@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Ties the trace's timestamps to the kernel's clock, which orders the changes to code where
+ * nothing may be paused, and gives times in seconds. Most boards count them with a counter that
+ * software cannot read, so it is measured: a few threads each read the clock and at once make a
+ * system call, which their trace unit stamps.
+ */
+#pragma once
+
+#include "daemon/backend/collector.h"
+
+enum { SYNC_THREADS = 5 };
+
+struct clock_reading {
+	struct clock_point {
+		uint64_t time_ns, ticks;
+	} points[SYNC_THREADS];
+	size_t count;
+};
+
+/*
+ * Traces for an instant with the stopped and drained @collector, and leaves it so. A recording is
+ * worth more than its clock, so a failure only leaves the reading empty.
+ */
+struct clock_reading clock_read(struct collector *collector);
+/* The line through two readings. It is not known if they are few or do not lie on one. */
+struct trace_clock clock_sync(const struct clock_reading *first,
+			      const struct clock_reading *second);
+/* The same for readings far apart whose points scatter, as those seen in the kernel do. */
+struct trace_clock clock_sync_roughly(const struct clock_reading *first,
+				      const struct clock_reading *second);

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The inside of a trace path, for the files that implement trace-path.h. */
+#pragma once
+
+#include "daemon/backend/trace-path.h"
+#include "daemon/backend/undo.h"
+#include "daemon/hw/lock.h"
+
+struct trace_path_source {
+	struct cst_unit unit;
+	bool is_enabled;
+	bool is_verified; /* its registers have been read while it ran */
+};
+
+struct trace_path {
+	struct topology *topology;
+	struct lock lock;
+	struct hardware_state hardware;
+	filter_list filters;
+	struct plan plan;
+	undo_log found;
+	struct trace_path_source *sources; /* as the plan's */
+	pid_t hidden_thread;
+	int idle_hold;
+	bool is_running, filters_have_moved;
+};
+
+/* The settings that source @index gets under sysfs. */
+int trace_path_make_state(const struct trace_path *trace_path, size_t index,
+			  struct etm_state *state, struct cst_error **error);
+/* Brings every unit to those settings. */
+int trace_path_program(struct trace_path *trace_path, bool resets, struct cst_error **error);
+/* Clears the flags of sinks that would take the trace instead. */
+int trace_path_clear_sinks(const struct trace_path *trace_path, struct cst_error **error);

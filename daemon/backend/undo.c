@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "daemon/backend/undo.h"
+
+#include <fcntl.h>
+
+#include "common/util/file.h"
+#include "daemon/hw/lock.h"
+#include "daemon/hw/sink.h"
+
+#define UNDO_PATH "/" RUN_DIRECTORY "/" UNDO_FILE
+#define UNDO_SIZE_LIMIT (64 << 20)
+
+/* The file is raw memory, so it holds only for the same layout and the same boot. */
+struct header {
+	uint64_t entry_size, entry_count;
+	char boot_id[SYSFS_VALUE_SIZE];
+};
+
+static struct header header_for(size_t entry_count, const struct kernel *kernel)
+{
+	struct header header = { sizeof(struct undo_entry), entry_count, "" };
+
+	strcpy(header.boot_id, kernel->boot_id);
+	return header;
+}
+
+static struct undo_entry *add_entry(undo_log *entries, const struct device *device)
+{
+	struct undo_entry *entry = array_push(entries);
+
+	if (entry) {
+		snprintf(entry->device, sizeof(entry->device), "%s", device->name);
+		entry->our_mode = MODE_NOT_ENABLED;
+	}
+	return entry;
+}
+
+static int take_sinks(undo_log *entries, const struct plan *plan,
+		      const struct hardware_state *hardware, struct cst_error **error)
+{
+	array_for_each(sink, &hardware->sinks) {
+		struct undo_entry *entry;
+		bool is_ours = false;
+
+		array_for_each(planned, &plan->sinks)
+			is_ours |= planned->device == sink->device;
+		if (!is_ours && !sink->is_selected)
+			continue;
+		entry = add_entry(entries, sink->device);
+		if (!entry)
+			return error_no_memory(error);
+		entry->was_selected = sink->is_selected;
+		entry->is_ours = is_ours;
+		entry->buffer_size = is_ours && sink->is_resizable ? sink->size : 0;
+	}
+	return 0;
+}
+
+int undo_log_take(undo_log *entries, const struct plan *plan, const struct hardware_state *hardware,
+		  bool uses_sysfs, struct cst_error **error)
+{
+	array_for_each(source, &plan->sources) {
+		struct undo_entry *entry = add_entry(entries, source->device);
+
+		if (!entry)
+			return error_no_memory(error);
+		if (etm_state_read(&entry->state, source->etm,
+				   hardware->kernel.has_dynamic_trace_ids, error) < 0) {
+			entries->count--;
+			return -1;
+		}
+	}
+	return uses_sysfs ? take_sinks(entries, plan, hardware, error) : 0;
+}
+
+int undo_log_save(const undo_log *entries, int directory, const struct kernel *kernel,
+		  struct cst_error **error)
+{
+	const struct header header = header_for(entries->count, kernel);
+	cleanup_close int fd = openat(directory, UNDO_FILE,
+				      O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		return error_from_errno(error, errno, "cannot create " UNDO_PATH);
+	if (file_write_all(fd, UNDO_PATH, &header, sizeof(header), error) < 0)
+		return -1;
+	return file_write_all(fd, UNDO_PATH, entries->items,
+			      entries->count * sizeof(*entries->items), error);
+}
+
+static bool is_someone_elses(const struct undo_entry *entry, const struct device *source)
+{
+	return source_is_enabled(source) &&
+	       sysfs_number_or(&source->dir, "mode", 0) != entry->our_mode;
+}
+
+static int undo_source(const struct undo_entry *entry, const struct device *source,
+		       const struct kernel *kernel, struct cst_error **error)
+{
+	struct etm etm;
+
+	if (source_is_enabled(source) && source_disable(source, error) < 0)
+		return -1;
+	etm_read_counts(&etm, source);
+	if (kernel->has_dynamic_trace_ids && etm_reset(source, error) < 0)
+		return -1;
+	return etm_state_restore(&entry->state, &etm, error);
+}
+
+static int undo_sink(const struct undo_entry *entry, const struct device *sink,
+		     struct cst_error **error)
+{
+	/* Unread trace would keep its memory, and be shown to the next reader. */
+	if (entry->is_ours && !sink_is_running(sink))
+		sink_discard(sink);
+	if (entry->buffer_size &&
+	    sysfs_set_number(&sink->dir, "buffer_size", entry->buffer_size, error) < 0)
+		return -1;
+	return sink_select(sink, entry->was_selected, error);
+}
+
+int undo_log_replay(const undo_log *entries, int directory, const struct topology *topology,
+		    const struct kernel *kernel, struct cst_error **error)
+{
+	bool is_shared = false;
+	int status = 0;
+
+	array_for_each(entry, entries) {
+		const struct device *device = topology_find(topology, entry->device);
+
+		if (!device)
+			continue;
+		if (device_is_sink(device))
+			status |= is_shared ? 0 : undo_sink(entry, device, error);
+		else if (is_someone_elses(entry, device))
+			is_shared = true;
+		else
+			status |= undo_source(entry, device, kernel, error);
+	}
+	if (directory >= 0)
+		unlinkat(directory, UNDO_FILE, 0);
+	return status;
+}
+
+bool undo_log_recover(int directory, const struct topology *topology)
+{
+	size_t size = 0;
+	cleanup_free char *bytes =
+		directory < 0 ? NULL
+			      : file_read_text(directory, UNDO_FILE, UNDO_SIZE_LIMIT, &size, NULL);
+	undo_log entries = { 0 };
+	struct kernel kernel;
+	struct header header;
+
+	if (!bytes || size < sizeof(header))
+		return false;
+	kernel_read(topology->root, &kernel);
+	entries.items = (struct undo_entry *)(bytes + sizeof(header));
+	entries.count = (size - sizeof(header)) / sizeof(*entries.items);
+	header = header_for(entries.count, &kernel);
+	/* A file that was cut short is from a run that had changed nothing yet. */
+	if (memcmp(bytes, &header, sizeof(header)) != 0)
+		entries.count = 0;
+	undo_log_replay(&entries, directory, topology, &kernel, NULL);
+	return entries.count > 0;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Decides how to record: back end, sinks, CPUs and settings. It reads and writes nothing. */
+#pragma once
+
+#include "daemon/hw/topology.h"
+#include "daemon/plan/filter.h"
+
+struct hardware_state;
+struct etm;
+
+struct plan_sink {
+	const struct device *device;
+	uint64_t size; /* bytes: fixed for an ETF or ETB, a power of two under perf, 0 for a TPIU */
+	bool may_shrink; /* @size is only the first to try; halve it while the kernel refuses */
+	uint64_t perf_config[4]; /* config to config3, for the events that write to this sink */
+};
+
+struct plan_source {
+	const struct device *device; /* gives the name and the CPU */
+	const struct etm *etm;
+	size_t sink; /* an index into the plan's sinks */
+};
+
+struct plan {
+	const struct request *request;
+	const filter_list *filters;
+	enum backend backend; /* never BACKEND_AUTO */
+	ARRAY(struct plan_source) sources; /* by CPU; never empty */
+	ARRAY(struct plan_sink) sinks; /* several where CPUs have their own, as with TRBE */
+	cpu_set_t cpus; /* those of the sources */
+	bool has_timestamps, has_thread_ids;
+	bool holds_idle;
+	uint32_t perf_type;
+	char *perf_filter; /* for PERF_EVENT_IOC_SET_FILTER, or NULL */
+	ARRAY(char *) notes; /* to tell the user before starting: CPUs left out, a small sink... */
+};
+
+/* Fills the zeroed @plan, which borrows from the other three. Free it after a failure too. */
+int plan_make(struct plan *plan, const struct request *request, const filter_list *filters,
+	      const struct hardware_state *hardware, struct cst_error **error);
+void plan_free(struct plan *plan);

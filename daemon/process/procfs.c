@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "daemon/process/procfs.h"
+
+#include <fcntl.h>
+
+#include "common/util/file.h"
+
+enum { PROC_PATH_SIZE = 64, MAX_STATUS_SIZE = 1 << 20 };
+
+static int list_numbers(const char *path, pid_list *numbers, struct cst_error **error)
+{
+	CLEANUP(closedir) DIR *listing = opendir(path);
+	const struct dirent *entry;
+
+	if (!listing)
+		return error_from_errno(error, errno, "cannot list %s", path);
+	while ((entry = readdir(listing))) {
+		pid_t number = strtol(entry->d_name, NULL, 10);
+
+		if (number > 0 && !array_append(numbers, number))
+			return error_no_memory(error);
+	}
+	return 0;
+}
+
+int procfs_list_threads(pid_t pid, pid_list *tids, struct cst_error **error)
+{
+	char path[PROC_PATH_SIZE];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return list_numbers(path, tids, error);
+}
+
+static char *read_entry(pid_t tid, const char *name)
+{
+	char path[PROC_PATH_SIZE];
+	size_t size;
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", tid, name);
+	return file_read_text(AT_FDCWD, path, MAX_STATUS_SIZE, &size, NULL);
+}
+
+pid_t procfs_process_of(pid_t tid, struct cst_error **error)
+{
+	cleanup_free char *status = read_entry(tid, "status");
+	const char *line = status ? strstr(status, "\nTgid:") : NULL;
+
+	if (!line) {
+		error_set(error, CST_ERROR_NOT_FOUND, "there is no process %d", tid);
+		return error_hint(error, "'ps' lists the running ones");
+	}
+	return strtol(line + strlen("\nTgid:"), NULL, 10);
+}
+
+char *procfs_program(pid_t pid)
+{
+	char path[PROC_PATH_SIZE];
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	return realpath(path, NULL);
+}
+
+static bool is_zombie(pid_t tid)
+{
+	cleanup_free char *line = read_entry(tid, "stat");
+	const char *name_end = line ? strrchr(line, ')') : NULL;
+
+	return !name_end || strncmp(name_end, ") Z", 3) == 0;
+}
+
+static bool read_mappings(struct process_tracker *tracker, pid_t pid, pid_t tid, uint64_t time_ns)
+{
+	CLEANUP(fclose) FILE *maps = NULL;
+	cleanup_free char *line = NULL;
+	char path[PROC_PATH_SIZE];
+	struct maps_line mapping;
+	size_t room = 0;
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", tid);
+	maps = fopen(path, "re");
+	while (maps && getline(&line, &room, maps) > 0)
+		if (maps_parse_line(line, &mapping) && mapping.is_executable &&
+		    !process_tracker_add_mapping(tracker, pid, tid, time_ns, &mapping))
+			return false;
+	return true;
+}
+
+/* A thread or a process can end at any point of this, which is no error. */
+int procfs_read_process(struct process_tracker *tracker, pid_t pid, uint64_t time_ns,
+			struct cst_error **error)
+{
+	pid_list tids = { 0 };
+	pid_t living = 0;
+	bool has_memory = true;
+
+	procfs_list_threads(pid, &tids, NULL);
+	array_for_each(tid, &tids) {
+		struct history_event event = {
+			.time_ns = time_ns, .kind = HISTORY_NAME, .pid = pid, .tid = *tid
+		};
+		cleanup_free char *name = read_entry(*tid, "comm");
+
+		if (!name || (*tid == pid && is_zombie(pid)))
+			continue;
+		snprintf(event.name, sizeof(event.name), "%.*s", (int)strcspn(name, "\n"), name);
+		has_memory &= process_tracker_add(tracker, &event);
+		living = living ?: *tid;
+	}
+	array_free(&tids);
+	if (!has_memory || (living && !read_mappings(tracker, pid, living, time_ns)))
+		return error_no_memory(error);
+	return 0;
+}
+
+int procfs_read_all(struct process_tracker *tracker, uint64_t time_ns, struct cst_error **error)
+{
+	pid_list pids = { 0 };
+	int result = list_numbers("/proc", &pids, error);
+
+	for (size_t i = 0; i < pids.count && result == 0; i++)
+		result = procfs_read_process(tracker, pids.items[i], time_ns, error);
+	array_free(&pids);
+	return result;
+}

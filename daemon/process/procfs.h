@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Processes as /proc shows them now. */
+#pragma once
+
+#include "daemon/process/process-tracker.h"
+
+typedef ARRAY(pid_t) pid_list;
+
+/* Fills the empty @tids with the threads of @pid. Fails if there is no such process. */
+int procfs_list_threads(pid_t pid, pid_list *tids, struct cst_error **error);
+/* The process that thread @tid belongs to, or -1. */
+pid_t procfs_process_of(pid_t tid, struct cst_error **error);
+/* The program that @pid runs, as a new string, or NULL. */
+char *procfs_program(pid_t pid);
+
+/* Adds the threads and mappings of a process, or of all of them, as they were at @time_ns. */
+int procfs_read_process(struct process_tracker *tracker, pid_t pid, uint64_t time_ns,
+			struct cst_error **error);
+int procfs_read_all(struct process_tracker *tracker, uint64_t time_ns, struct cst_error **error);

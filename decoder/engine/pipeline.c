@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/engine/pipeline.h"
+
+void worker_scratch_free(struct worker_scratch *scratch)
+{
+	graph_free(&scratch->graph);
+	chunk_cache_free(&scratch->chunks);
+	array_free(&scratch->parsed);
+}
+
+int pipeline_check_unit(const struct cst_unit *unit, struct flow_rules *rules,
+			struct cst_error **error)
+{
+	struct parser parser;
+
+	if (!protocol_find(unit->protocol))
+		return error_set(error, CST_ERROR_UNSUPPORTED, "its protocol is unknown");
+	parser_init(&parser, unit, rules);
+	if (rules->max_speculation <= MAX_SPECULATION)
+		return 0;
+	error_create(error, CST_ERROR_LIMIT, 0,
+		     "TRCIDR8 gives a speculation depth of %u, and the limit is %d",
+		     rules->max_speculation, MAX_SPECULATION);
+	return error_hint(error, "check that the register was read from the trace unit");
+}
+
+void pipeline_start(struct pipeline *pipeline, const struct cst_unit *unit,
+		    enum cst_framing framing, uint8_t trace_id, uint64_t offset)
+{
+	struct element_queue *queue = &pipeline->queue;
+
+	pipeline->unit = *unit;
+	deframer_init(&pipeline->deframer, framing, trace_id, offset);
+	parser_init(&pipeline->parser, unit, &pipeline->follower.rules);
+	/* Whoever starts in the middle has chosen to, so the bytes before a sync are no loss. */
+	pipeline->parser.has_synced = offset != 0;
+	queue->list.count = queue->first = queue->ready = queue->depth = 0;
+	follower_restart(&pipeline->follower);
+	pipeline->has_ended = false;
+}
+
+void pipeline_free(struct pipeline *pipeline)
+{
+	array_free(&pipeline->queue.list);
+}
+
+static void drop_followed(struct element_queue *queue)
+{
+	if (!queue->first)
+		return;
+	queue->list.count -= queue->first;
+	queue->ready -= queue->first;
+	memmove(queue->list.items, queue->list.items + queue->first,
+		queue->list.count * sizeof(struct element));
+	queue->first = 0;
+}
+
+/* Where the parser writes: with no speculation, straight into the queue. */
+static element_list *parser_output(struct pipeline *pipeline, struct worker_scratch *scratch)
+{
+	drop_followed(&pipeline->queue);
+	scratch->parsed.count = 0;
+	return pipeline->follower.rules.max_speculation ? &scratch->parsed : &pipeline->queue.list;
+}
+
+static bool enqueue(struct pipeline *pipeline, const element_list *output)
+{
+	if (output != &pipeline->queue.list)
+		return speculation_add(&pipeline->queue, pipeline->follower.rules.max_speculation,
+				       output->items, output->count);
+	pipeline->queue.ready = output->count;
+	return true;
+}
+
+static bool parse(struct pipeline *pipeline, struct worker_scratch *scratch, const uint8_t *bytes,
+		  size_t size)
+{
+	element_list *output = parser_output(pipeline, scratch);
+
+	return parser_feed(&pipeline->parser, bytes, size, output) && enqueue(pipeline, output);
+}
+
+int pipeline_lose(struct pipeline *pipeline, struct worker_scratch *scratch,
+		  enum cst_gap_reason reason, const char *detail, struct cst_error **error)
+{
+	element_list *output = parser_output(pipeline, scratch);
+
+	/* A packet that the loss cut short is part of it. */
+	pipeline->parser.held_count = 0;
+	if (!parser_finish(&pipeline->parser, output) || !array_reserve(output, 1))
+		return error_no_memory(error);
+	element_add_gap(output, reason, detail);
+	parser_init(&pipeline->parser, &pipeline->unit, &pipeline->follower.rules);
+	return enqueue(pipeline, output) ? 0 : error_no_memory(error);
+}
+
+ssize_t pipeline_feed(struct pipeline *pipeline, struct worker_scratch *scratch,
+		      const uint8_t *bytes, size_t size, struct cst_error **error)
+{
+	size_t own = 0;
+
+	if (pipeline->deframer.framing == CST_FRAMING_NONE)
+		return parse(pipeline, scratch, bytes, size) ? (ssize_t)size
+							     : error_no_memory(error);
+	while (size) {
+		struct deframed done =
+			deframer_run(&pipeline->deframer, bytes, size, scratch->bytes);
+
+		if (done.produced && !parse(pipeline, scratch, scratch->bytes, done.produced))
+			return error_no_memory(error);
+		if (done.barrier && pipeline_lose(pipeline, scratch, CST_GAP_WRAPPED,
+						  "the sink marked a loss here", error) < 0)
+			return -1;
+		own += done.produced;
+		bytes += done.used;
+		size -= done.used;
+	}
+	return own;
+}
+
+int pipeline_end(struct pipeline *pipeline, struct worker_scratch *scratch,
+		 struct cst_error **error)
+{
+	element_list *output = parser_output(pipeline, scratch);
+
+	if (!parser_finish(&pipeline->parser, output) || !enqueue(pipeline, output))
+		return error_no_memory(error);
+	speculation_finish(&pipeline->queue);
+	/* Nothing is to come of the place where flow stands. */
+	if (!array_reserve(&pipeline->queue.list, 1))
+		return error_no_memory(error);
+	element_add(&pipeline->queue.list, ELEMENT_DISCARD);
+	pipeline->queue.ready++;
+	pipeline->has_ended = true;
+	return 0;
+}
+
+int pipeline_drain(struct pipeline *pipeline, struct worker_scratch *scratch, struct batch *batch,
+		   size_t batch_limit, struct cst_error **error)
+{
+	struct element_queue *queue = &pipeline->queue;
+
+	if (queue->first < queue->ready) {
+		struct follow_request request = { queue->list.items + queue->first,
+						  queue->ready - queue->first, pipeline->has_ended,
+						  batch_limit };
+		ssize_t done =
+			follower_run(&pipeline->follower, &scratch->graph, &request, batch, error);
+
+		if (done < 0)
+			return -1;
+		queue->first += done;
+	}
+	return batch->records.count >= batch_limit;
+}
+
+bool pipeline_copy(struct pipeline *copy, const struct pipeline *pipeline)
+{
+	const struct element_queue *queue = &pipeline->queue;
+	element_list list = copy->queue.list;
+
+	list.count = 0;
+	if (!array_reserve(&list, queue->list.count - queue->first + 1))
+		return false;
+	for (size_t i = queue->first; i < queue->list.count; i++)
+		list.items[list.count++] = queue->list.items[i];
+	memcpy(copy, pipeline, sizeof(*copy));
+	copy->queue = (struct element_queue){ list, 0, queue->ready - queue->first, queue->depth };
+	return true;
+}
+
+/* All of these start zeroed, padding and all. */
+static bool same_bytes(const void *a, const void *b, size_t size)
+{
+	return !size || memcmp(a, b, size) == 0;
+}
+
+bool pipeline_equal(struct pipeline *a, struct pipeline *b)
+{
+	drop_followed(&a->queue);
+	drop_followed(&b->queue);
+	return same_bytes(&a->deframer, &b->deframer, sizeof(a->deframer)) &&
+	       same_bytes(&a->parser, &b->parser, sizeof(a->parser)) &&
+	       a->queue.list.count == b->queue.list.count && a->queue.ready == b->queue.ready &&
+	       a->queue.depth == b->queue.depth &&
+	       same_bytes(a->queue.list.items, b->queue.list.items,
+			  a->queue.list.count * sizeof(struct element)) &&
+	       follower_equal(&a->follower, &b->follower);
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Who runs on a core at a moment, in which address space, and whether the user asked to see it. */
+#pragma once
+
+#include "decoder/process/exec-marks.h"
+#include "decoder/process/process-table.h"
+
+struct selection {
+	ARRAY(int32_t) pids, tids; /* empty for all */
+	uint64_t time_begin, time_end; /* in the units of cst_capture_time(); an end of 0 is none */
+	bool only_known_threads;
+};
+
+/* What a capture knows of one fragment of one source. */
+struct fragment_context {
+	struct process_table *processes; /* NULL outside a capture, and then so are the others */
+	const struct selection *selection;
+	const struct trace_clock *clock;
+	struct window window;
+	int32_t tid; /* where the trace does not say */
+	const struct exec_marks *exec_marks; /* NULL unless they cover @stream */
+	uint64_t stream;
+};
+
+enum time_quality {
+	TIME_UNKNOWN,
+	TIME_PASSED, /* the core has been untraced since, for who knows how long */
+	TIME_EXACT,
+};
+
+struct thread_context {
+	const struct address_space *space;
+	const char *name;
+	uint64_t valid_until; /* for the same thread, look again from this moment on */
+	int32_t pid, tid;
+	uint32_t execs;
+	uint32_t is_hidden;
+};
+
+int thread_context_find(const struct fragment_context *fragment, int32_t tid, uint64_t time,
+			enum time_quality quality, struct thread_context *thread,
+			struct cst_error **error);
+
+static inline uint64_t fragment_context_time(const struct fragment_context *fragment,
+					     uint64_t timestamp)
+{
+	return fragment->clock->is_known ? trace_clock_to_ns(fragment->clock, timestamp)
+					 : timestamp;
+}

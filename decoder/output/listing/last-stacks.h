@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The call stack of each source at its last instruction. Its thread may go on elsewhere. */
+#pragma once
+
+#include "decoder/output/listing/excerpt.h"
+#include "decoder/stacks/call-stacks.h"
+
+struct last_stack {
+	uint64_t left; /* records up to the last instruction */
+	struct cst_record range; /* that instruction's, until what came next is known */
+	bool may_have_moved; /* its thread has an ID, and so may have made calls on another CPU */
+	ARRAY(struct printed_frame) frames;
+};
+
+/* A zeroed one has no source. */
+struct last_stacks {
+	const struct cst_decoder *decoder;
+	struct call_stacks *stacks;
+	ARRAY(struct last_stack) sources;
+};
+
+/* @excerpt has counted the records that @decoder is about to give. */
+int last_stacks_start(struct last_stacks *last, const struct excerpt *excerpt,
+		      const struct cst_capture *capture, const struct cst_decoder *decoder,
+		      struct cst_error **error);
+int last_stacks_feed(struct last_stacks *last, const struct cst_record *records, size_t count,
+		     struct cst_error **error);
+void last_stacks_release(struct last_stacks *last);

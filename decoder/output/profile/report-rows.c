@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include <inttypes.h>
+
+#include "common/util/text.h"
+#include "decoder/output/profile/report.h"
+
+static bool add_tally(struct report *report, const struct tally *tally)
+{
+	const struct functions *functions = call_stacks_functions(report->source.stacks);
+	enum report_by by = report->options->by;
+	size_t key = by == BY_THREAD ? tally->thread : tally->group;
+	struct report_row *row;
+
+	cost_add(&report->sum, tally->self);
+	if ((by == BY_FUNCTION && key == NO_FUNCTION) || (by == BY_IMAGE && key == NO_IMAGE))
+		return true;
+	if (!array_extend_to(&report->rows, key + 1))
+		return false;
+	row = &report->rows.items[key];
+	row->key = key;
+	cost_add(&row->self, tally->self);
+	cost_add(&row->total, by == BY_THREAD ? tally->self : tally->total);
+	if (by != BY_THREAD || function_is_call_target(&functions->all.items[tally->group]))
+		row->calls += tally->calls;
+	return true;
+}
+
+static bool name_line(struct report_row *row, const struct functions *functions)
+{
+	const struct code_line *line = row->line;
+
+	row->image = functions->all.items[line->function].image;
+	row->function = function_label(functions, line->function, NAME_SHORT);
+	row->name = line->file ? text_format("%s:%" PRIu32, line->file, line->number) : strdup("?");
+	return row->function && row->name;
+}
+
+static bool name_row(const struct report *report, struct report_row *row,
+		     const struct line_table *lines)
+{
+	const struct functions *functions = call_stacks_functions(report->source.stacks);
+
+	switch (report->options->by) {
+	case BY_FUNCTION:
+		row->image = functions->all.items[row->key].image;
+		return (row->name = function_label(functions, row->key, NAME_FULL));
+	case BY_IMAGE:
+		row->image = functions->registry->images.items[row->key].image;
+		return (row->name = strdup(cst_image_path(row->image)));
+	case BY_THREAD:
+		row->thread = call_stacks_thread(report->source.stacks, row->key);
+		return (row->name = thread_label(row->thread));
+	default:
+		row->line = &lines->lines.items[row->key];
+		return name_line(row, functions);
+	}
+}
+
+static uint64_t rank_of(const struct report_row *row, enum report_sort sort)
+{
+	const uint64_t ranks[] = {
+		[SORT_SELF] = row->self.instructions,
+		[SORT_TOTAL] = row->total.instructions,
+		[SORT_CALLS] = row->calls,
+		[SORT_CYCLES] = row->self.cycles,
+		[SORT_TIME] = row->self.time,
+		[SORT_NAME] = 0,
+	};
+
+	return ranks[sort];
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct report_row *a = left, *b = right;
+
+	return COMPARE(b->rank, a->rank) ?: strverscmp(a->name, b->name) ?: COMPARE(a->key, b->key);
+}
+
+int report_collect(struct report *report, const struct tallies *tallies,
+		   const struct line_table *lines, struct cst_error **error)
+{
+	size_t kept = 0;
+
+	for (size_t i = 1; i < tallies->all.count; i++)
+		if (!add_tally(report, &tallies->all.items[i]))
+			return error_no_memory(error);
+	array_for_each(row, &report->rows)
+		if (row->calls || row->total.instructions)
+			report->rows.items[kept++] = *row;
+	report->rows.count = kept;
+	array_for_each(row, &report->rows) {
+		row->rank = rank_of(row, report->options->sort);
+		if (!name_row(report, row, lines))
+			return error_no_memory(error);
+	}
+	array_sort(&report->rows, compare_rows);
+	return 0;
+}
+
+void report_release(struct report *report)
+{
+	array_for_each(row, &report->rows) {
+		free(row->name);
+		free(row->function);
+	}
+	array_free(&report->rows);
+}

@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/process/process-table.h"
+
+#include <pthread.h>
+
+#include "common/util/sorted.h"
+#include "decoder/process/replay.h"
+
+/* Unrelated changes can split one mapping into many leaves. This many are joined again. */
+enum { MAX_JOINED_LEAVES = 16 };
+
+/* A stretch of one process's life. */
+struct era {
+	const struct process *process; /* NULL for none */
+	uint32_t first_layout, first_position, last_layout, last_position;
+};
+
+struct address_space {
+	struct era own, shared;
+	const struct image_set *images;
+};
+
+struct process_table {
+	struct replay replay;
+	const struct image_set *images;
+	pthread_mutex_t lock;
+	struct hash_map spaces; /* hash of the contents and a probe count, to an address space */
+};
+
+struct process_table *process_table_new(const history_log *history, const struct image_set *images,
+					struct cst_error **error)
+{
+	struct process_table *table = calloc(1, sizeof(*table));
+
+	if (table) {
+		table->images = images;
+		pthread_mutex_init(&table->lock, NULL);
+		if (replay_history(&table->replay, history, error) == 0)
+			return table;
+	}
+	process_table_free(table);
+	error_no_memory(error);
+	return NULL;
+}
+
+void process_table_free(struct process_table *table)
+{
+	if (!table)
+		return;
+	hash_map_for_each(entry, &table->spaces)
+		free(entry->pointer);
+	hash_map_free(&table->spaces);
+	replay_free(&table->replay);
+	pthread_mutex_destroy(&table->lock);
+	free(table);
+}
+
+static const struct address_space *intern_space(struct process_table *table,
+						const struct address_space *wanted)
+{
+	uint64_t hash = hash_bytes(wanted, sizeof(*wanted));
+	struct address_space *space = NULL;
+
+	pthread_mutex_lock(&table->lock);
+	for (uint64_t probe = 0;; probe++) {
+		struct hash_entry *entry = hash_map_put(&table->spaces, hash, probe);
+
+		if (entry && !entry->pointer && (entry->pointer = malloc(sizeof(*wanted))))
+			memcpy(entry->pointer, wanted, sizeof(*wanted));
+		space = entry ? entry->pointer : NULL;
+		if (!space || memcmp(space, wanted, sizeof(*wanted)) == 0)
+			break;
+	}
+	pthread_mutex_unlock(&table->lock);
+	return space;
+}
+
+static uint32_t layout_at(const struct process *process, uint64_t time_ns)
+{
+	struct layout *const *later = process->layouts.items + 1;
+
+	return PARTITION_POINT(i, process->layouts.count - 1, later[i]->time_ns <= time_ns);
+}
+
+/* Here @window ends with the last moment whose events have happened. Lowers *@until. */
+static struct era era_of(const struct process *process, struct window window, uint64_t *until)
+{
+	struct era era = { process, layout_at(process, window.begin), 0,
+			   layout_at(process, window.end), 0 };
+	struct layout *const *layouts = process->layouts.items;
+	uint64_t next_change;
+
+	era.first_position = layout_generation(
+		layouts[era.first_layout], layout_position(layouts[era.first_layout], window.begin),
+		&next_change);
+	era.last_position = layout_position(layouts[era.last_layout], window.end);
+	if (era.first_layout == era.last_layout)
+		era.last_position = layout_generation(layouts[era.last_layout], era.last_position,
+						      &next_change);
+	*until = MIN(*until, next_change);
+	if (era.last_layout + 1 < process->layouts.count)
+		*until = MIN(*until, layouts[era.last_layout + 1]->time_ns);
+	return era;
+}
+
+/* Before its first event, a thread is as that event leaves it. */
+static const struct thread_state *state_at(const struct thread_states *thread, uint64_t time_ns)
+{
+	const struct thread_state *states = thread->states.items;
+
+	return states +
+	       PARTITION_POINT(i, thread->states.count - 1, states[i + 1].time_ns <= time_ns);
+}
+
+static struct era view_thread(const struct thread_states *thread, struct window window,
+			      struct thread_view *view)
+{
+	const struct thread_state *first = state_at(thread, window.begin);
+	const struct thread_state *last = state_at(thread, window.end);
+	struct era era;
+
+	view->is_known = true;
+	if (last + 1 < thread->states.items + thread->states.count)
+		view->valid_until = last[1].time_ns;
+	while (first < last && first->has_exited)
+		first++;
+	/* Two processes had this ID within the window, and nothing says which of them ran. */
+	if (first->process != last->process)
+		return (struct era){ 0 };
+	/* It saw nothing of what its process did before its birth or after its end. */
+	if (first->is_born && first->time_ns <= window.end)
+		window.begin = MAX(window.begin, first->time_ns);
+	if (last->has_exited && last->time_ns > window.begin)
+		window.end = MIN(window.end, last->time_ns);
+	era = era_of(last->process, window, &view->valid_until);
+	view->name = last->name;
+	view->pid = last->process->pid;
+	view->execs = era.last_layout;
+	return era;
+}
+
+int process_table_view(struct process_table *table, int32_t tid, struct window window,
+		       struct thread_view *view, struct cst_error **error)
+{
+	const struct replay *replay = &table->replay;
+	struct address_space space = { .images = table->images };
+	const struct thread_states *thread;
+
+	if (tid == TID_UNKNOWN && replay->processes.count == 1)
+		tid = replay->processes.items[0]->pid;
+	window.end = window.end > window.begin ? window.end - 1 : window.begin;
+	*view = (struct thread_view){ .pid = -1, .valid_until = UINT64_MAX };
+	thread = replay_thread(replay, tid);
+	if (thread)
+		space.own = view_thread(thread, window, view);
+	space.shared = era_of(replay->everyone, window, &view->valid_until);
+	view->space = intern_space(table, &space);
+	return view->space ? 0 : error_no_memory(error);
+}
+
+static void find_in_era(const struct era *era, struct mapping_lookup *lookup)
+{
+	struct layout *const *layouts;
+
+	if (!era->process)
+		return;
+	layouts = era->process->layouts.items;
+	for (uint32_t i = era->first_layout; i <= era->last_layout && !lookup->is_ambiguous; i++)
+		layout_find(layouts[i], i == era->first_layout ? era->first_position : 0,
+			    i == era->last_layout ? era->last_position : layouts[i]->changes.count,
+			    lookup);
+	layout_find_next(layouts[era->last_layout], era->last_position, lookup);
+}
+
+bool address_space_is_ambiguous(const struct address_space *space, uint64_t address)
+{
+	struct mapping_lookup own = { .address = address, .end = UINT64_MAX };
+
+	find_in_era(&space->own, &own);
+	return own.is_ambiguous;
+}
+
+static const struct cst_image *image_of(const struct address_space *space,
+					const struct mapping_lookup *lookup)
+{
+	return lookup->is_ambiguous ? NULL : image_set_get(space->images, lookup->map->image);
+}
+
+static bool has_code(const struct address_space *space, const struct mapping_lookup *lookup)
+{
+	const struct cst_image *image = lookup->map ? image_of(space, lookup) : NULL;
+
+	return image && cst_image_file(image);
+}
+
+/* What the user placed for every process fills in where a process's own code is missing. */
+static struct mapping_lookup find(const struct address_space *space, uint64_t address,
+				  uint8_t spaces)
+{
+	struct mapping_lookup own = { .address = address, .spaces = spaces, .end = UINT64_MAX },
+			      shared;
+
+	find_in_era(&space->own, &own);
+	if (has_code(space, &own))
+		return own;
+	shared = (struct mapping_lookup){ address, spaces, own.start, own.end, NULL, false };
+	find_in_era(&space->shared, &shared);
+	own.start = shared.start;
+	own.end = shared.end;
+	return !own.map || has_code(space, &shared) ? shared : own;
+}
+
+static void narrow_to_known_code(struct mapping *mapping, uint64_t address)
+{
+	uint64_t first = mapping->offset, last = first + (mapping->end - mapping->start);
+	uint64_t base = mapping->start - first;
+
+	mapping->image = image_narrow(mapping->image, address - base, &first, &last);
+	*mapping = (struct mapping){ base + first, base + last, first, mapping->image };
+}
+
+bool address_space_find(const struct address_space *space, uint64_t address, uint8_t spaces,
+			struct mapping *mapping)
+{
+	struct mapping_lookup found = find(space, address, spaces);
+	const struct history_event *map = found.map;
+
+	*mapping = (struct mapping){ .start = found.start, .end = found.end };
+	if (!map)
+		return false;
+	for (int i = 0; i < MAX_JOINED_LEAVES && found.end - map->address < map->size; i++) {
+		struct mapping_lookup next = find(space, found.end, spaces);
+
+		if (next.map != map || next.is_ambiguous != found.is_ambiguous)
+			break;
+		found.end = next.end;
+	}
+	*mapping = (struct mapping){ found.start, found.end,
+				     map->offset + (found.start - map->address),
+				     image_of(space, &found) };
+	if (mapping->image)
+		narrow_to_known_code(mapping, address);
+	return true;
+}

@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/stacks/sites.h"
+
+#include "decoder/image/image.h"
+#include "decoder/stacks/frames.h"
+
+enum {
+	TRANSFERS = CST_RANGE_CALL | CST_RANGE_RETURN | CST_RANGE_EXCEPTION_RETURN,
+	TAKEN_CALL = CST_RANGE_TAKEN | CST_RANGE_CALL,
+	TAKEN_RETURN = CST_RANGE_TAKEN | CST_RANGE_RETURN,
+	TAKEN_EXCEPTION_RETURN = CST_RANGE_TAKEN | CST_RANGE_EXCEPTION_RETURN,
+};
+
+/* Looked up when the block first runs. */
+struct site {
+	uint32_t region; /* NO_FUNCTION until then */
+	uint16_t size;
+	bool is_plain_entry; /* it starts a function that needs no special care */
+	bool is_stub;
+};
+
+static bool learn_site(struct sites *sites, struct functions *functions, uint32_t number)
+{
+	const struct cst_block *block = cst_decoder_block(sites->decoder, number);
+	uint32_t region = functions_region(functions, block->image, block->offset);
+	const struct function *function;
+
+	if (!region || !array_extend_to(&sites->all, number + 1))
+		return false;
+	if (sites->blocks == BLOCKS_FOR_LINE_TIMES && !sites->has_lines && block->image)
+		sites->has_lines = image_debug_file(block->image);
+	function = &functions->all.items[region];
+	sites->all.items[number] = (struct site){
+		.region = region,
+		.size = block->size,
+		.is_plain_entry = function->kind == FUNCTION_BOUNDED &&
+				  function->offset == block->offset && !function->is_setjmp,
+		.is_stub = function->is_stub,
+	};
+	return true;
+}
+
+static void depart_from(struct stack *stack, const struct site *all, const struct cst_record *range)
+{
+	bool ends_exception = (range->flags & TAKEN_EXCEPTION_RETURN) == TAKEN_EXCEPTION_RETURN;
+
+	stack->departure = (struct departure){
+		.next = range->address + all[range->block].size,
+		.block = range->block,
+		.kind = ends_exception ? DEPART_EXCEPTION_RETURN : DEPART_RANGE,
+		.flags = range->flags,
+	};
+}
+
+static ALWAYS_INLINE bool know_site(struct sites *sites, struct functions *functions,
+				    uint32_t number)
+{
+	return (number < sites->all.count && sites->all.items[number].region) ||
+	       learn_site(sites, functions, number);
+}
+
+static bool wants_blocks(const struct sites *sites, const struct clock *clock)
+{
+	/* A first cycle count comes after the code that it covers. */
+	enum { UNDECIDED_INSTRUCTIONS = 1 << 16 };
+
+	return sites->blocks == BLOCKS_ALL ||
+	       (sites->has_lines &&
+		(clock_is_timed(clock) || clock->instructions < UNDECIDED_INSTRUCTIONS));
+}
+
+/* Takes any range whose site is known, after whatever stack->departure says. */
+static NOINLINE bool arrive(struct sites *sites, struct stack *stack,
+			    const struct cst_record *range)
+{
+	const struct cst_block *block = cst_decoder_block(sites->decoder, range->block);
+
+	stack_arrive(stack, &(struct arrival){ range->address, block->offset,
+					       sites->all.items[range->block].region });
+	return !stack->clock->sink->has_failed;
+}
+
+static ALWAYS_INLINE void push_plainly(struct stack *stack, size_t depth, enum frame_kind kind,
+				       const struct site *to, uint32_t block,
+				       uint64_t return_address)
+{
+	struct frame *frame = &stack->frames.items[depth];
+
+	frame_init(frame, kind, to->region, block, to->is_stub);
+	frame->return_address = return_address;
+	stack->frames.count = depth + 1;
+	clock_add_at(stack->clock, CALL_ENTER, to->region, frame[-1].function, depth, block);
+}
+
+static ALWAYS_INLINE bool return_plainly(struct stack *stack, size_t depth, const struct site *to,
+					 uint64_t address)
+{
+	const struct frame *frames = stack->frames.items;
+	size_t start = frames[depth - 1].kind == FRAME_TAIL ? frames_chain_start(stack) : depth - 1;
+
+	if (UNLIKELY(frames[start].return_address != address ||
+		     frames[start].kind != FRAME_CALLED || !start ||
+		     frames[start - 1].region != to->region || frames[start].is_setjmp))
+		return false;
+	stack->frames.count = start;
+	do {
+		depth--;
+		clock_add(stack->clock, CALL_LEAVE, frames[depth].function, frames[depth].function,
+			  depth);
+	} while (depth > start);
+	return true;
+}
+
+/* A call through the PLT, or a first tail call. */
+static ALWAYS_INLINE bool jump_plainly(struct stack *stack, size_t depth, const struct site *to,
+				       uint32_t block)
+{
+	const struct frame *top = &stack->frames.items[depth - 1];
+
+	if (top->kind != FRAME_CALLED || depth < 2)
+		return false;
+	if (!top->is_stub) {
+		push_plainly(stack, depth, FRAME_TAIL, to, block, top->return_address);
+		return true;
+	}
+	if (function_at(stack, top->function)->is_plt_header)
+		return false;
+	clock_add(stack->clock, CALL_LEAVE, top->function, top->function, depth - 1);
+	push_plainly(stack, depth - 1, FRAME_CALLED, to, top->call_block, top->return_address);
+	return true;
+}
+
+/* Most calls and returns need none of stack_arrive()'s care. @range follows another range. */
+static ALWAYS_INLINE bool arrive_plainly(struct stack *stack, const struct site *all,
+					 const struct cst_record *range)
+{
+	const struct site *from = &all[range[-1].block], *to = &all[range->block];
+	uint8_t how = range[-1].flags & (CST_RANGE_TAKEN | TRANSFERS);
+	size_t depth = stack->frames.count;
+
+	if (UNLIKELY(depth >= MIN(stack->frames.capacity, MAX_STACK_DEPTH)))
+		return false;
+	if (how == TAKEN_RETURN)
+		return return_plainly(stack, depth, to, range->address);
+	if (UNLIKELY(!to->is_plain_entry))
+		return false;
+	if (how != TAKEN_CALL)
+		return how == CST_RANGE_TAKEN && jump_plainly(stack, depth, to, range[-1].block);
+	push_plainly(stack, depth, FRAME_CALLED, to, range[-1].block,
+		     range[-1].address + from->size);
+	return true;
+}
+
+static ALWAYS_INLINE void announce_block(struct stack *stack, const struct cst_record *range,
+					 uint64_t instructions)
+{
+	stack->clock->instructions = instructions;
+	clock_add(stack->clock, CALL_BLOCK, range->block, stack_running(stack),
+		  stack->frames.count);
+}
+
+/* @range has arrived. */
+static ALWAYS_INLINE const struct cst_record *follow(struct sites *sites, struct stack *stack,
+						     const struct cst_record *range,
+						     const struct cst_record *end, bool has_blocks)
+{
+	const struct site *all = sites->all.items;
+	size_t known = sites->all.count;
+	uint64_t instructions = stack->clock->instructions;
+	uint32_t region = all[range->block].region;
+
+	for (;;) {
+		uint8_t flags;
+
+		do {
+			if (has_blocks)
+				announce_block(stack, range, instructions);
+			instructions += range->instruction_count;
+			flags = range++->flags;
+		} while (LIKELY(!(flags & TRANSFERS) && range != end &&
+				range->kind == CST_RECORD_RANGE && range->block < known &&
+				all[range->block].region == region));
+		if (UNLIKELY(range == end || range->kind != CST_RECORD_RANGE))
+			break;
+		stack->clock->instructions = instructions;
+		if (UNLIKELY(range->block >= known || !arrive_plainly(stack, all, range))) {
+			depart_from(stack, all, range - 1);
+			if (!know_site(sites, stack->functions, range->block))
+				return NULL;
+			if (!has_blocks && wants_blocks(sites, stack->clock))
+				return range;
+			if (!arrive(sites, stack, range))
+				return NULL;
+			all = sites->all.items;
+			known = sites->all.count;
+		}
+		region = all[range->block].region;
+	}
+	stack->clock->instructions = instructions;
+	depart_from(stack, all, range - 1);
+	return range;
+}
+
+const struct cst_record *sites_follow(struct sites *sites, struct stack *stack,
+				      const struct cst_record *range, const struct cst_record *end)
+{
+	if (!know_site(sites, stack->functions, range->block) || !arrive(sites, stack, range))
+		return NULL;
+	if (wants_blocks(sites, stack->clock))
+		return follow(sites, stack, range, end, true);
+	return follow(sites, stack, range, end, false);
+}
+
+void sites_release(struct sites *sites)
+{
+	array_free(&sites->all);
+}
