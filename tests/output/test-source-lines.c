@@ -14,7 +14,8 @@ static void add_nested(span_table *spans, uint32_t *owners, uint64_t low, uint64
 		uint32_t value = spans->count;
 
 		if (random_below(seed, 3)) {
-			assert_true(array_append(spans, (struct span){ low, end, value, NO_SPAN }));
+			assert_true(array_append(
+				spans, (struct address_span){ low, end, value, NO_SPAN }));
 			for (uint64_t address = low; address < end; address++)
 				owners[address] = value;
 			add_nested(spans, owners, low, end, depth - 1, seed);
