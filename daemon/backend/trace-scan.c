@@ -2,8 +2,7 @@
 #include "daemon/backend/trace-scan.h"
 
 #include "common/util/file.h"
-#include "decoder/frame/deframer.h"
-#include "decoder/protocol/parser.h"
+#include "decoder/protocol/source-parser.h"
 
 enum { PIECE_SIZE = 8 << 10 };
 
@@ -42,25 +41,21 @@ static int scan_fragment(struct trace_scanner *scan, const struct spool *spool,
 			 const struct manifest_fragment *fragment, struct cst_error **error)
 {
 	const struct cst_unit *unit = &scan->collector->units[scan->source];
-	uint8_t input[PIECE_SIZE], bytes[PIECE_SIZE + DEFRAMER_SLACK];
-	struct deframer deframer;
-	struct parser parser;
+	struct source_parser parser;
+	uint8_t input[PIECE_SIZE];
 
-	deframer_init(&deframer, sink_framing(scan->collector->plan, fragment->buffer),
-		      cst_unit_trace_id(unit), 0);
-	parser_init(&parser, unit, &scan->rules);
+	source_parser_init(&parser, unit, sink_framing(scan->collector->plan, fragment->buffer), 0,
+			   &scan->rules);
 	scan->sighting.tid = fragment->tid;
 	for (uint64_t done = 0; done < fragment->size && !scan->is_done;) {
 		size_t size = MIN(PIECE_SIZE, fragment->size - done);
-		struct deframed piece;
 
 		if (file_read_at(spool->files.items[fragment->buffer].fd, "the trace file", input,
 				 size, fragment->offset + done, error) < 0)
 			return -1;
-		piece = deframer_run(&deframer, input, size, bytes);
-		done += piece.used;
-		if (!parser_feed(&parser, bytes, piece.produced, &scan->elements) ||
-		    (done == fragment->size && !parser_finish(&parser, &scan->elements)))
+		done += size;
+		if (source_parser_feed(&parser, input, size, &scan->elements) < 0 ||
+		    (done == fragment->size && !source_parser_finish(&parser, &scan->elements)))
 			return error_no_memory(error);
 		show_elements(scan);
 	}

@@ -3,6 +3,7 @@
 
 #include "decoder/engine/packet-queue.h"
 #include "decoder/engine/source-bytes.h"
+#include "decoder/input/id-census.h"
 #include "decoder/protocol/parser.h"
 
 struct cst_packet_reader {
@@ -101,8 +102,7 @@ static int start_pass(struct cst_packet_reader *reader, struct cst_error **error
 		const struct buffer *buffer = &capture->buffers.items[fragment->buffer];
 
 		if (!reader->fragments && needs_census(buffer) &&
-		    source_bytes_census(&reader->bytes, capture, fragment, &reader->census, error) <
-			    0)
+		    id_census_take(capture, fragment, UINT64_MAX, &reader->census, error) < 0)
 			return -1;
 		while (reader->fragments < buffer->sources.count) {
 			size_t index = buffer->sources.items[reader->fragments++];

@@ -71,8 +71,7 @@ void cst_stream_free(struct cst_stream *stream)
 
 void cst_stream_reset(struct cst_stream *stream)
 {
-	pipeline_start(&stream->pipeline, &stream->unit, stream->framing,
-		       cst_unit_trace_id(&stream->unit), 0);
+	pipeline_start(&stream->pipeline, &stream->unit, stream->framing, 0);
 	stream->size = 0;
 	stream->is_finishing = false;
 }

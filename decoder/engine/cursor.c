@@ -31,8 +31,7 @@ static void enter_fragment(struct cursor *cursor)
 	struct follower *follower = &cursor->pipeline.follower;
 
 	pipeline_start(&cursor->pipeline, &source->public.unit,
-		       capture->buffers.items[fragment->buffer].framing, source->public.trace_id,
-		       cursor->position.offset);
+		       capture->buffers.items[fragment->buffer].framing, cursor->position.offset);
 	follower->fragment = (struct fragment_context){
 		.processes = source->processes,
 		.selection = &capture->selection,
@@ -92,8 +91,8 @@ static int feed_piece(struct cursor *cursor, struct trace_position end,
 	const uint8_t *bytes;
 	ssize_t own;
 
-	if (!cursor->pipeline.deframer.is_current && stop - position->offset > CHUNK_SIZE - skip &&
-	    chunk_lacks_source(cursor)) {
+	if (!cursor->pipeline.parser.deframer.is_current &&
+	    stop - position->offset > CHUNK_SIZE - skip && chunk_lacks_source(cursor)) {
 		position->offset += CHUNK_SIZE - skip;
 		return 0;
 	}

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "decoder/engine/decoder-private.h"
+#include "decoder/input/id-census.h"
 
 enum { CENSUS_BYTES = 16 << 20 };
 
@@ -54,12 +55,11 @@ static struct empty_evidence gather(const struct cst_decoder *decoder, size_t in
 	return evidence;
 }
 
-/* From the start of the capture; a fragment that cannot be read counts as empty. */
+/* From the start of the capture; bytes that cannot be read are not counted. */
 static void find_ids(const struct empty_evidence *evidence, bool *has_bytes)
 {
 	const struct cst_capture *capture = evidence->decoder->capture;
 	uint64_t budget = CENSUS_BYTES;
-	uint8_t bytes[4096];
 
 	array_for_each(fragment, &capture->fragments) {
 		enum cst_framing framing = capture->buffers.items[fragment->buffer].framing;
@@ -71,13 +71,8 @@ static void find_ids(const struct empty_evidence *evidence, bool *has_bytes)
 			     &evidence->decoder->sources[evidence->source].fragments,
 			     fragment->buffer)))
 			continue;
-		frame_census_init(&census, framing);
-		for (uint64_t at = 0, size; at < fragment->size && budget;
-		     at += size, budget -= size) {
-			size = MIN(MIN(fragment->size - at, budget), sizeof(bytes));
-			if (capture_read(capture, fragment, at, bytes, size, NULL) == 0)
-				frame_census_add(&census, bytes, size);
-		}
+		id_census_take(capture, fragment, budget, &census, NULL);
+		budget -= MIN(budget, fragment->size);
 		for (int id = 1; id < 0x70; id++)
 			has_bytes[id] |= census.bytes[id] != 0;
 	}

@@ -25,15 +25,11 @@ int pipeline_check_unit(const struct cst_unit *unit, struct flow_rules *rules,
 }
 
 void pipeline_start(struct pipeline *pipeline, const struct cst_unit *unit,
-		    enum cst_framing framing, uint8_t trace_id, uint64_t offset)
+		    enum cst_framing framing, uint64_t offset)
 {
 	struct element_queue *queue = &pipeline->queue;
 
-	pipeline->unit = *unit;
-	deframer_init(&pipeline->deframer, framing, trace_id, offset);
-	parser_init(&pipeline->parser, unit, &pipeline->follower.rules);
-	/* Whoever starts in the middle has chosen to, so the bytes before a sync are no loss. */
-	pipeline->parser.has_synced = offset != 0;
+	source_parser_init(&pipeline->parser, unit, framing, offset, &pipeline->follower.rules);
 	queue->list.count = queue->first = queue->ready = queue->depth = 0;
 	follower_restart(&pipeline->follower);
 	pipeline->has_ended = false;
@@ -72,50 +68,24 @@ static bool enqueue(struct pipeline *pipeline, const element_list *output)
 	return true;
 }
 
-static bool parse(struct pipeline *pipeline, struct worker_scratch *scratch, const uint8_t *bytes,
-		  size_t size)
-{
-	element_list *output = parser_output(pipeline, scratch);
-
-	return parser_feed(&pipeline->parser, bytes, size, output) && enqueue(pipeline, output);
-}
-
 int pipeline_lose(struct pipeline *pipeline, struct worker_scratch *scratch,
 		  enum cst_gap_reason reason, const char *detail, struct cst_error **error)
 {
 	element_list *output = parser_output(pipeline, scratch);
 
-	/* A packet that the loss cut short is part of it. */
-	pipeline->parser.held_count = 0;
-	if (!parser_finish(&pipeline->parser, output) || !array_reserve(output, 1))
+	if (!source_parser_lose(&pipeline->parser, reason, detail, output) ||
+	    !enqueue(pipeline, output))
 		return error_no_memory(error);
-	element_add_gap(output, reason, detail);
-	parser_init(&pipeline->parser, &pipeline->unit, &pipeline->follower.rules);
-	return enqueue(pipeline, output) ? 0 : error_no_memory(error);
+	return 0;
 }
 
 ssize_t pipeline_feed(struct pipeline *pipeline, struct worker_scratch *scratch,
 		      const uint8_t *bytes, size_t size, struct cst_error **error)
 {
-	size_t own = 0;
+	element_list *output = parser_output(pipeline, scratch);
+	ssize_t own = source_parser_feed(&pipeline->parser, bytes, size, output);
 
-	if (pipeline->deframer.framing == CST_FRAMING_NONE)
-		return parse(pipeline, scratch, bytes, size) ? (ssize_t)size
-							     : error_no_memory(error);
-	while (size) {
-		struct deframed done =
-			deframer_run(&pipeline->deframer, bytes, size, scratch->bytes);
-
-		if (done.produced && !parse(pipeline, scratch, scratch->bytes, done.produced))
-			return error_no_memory(error);
-		if (done.barrier && pipeline_lose(pipeline, scratch, CST_GAP_WRAPPED,
-						  "the sink marked a loss here", error) < 0)
-			return -1;
-		own += done.produced;
-		bytes += done.used;
-		size -= done.used;
-	}
-	return own;
+	return own >= 0 && enqueue(pipeline, output) ? own : error_no_memory(error);
 }
 
 int pipeline_end(struct pipeline *pipeline, struct worker_scratch *scratch,
@@ -123,7 +93,7 @@ int pipeline_end(struct pipeline *pipeline, struct worker_scratch *scratch,
 {
 	element_list *output = parser_output(pipeline, scratch);
 
-	if (!parser_finish(&pipeline->parser, output) || !enqueue(pipeline, output))
+	if (!source_parser_finish(&pipeline->parser, output) || !enqueue(pipeline, output))
 		return error_no_memory(error);
 	speculation_finish(&pipeline->queue);
 	/* Nothing is to come of the place where flow stands. */
@@ -179,8 +149,7 @@ bool pipeline_equal(struct pipeline *a, struct pipeline *b)
 {
 	drop_followed(&a->queue);
 	drop_followed(&b->queue);
-	return same_bytes(&a->deframer, &b->deframer, sizeof(a->deframer)) &&
-	       same_bytes(&a->parser, &b->parser, sizeof(a->parser)) &&
+	return same_bytes(&a->parser, &b->parser, sizeof(a->parser)) &&
 	       a->queue.list.count == b->queue.list.count && a->queue.ready == b->queue.ready &&
 	       a->queue.depth == b->queue.depth &&
 	       same_bytes(a->queue.list.items, b->queue.list.items,

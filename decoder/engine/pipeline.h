@@ -5,8 +5,7 @@
 #include "decoder/engine/chunks.h"
 #include "decoder/flow/follower.h"
 #include "decoder/flow/speculation.h"
-#include "decoder/frame/deframer.h"
-#include "decoder/protocol/parser.h"
+#include "decoder/protocol/source-parser.h"
 
 enum {
 	/* Small enough for each stage's output to be in the cache when the next one reads it. */
@@ -19,13 +18,10 @@ struct worker_scratch {
 	struct graph graph;
 	struct chunk_cache chunks;
 	element_list parsed; /* speculative trace, before it is resolved */
-	uint8_t bytes[PIECE_SIZE + DEFRAMER_SLACK];
 };
 
 struct pipeline {
-	struct cst_unit unit;
-	struct deframer deframer;
-	struct parser parser;
+	struct source_parser parser;
 	struct element_queue queue;
 	struct follower follower;
 	bool has_ended;
@@ -38,7 +34,7 @@ int pipeline_check_unit(const struct cst_unit *unit, struct flow_rules *rules,
 			struct cst_error **error);
 /* Begins a new trace at @offset of its buffer. @pipeline is zeroed, or has been used before. */
 void pipeline_start(struct pipeline *pipeline, const struct cst_unit *unit,
-		    enum cst_framing framing, uint8_t trace_id, uint64_t offset);
+		    enum cst_framing framing, uint64_t offset);
 void pipeline_free(struct pipeline *pipeline);
 
 /* Parses up to PIECE_SIZE bytes. Returns how many of them were this source's, or -1. */

@@ -70,17 +70,3 @@ int source_bytes_fill(struct source_bytes *bytes, struct cst_error **error)
 	deframe_input(bytes);
 	return 1;
 }
-
-int source_bytes_census(struct source_bytes *bytes, const struct cst_capture *capture,
-			const struct fragment *fragment, struct frame_census *census,
-			struct cst_error **error)
-{
-	source_bytes_start(bytes, capture, fragment, 0);
-	frame_census_init(census, capture->buffers.items[fragment->buffer].framing);
-	while (bytes->fragment_used < fragment->size) {
-		if (read_input(bytes, error) < 0)
-			return -1;
-		frame_census_add(census, bytes->input, bytes->input_size);
-	}
-	return 0;
-}

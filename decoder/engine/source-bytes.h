@@ -30,10 +30,6 @@ void source_bytes_start(struct source_bytes *bytes, const struct cst_capture *ca
 			const struct fragment *fragment, uint8_t trace_id);
 /* Replaces the output, maybe with nothing. Returns 1, 0 at the end of the fragment, or -1. */
 int source_bytes_fill(struct source_bytes *bytes, struct cst_error **error);
-/* Counts the bytes of every ID in a fragment that has frames. @bytes must be started anew. */
-int source_bytes_census(struct source_bytes *bytes, const struct cst_capture *capture,
-			const struct fragment *fragment, struct frame_census *census,
-			struct cst_error **error);
 
 /* Of the byte that lies @back bytes before the end of the output. */
 static inline uint64_t source_bytes_offset(const struct source_bytes *bytes, size_t back)

@@ -45,7 +45,7 @@ static struct decode decode(const struct random_run *run, const uint32_t *code, 
 	assert_int_equal(graph_init(&scratch.graph, &blocks, NULL), 0);
 	if (!manner.has_cache)
 		scratch.graph.max_nodes = 0;
-	pipeline_start(&pipeline, &run->unit, CST_FRAMING_NONE, 0, 0);
+	pipeline_start(&pipeline, &run->unit, CST_FRAMING_NONE, 0);
 	for (size_t at = 0, size; !pipeline.has_ended; at += size) {
 		size = 1 + random_below(&seed, manner.most_piece);
 		size = MIN(size, run->trace.count - at);

@@ -1,23 +1,21 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/input/execs/user-entries.h"
 
-#include "decoder/frame/deframer.h"
-#include "decoder/protocol/parser.h"
+#include "decoder/protocol/source-parser.h"
 
 enum { CHUNK_SIZE = 1 << 13, MAX_USER_ENTRIES = 1 << 22 };
 
 struct user_entry_scan {
 	struct user_entries *user_entries;
 	const struct hash_map *threads;
-	struct deframer deframer;
-	struct parser parser;
+	struct source_parser parser;
 	struct flow_rules rules;
 	element_list elements;
 	struct cst_core_state core;
 	int32_t fragment_tid, tid;
 	uint16_t source;
 	uint64_t starts, timestamp; /* the latter since the run began */
-	bool awaits_address;
+	bool has_synced, awaits_address;
 	bool is_in_run; /* which is the last of the user entries */
 };
 
@@ -71,6 +69,8 @@ static bool take_element(struct user_entry_scan *scan, const struct element *ele
 	scan->starts += element_is_start(element);
 	if (element->kind == ELEMENT_FLOW) {
 		return !has_address || take_address(scan, element->address);
+	} else if (element->kind == ELEMENT_SYNC) {
+		scan->has_synced = true;
 	} else if (element->kind == ELEMENT_TRACE_ON) {
 		begin_run(scan);
 	} else if (element->kind == ELEMENT_CONTEXT) {
@@ -83,6 +83,9 @@ static bool take_element(struct user_entry_scan *scan, const struct element *ele
 		last_user_entry(scan)->return_address = has_address ? element->address : 0;
 		last_user_entry(scan)->ends_in_call = element->flags & ELEMENT_IS_CALL;
 	} else if (element->kind == ELEMENT_GAP) {
+		/* Once the sink has wrapped in mid-trace, the starts can no longer be counted. */
+		scan->user_entries->is_unusable |=
+			element->number == CST_GAP_WRAPPED && scan->has_synced;
 		scan->user_entries->lacks_start |= !scan->starts;
 		scan->user_entries->has_holes |= scan->starts > 0;
 		begin_run(scan);
@@ -92,22 +95,12 @@ static bool take_element(struct user_entry_scan *scan, const struct element *ele
 
 static bool take_bytes(struct user_entry_scan *scan, const uint8_t *bytes, size_t size)
 {
-	uint8_t own[CHUNK_SIZE + DEFRAMER_SLACK];
-
-	while (size) {
-		struct deframed result = deframer_run(&scan->deframer, bytes, size, own);
-
-		scan->elements.count = 0;
-		if (!parser_feed(&scan->parser, own, result.produced, &scan->elements))
+	scan->elements.count = 0;
+	if (source_parser_feed(&scan->parser, bytes, size, &scan->elements) < 0)
+		return false;
+	array_for_each(element, &scan->elements)
+		if (!take_element(scan, element))
 			return false;
-		array_for_each(element, &scan->elements)
-			if (!take_element(scan, element))
-				return false;
-		scan->user_entries->lacks_start |= result.barrier;
-		scan->user_entries->is_unusable |= result.barrier && scan->parser.has_synced;
-		bytes += result.used;
-		size -= result.used;
-	}
 	return true;
 }
 
@@ -128,9 +121,8 @@ int user_entries_read(struct user_entries *user_entries, const struct cst_captur
 
 	if (origin->unit.protocol == CST_PROTOCOL_UNKNOWN)
 		return 0;
-	deframer_init(&scan.deframer, capture->buffers.items[fragment->buffer].framing,
-		      origin->trace_id, 0);
-	parser_init(&scan.parser, &origin->unit, &scan.rules);
+	source_parser_init(&scan.parser, &origin->unit,
+			   capture->buffers.items[fragment->buffer].framing, 0, &scan.rules);
 	user_entries->is_unusable |= scan.rules.max_speculation > 0;
 	for (uint64_t at = 0; at < fragment->size && !result && !user_entries->is_unusable;
 	     at += sizeof(bytes)) {

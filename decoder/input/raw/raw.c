@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "common/util/text.h"
+#include "decoder/input/id-census.h"
 #include "decoder/input/raw/framing.h"
 #include "decoder/input/raw/other-units.h"
 
@@ -17,23 +18,6 @@ static int add_source(struct cst_capture *capture, struct cst_unit unit, uint8_t
 	snprintf(name, sizeof(name), "%s_0x%02x", cst_protocol_name(unit.protocol), trace_id);
 	index = capture_add_source(capture, name, &unit, -1, error);
 	return index < 0 || capture_route(capture, 0, index, error) < 0 ? -1 : 0;
-}
-
-static int count_bytes(const struct cst_capture *capture, struct frame_census *census,
-		       struct cst_error **error)
-{
-	const struct fragment *fragment = &capture->fragments.items[0];
-	uint8_t bytes[1 << 15];
-
-	frame_census_init(census, capture->buffers.items[0].framing);
-	for (uint64_t at = 0; at < fragment->size; at += sizeof(bytes)) {
-		size_t size = MIN(fragment->size - at, sizeof(bytes));
-
-		if (capture_read(capture, fragment, at, bytes, size, error) < 0)
-			return -1;
-		frame_census_add(census, bytes, size);
-	}
-	return 0;
 }
 
 static int compare_counts(const void *left, const void *right)
@@ -57,7 +41,7 @@ static int add_every_source(struct cst_capture *capture, const struct cst_unit *
 	struct frame_census census;
 	uint64_t floor, left_out = 0;
 
-	if (count_bytes(capture, &census, error) < 0)
+	if (id_census_take(capture, capture->fragments.items, UINT64_MAX, &census, error) < 0)
 		return -1;
 	floor = noise_floor(&census);
 	for (unsigned int id = FIRST_TRACE_ID; id <= LAST_TRACE_ID; id++) {
