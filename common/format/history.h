@@ -24,6 +24,9 @@ struct window {
 	uint64_t begin, end;
 };
 
+/* Sorted by time. No window begins before the one before it has ended. */
+typedef ARRAY(struct window) window_list;
+
 #define WINDOW_ALWAYS ((struct window){ 0, UINT64_MAX })
 
 /* Which exception levels and security states see a mapping. No bit at all means every one. */
@@ -59,6 +62,16 @@ struct history_event {
 
 /* In order of moment. */
 typedef ARRAY(struct history_event) history_log;
+
+/* The signal that killed a traced process. */
+struct crash {
+	int32_t signal; /* as Linux on Arm numbers it; 0 if there was no crash */
+	int32_t pid, tid; /* @tid is TID_UNKNOWN if the recorder could not learn it */
+	uint64_t time_ns;
+	uint64_t pc; /* where the thread was in user code */
+	uint64_t address; /* the one whose access faulted */
+	bool has_pc, has_address; /* zero is a likely value of both */
+};
 
 /* Converts trace timestamps to moments, in the way of perf's TIME_CONV record. */
 struct trace_clock {

@@ -20,6 +20,7 @@ struct reference {
 struct manifest_reader {
 	struct manifest manifest;
 	struct reference images, buffers;
+	uint64_t last_pause_end;
 };
 
 static int read_index(struct yaml_reader *reader, const struct yaml_field *field, int32_t *index,
@@ -58,10 +59,10 @@ static int read_version(struct yaml_reader *reader, const struct yaml_field *fie
 
 	if (yaml_read_u64(reader, field, &version, error) < 0)
 		return -1;
-	if (version == MANIFEST_VERSION)
+	if (version >= 1 && version <= MANIFEST_VERSION)
 		return 0;
 	error_set(error, CST_ERROR_UNSUPPORTED,
-		  "the capture has format version %" PRIu64 ", and this cstrace reads version %d",
+		  "the capture has format version %" PRIu64 ", and this cstrace reads 1 to %d",
 		  version, MANIFEST_VERSION);
 	error_hint(error, "read it with the cstrace that wrote it, or a later one");
 	return yaml_locate(error, yaml_path(reader), place);
@@ -113,6 +114,44 @@ static int read_event(struct yaml_reader *reader, const struct yaml_field *field
 		event->image = 0;
 	event->size = MIN(event->size, UINT64_MAX - event->address);
 	return 0;
+}
+
+static int read_pause(struct yaml_reader *reader, const struct yaml_field *field, void *member,
+		      struct cst_error **error)
+{
+	struct manifest_reader *reading = yaml_root(reader);
+	struct yaml_place place = yaml_here(reader);
+	const struct window *pause = member;
+
+	if (yaml_read_mapping(reader, field, member, error) < 0)
+		return -1;
+	if (pause->begin < reading->last_pause_end || pause->end < pause->begin)
+		return yaml_error_at(error, yaml_path(reader), place,
+				     "the pause is out of order: times must rise from each begin "
+				     "to its end, and on to the next begin");
+	reading->last_pause_end = pause->end;
+	return 0;
+}
+
+static int read_crash(struct yaml_reader *reader, const struct yaml_field *field, void *member,
+		      struct cst_error **error)
+{
+	((struct crash *)member)->tid = TID_UNKNOWN;
+	return yaml_read_mapping(reader, field, member, error);
+}
+
+static int read_crash_pc(struct yaml_reader *reader, const struct yaml_field *field, void *member,
+			 struct cst_error **error)
+{
+	((struct manifest_reader *)yaml_root(reader))->manifest.crash.has_pc = true;
+	return yaml_read_u64(reader, field, member, error);
+}
+
+static int read_crash_address(struct yaml_reader *reader, const struct yaml_field *field,
+			      void *member, struct cst_error **error)
+{
+	((struct manifest_reader *)yaml_root(reader))->manifest.crash.has_address = true;
+	return yaml_read_u64(reader, field, member, error);
 }
 
 static const struct yaml_field property_fields[] = {
@@ -189,6 +228,22 @@ static const struct yaml_field clock_fields[] = {
 	{ 0 },
 };
 
+static const struct yaml_field pause_fields[] = {
+	NUMBER("begin", struct window, begin, REQUIRED),
+	NUMBER("end", struct window, end, REQUIRED),
+	{ 0 },
+};
+
+static const struct yaml_field crash_fields[] = {
+	NUMBER("at", struct crash, time_ns),
+	ID("signal", struct crash, signal, REQUIRED),
+	ID("pid", struct crash, pid, REQUIRED),
+	ID("tid", struct crash, tid),
+	YAML_FIELD("pc", read_crash_pc, struct crash, pc),
+	YAML_FIELD("address", read_crash_address, struct crash, address),
+	{ 0 },
+};
+
 /* The arguments after @most are the item's defaults. */
 #define LIST(list, what, function, fields, type, most, ...)                                        \
 	static const type list##_initial = { __VA_ARGS__ };                                        \
@@ -215,6 +270,7 @@ LIST(filters, "the filter", yaml_read_mapping, filter_fields, struct manifest_fi
      .image = -1);
 LIST(history, "the event", read_event, event_fields, struct history_event, MAX_MANIFEST_ITEMS,
      .tid = TID_UNKNOWN, .image = UINT32_MAX);
+LIST(pauses, "the pause", read_pause, pause_fields, struct window, MAX_MANIFEST_ITEMS, 0);
 
 #define ROWS(list, ...)                                                                            \
 	YAML_FIELD(#list, yaml_read_list, struct manifest_reader, manifest.list, .detail = &list,  \
@@ -227,11 +283,14 @@ static const struct yaml_field file_fields[] = {
 	FLAG("sampled", struct manifest_reader, manifest.sampled),
 	YAML_FIELD("clock", read_clock, struct manifest_reader, manifest.clock,
 		   .detail = clock_fields),
+	YAML_FIELD("crash", read_crash, struct manifest_reader, manifest.crash,
+		   .detail = crash_fields),
 	ROWS(properties),
 	ROWS(sources),
 	ROWS(images),
 	ROWS(filters),
 	ROWS(history),
+	ROWS(pauses),
 	ROWS(fragments),
 	ROWS(buffers, REQUIRED),
 	{ 0 },

@@ -100,6 +100,26 @@ static void put_clock(struct yaml_writer *writer, const struct trace_clock *cloc
 	yaml_end_row(writer);
 }
 
+static void put_pause(struct yaml_writer *writer, const struct window *pause)
+{
+	yaml_put_word(writer, "begin", "%" PRIu64, pause->begin);
+	yaml_put_word(writer, "end", "%" PRIu64, pause->end);
+}
+
+static void put_crash(struct yaml_writer *writer, const struct crash *crash)
+{
+	yaml_begin_row(writer, "crash");
+	put_number(writer, "at", crash->time_ns, 0);
+	yaml_put_word(writer, "signal", "%" PRId32, crash->signal);
+	yaml_put_word(writer, "pid", "%" PRId32, crash->pid);
+	put_id(writer, "tid", crash->tid, TID_UNKNOWN);
+	if (crash->has_pc)
+		yaml_put_word(writer, "pc", "%#" PRIx64, crash->pc);
+	if (crash->has_address)
+		yaml_put_word(writer, "address", "%#" PRIx64, crash->address);
+	yaml_end_row(writer);
+}
+
 #define PUT_ROWS(writer, key, array, put)                                                          \
 	do {                                                                                       \
 		yaml_begin_list(writer, key);                                                      \
@@ -115,6 +135,7 @@ static bool is_within_limits(const struct manifest *manifest)
 {
 	return manifest->history.count <= MAX_MANIFEST_ITEMS &&
 	       manifest->fragments.count <= MAX_MANIFEST_ITEMS &&
+	       manifest->pauses.count <= MAX_MANIFEST_ITEMS &&
 	       manifest->images.count <= MAX_MANIFEST_ITEMS;
 }
 
@@ -130,10 +151,13 @@ int manifest_write(const struct manifest *manifest, int fd, struct cst_error **e
 	yaml_put_flag(&writer, "sampled", manifest->sampled);
 	if (manifest->clock.is_known)
 		put_clock(&writer, &manifest->clock);
+	if (manifest->crash.signal)
+		put_crash(&writer, &manifest->crash);
 	PUT_ROWS(&writer, "sources", &manifest->sources, put_source);
 	PUT_ROWS(&writer, "images", &manifest->images, put_image);
 	PUT_ROWS(&writer, "filters", &manifest->filters, put_filter);
 	PUT_ROWS(&writer, "history", &manifest->history, put_event);
+	PUT_ROWS(&writer, "pauses", &manifest->pauses, put_pause);
 	PUT_ROWS(&writer, "fragments", &manifest->fragments, put_fragment);
 	/* The reader requires this key, so a file that was cut between two lines is noticed. */
 	PUT_ROWS(&writer, "buffers", &manifest->buffers, put_buffer);

@@ -68,5 +68,6 @@ void manifest_free(struct manifest *manifest)
 	free(manifest->filters.items);
 	free(manifest->properties.items);
 	free(manifest->history.items);
+	free(manifest->pauses.items);
 	*manifest = (struct manifest){ 0 };
 }

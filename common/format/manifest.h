@@ -13,7 +13,7 @@
 
 #define SNAPSHOT_FILE "snapshot.ini"
 #define MANIFEST_FILE "cstrace.yaml"
-#define MANIFEST_VERSION 1
+#define MANIFEST_VERSION 2
 
 enum {
 	MAX_SOURCES = 4096,
@@ -81,6 +81,8 @@ struct manifest {
 	ARRAY(struct manifest_filter) filters;
 	ARRAY(struct manifest_property) properties;
 	history_log history;
+	window_list pauses; /* while the recorder kept the traced program from running */
+	struct crash crash;
 	struct trace_clock clock;
 	int32_t main_pid; /* whose last address space becomes the ini dumps; 0: the first */
 	bool only_known_threads; /* trace of threads that the history lacks is not shown */

@@ -90,6 +90,7 @@ static int describe(const struct cst_capture *capture, struct manifest *manifest
 		    struct cst_error **error)
 {
 	manifest->clock = capture->clock;
+	manifest->crash = capture->crash;
 	manifest->main_pid = capture->main_pid;
 	manifest->sampled = capture->sampled;
 	manifest->only_known_threads = capture->selection.only_known_threads;
@@ -98,6 +99,9 @@ static int describe(const struct cst_capture *capture, struct manifest *manifest
 		return error_no_memory(error);
 	array_for_each(event, &capture->history)
 		if (!array_append(&manifest->history, *event))
+			return error_no_memory(error);
+	array_for_each(pause, &capture->pauses)
+		if (!array_append(&manifest->pauses, *pause))
 			return error_no_memory(error);
 	array_for_each(filter, &capture->filters)
 		if (!array_append(&manifest->filters, *filter))

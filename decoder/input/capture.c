@@ -53,6 +53,7 @@ void capture_free(struct cst_capture *capture)
 	array_free(&capture->descriptors);
 	array_free(&capture->history);
 	array_free(&capture->shared_history);
+	array_free(&capture->pauses);
 	array_free(&capture->selection.pids);
 	array_free(&capture->selection.tids);
 	array_free(&capture->filters);

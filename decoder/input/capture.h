@@ -54,6 +54,8 @@ struct cst_capture {
 	history_log history; /* its image indexes are those of @images */
 	struct process_table *processes; /* made once the reader has finished */
 	history_log shared_history; /* less the sources' own mappings, if there are any */
+	window_list pauses; /* while the recorder kept the traced program from running */
+	struct crash crash;
 	struct trace_clock clock;
 	struct exec_marks exec_marks;
 	int32_t main_pid; /* the traced command, or 0 */

@@ -39,6 +39,7 @@ static void every_value_reads_back(UNUSED void **state)
 		  .offset = 3,
 		  .spaces = SPACE_ROOT },
 	};
+	static struct window pauses[] = { { 0, 2 }, { 2, 9 } };
 	const struct manifest written = {
 		.sources = { &source, 1 },
 		.buffers = { &buffer, 1 },
@@ -46,6 +47,8 @@ static void every_value_reads_back(UNUSED void **state)
 		.filters = { filters, 2 },
 		.fragments = { fragments, 2 },
 		.history = { events, 2 },
+		.pauses = { pauses, 2 },
+		.crash = { .signal = 11, .pid = 5, .tid = 6, .time_ns = 7, .has_address = true },
 		.clock = { true, 1, 2, 3, 4, 5 },
 		.main_pid = 5,
 		.only_known_threads = true,
@@ -57,6 +60,9 @@ static void every_value_reads_back(UNUSED void **state)
 	assert_memory_equal(read.history.items, events, sizeof(events));
 	assert_memory_equal(read.fragments.items, fragments, sizeof(fragments));
 	assert_memory_equal(read.filters.items, filters, sizeof(filters));
+	assert_memory_equal(read.pauses.items, pauses, sizeof(pauses));
+	assert_true(read.crash.signal == 11 && read.crash.pid == 5 && read.crash.tid == 6);
+	assert_true(read.crash.time_ns == 7 && read.crash.has_address && !read.crash.has_pc);
 	assert_true(read.clock.is_known && read.only_known_threads && read.sampled);
 	assert_memory_equal(&read.clock.zero, &written.clock.zero, 5 * sizeof(uint64_t));
 	assert_int_equal(read.main_pid, 5);
@@ -127,7 +133,9 @@ static void each_mistake_is_located(UNUSED void **state)
 {
 	static const char *const cases[][2] = {
 		{ "", "yaml:1:1: the file has no version" },
-		{ "version: 2\nnews: 1\n", "yaml:1:10: the capture has format version 2" },
+		{ "version: 3\nnews: 1\n", "yaml:1:10: the capture has format version 3" },
+		{ "pauses: [{begin: 5, end: 4}]\n", "yaml:1:10: the pause is out of order" },
+		{ "pauses: [{begin: 1, end: 4}, {begin: 3, end: 5}]\n", "yaml:1:30: the pause is" },
 		{ "version: 1\nhistory: []\n", "the file has no buffers" },
 		{ "version: 1\nhistroy: []\n",
 		  "yaml:2:1: unknown key 'histroy'; did you mean 'history'?" },

@@ -102,6 +102,8 @@ int recording_read(struct snapshot_reader *reader, struct cst_error **error)
 	MOVE_ARRAY(&capture->history, &manifest->history);
 	MOVE_ARRAY(&capture->filters, &manifest->filters);
 	MOVE_ARRAY(&capture->properties, &manifest->properties);
+	MOVE_ARRAY(&capture->pauses, &manifest->pauses);
+	capture->crash = manifest->crash;
 	capture->clock = manifest->clock;
 	capture->main_pid = manifest->main_pid;
 	capture->sampled = manifest->sampled;
