@@ -1,13 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/backend/aux-chunks.h"
 
-/* Older headers lack these. */
-enum { RECORD_HARDWARE_ID = 21, AUX_COLLISION = 0x8 };
-
-struct aux_body {
-	uint64_t position, size, flags;
-};
-
 bool aux_chunks_init(struct aux_chunks *chunks)
 {
 	const struct plan *plan = chunks->collector->plan;
@@ -23,24 +16,24 @@ void aux_chunks_free(struct aux_chunks *chunks)
 	array_free(&chunks->pending);
 }
 
-static void note_start(struct aux_sink *sink, const struct ring_record *record)
+static void note_start(struct aux_sink *sink, const struct perf_record *record)
 {
 	struct aux_chunk *next = &sink->next;
 
 	if (next->starts++ == 0) {
 		sink->busy_since = record->trailer.time_ns;
 		next->fragment.tid = record->trailer.tid;
-		next->was_shared = sink->last_saver && sink->last_saver != record->ring->cpu + 1;
+		next->was_shared = sink->last_saver && sink->last_saver != record->trailer.cpu + 1;
 	} else if (CPU_COUNT(&sink->users) == 0) {
 		next->was_unattended = next->was_shared;
 	}
 }
 
-static void note_user(struct aux_sink *sink, const struct ring_record *record)
+static void note_user(struct aux_sink *sink, const struct perf_record *record)
 {
 	if (sink->next.fragment.tid != record->trailer.tid)
 		sink->next.fragment.tid = TID_UNKNOWN;
-	CPU_SET(record->ring->cpu, &sink->users);
+	CPU_SET(record->trailer.cpu, &sink->users);
 	sink->next.was_shared |= CPU_COUNT(&sink->users) > 1;
 }
 
@@ -65,16 +58,16 @@ static bool end_chunk(struct aux_chunks *chunks, size_t index, uint64_t time_ns)
 
 /* A CPU that began while this one was saving is not in its chunk, and is owed in the next. */
 static bool end_saved_chunk(struct aux_chunks *chunks, size_t index,
-			    const struct ring_record *record)
+			    const struct perf_record *record)
 {
 	struct aux_sink *sink = &chunks->sinks.items[index];
-	size_t owed = CPU_COUNT(&sink->users) - !!CPU_ISSET(record->ring->cpu, &sink->users);
+	size_t owed = CPU_COUNT(&sink->users) - !!CPU_ISSET(record->trailer.cpu, &sink->users);
 
 	/* Disabling an event gives no record, so the users are not known from then on. */
 	if (chunks->stop_began && record->trailer.time_ns >= chunks->stop_began)
 		owed = 0;
 	sink->next.starts -= MIN(owed, sink->next.starts);
-	sink->last_saver = record->ring->cpu + 1;
+	sink->last_saver = record->trailer.cpu + 1;
 	if (!end_chunk(chunks, index, record->trailer.time_ns))
 		return false;
 	sink->next = (struct aux_chunk){ .starts = owed,
@@ -83,30 +76,29 @@ static bool end_saved_chunk(struct aux_chunks *chunks, size_t index,
 	return true;
 }
 
-static bool note_data(struct aux_chunks *chunks, size_t index, const struct ring_record *record)
+static bool note_data(struct aux_chunks *chunks, size_t index, const struct perf_record *record)
 {
-	const struct aux_body *body = (const void *)record->body;
+	const struct aux_record aux = perf_parse_aux(record);
 	size_t sink = chunks->collector->plan->sources.items[index].sink;
 	struct aux_chunk *chunk = &chunks->sinks.items[sink].next;
 	struct aux_source *source = &chunks->sources.items[index];
-	uint64_t end = body->position + (body->flags & PERF_AUX_FLAG_OVERWRITE ? 0 : body->size);
 
 	chunk->source = index;
-	chunk->fragment.offset = end - body->size;
-	chunk->fragment.size = body->size;
-	chunk->fragment.truncated = body->flags & (PERF_AUX_FLAG_TRUNCATED | AUX_COLLISION);
+	chunk->fragment.offset = aux.position;
+	chunk->fragment.size = aux.size;
+	chunk->fragment.truncated = aux.flags & (AUX_TRUNCATED | AUX_COLLISION);
 	/* Records were lost, but not their trace. */
-	if (body->size && chunk->fragment.offset > source->end && !chunks->overwrites) {
+	if (aux.size && chunk->fragment.offset > source->end && !chunks->overwrites) {
 		chunk->fragment.wrapped = true;
 		source->backlog += chunk->fragment.offset - source->end;
 	}
-	if (body->flags & PERF_AUX_FLAG_TRUNCATED) {
+	if (aux.flags & AUX_TRUNCATED) {
 		chunks->was_disabled = true;
-		chunks->collector->failed_starts += body->size == 0 && source->backlog == 0;
+		chunks->collector->failed_starts += aux.size == 0 && source->backlog == 0;
 	}
-	if (body->size)
-		source->end = end;
-	source->backlog += body->size;
+	if (aux.size)
+		source->end = aux.position + aux.size;
+	source->backlog += aux.size;
 	return end_saved_chunk(chunks, sink, record);
 }
 
@@ -124,31 +116,31 @@ static void note_trace_id(struct aux_chunks *chunks, size_t index, uint8_t trace
 	cst_unit_set_trace_id(&units[index], trace_id);
 }
 
-bool aux_chunks_add(struct aux_chunks *chunks, size_t source, const struct ring_record *record)
+bool aux_chunks_add(struct aux_chunks *chunks, size_t source, const struct perf_record *record)
 {
 	struct aux_sink *sink =
 		&chunks->sinks.items[chunks->collector->plan->sources.items[source].sink];
 
-	switch (record->header.type) {
-	case PERF_RECORD_AUX:
+	switch (record->type) {
+	case RECORD_AUX:
 		return note_data(chunks, source, record);
-	case RECORD_HARDWARE_ID:
-		note_trace_id(chunks, source, BITS(record->body[0], 6, 0));
+	case RECORD_HW_ID:
+		note_trace_id(chunks, source, perf_parse_hardware_id(record).trace_id);
 		break;
-	case PERF_RECORD_ITRACE_START:
+	case RECORD_ITRACE_START:
 		note_start(sink, record);
 		note_user(sink, record);
 		break;
-	case PERF_RECORD_SWITCH:
-		if (record->header.misc & PERF_RECORD_MISC_SWITCH_OUT)
-			CPU_CLR(record->ring->cpu, &sink->users);
+	case RECORD_SWITCH:
+		if (record->misc & MISC_SWITCH_OUT)
+			CPU_CLR(record->trailer.cpu, &sink->users);
 		else
 			note_user(sink, record);
 		break;
-	case PERF_RECORD_EXIT:
-		CPU_CLR(record->ring->cpu, &sink->users);
+	case RECORD_EXIT:
+		CPU_CLR(record->trailer.cpu, &sink->users);
 		break;
-	case PERF_RECORD_LOST:
+	case RECORD_LOST:
 		/* One of them may have said that the event was switched off. */
 		chunks->was_disabled = true;
 		sink->next.fragment.wrapped = true;

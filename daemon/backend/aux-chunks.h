@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "common/format/perf-records.h"
 #include "daemon/backend/collector.h"
-#include "daemon/hw/perf-event.h"
 
 struct aux_chunk {
 	struct manifest_fragment fragment; /* its offset is a position in the AUX buffer */
@@ -44,6 +44,6 @@ struct aux_chunks {
 bool aux_chunks_init(struct aux_chunks *chunks);
 void aux_chunks_free(struct aux_chunks *chunks);
 /* Takes a record from the ring of the plan's @source. False when memory runs out. */
-bool aux_chunks_add(struct aux_chunks *chunks, size_t source, const struct ring_record *record);
+bool aux_chunks_add(struct aux_chunks *chunks, size_t source, const struct perf_record *record);
 /* Every event has been disabled, and every record taken. */
 bool aux_chunks_finish(struct aux_chunks *chunks);

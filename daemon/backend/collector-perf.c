@@ -6,6 +6,7 @@
 #include "daemon/backend/aux-chunks.h"
 #include "daemon/backend/trace-scan.h"
 #include "daemon/hw/clock.h"
+#include "daemon/hw/perf-event.h"
 #include "daemon/hw/sink.h"
 
 enum {
@@ -177,11 +178,11 @@ static void drop_overwritten(struct perf_collector *collector)
 static int read_records(struct perf_collector *collector, struct cst_error **error)
 {
 	uint64_t until = now_ns();
-	struct ring_record record;
+	struct ring_record next;
 
-	while (perf_set_next(&collector->events, until, &record))
-		if (!aux_chunks_add(&collector->chunks, record.ring - collector->events.rings.items,
-				    &record))
+	while (perf_set_next(&collector->events, until, &next))
+		if (!aux_chunks_add(&collector->chunks, next.ring - collector->events.rings.items,
+				    &next.record))
 			return error_no_memory(error);
 	if (collector->chunks.overwrites)
 		drop_overwritten(collector);

@@ -90,18 +90,18 @@ struct fatal_signals *fatal_signals_open(struct cst_error **error)
 bool fatal_signals_next(struct fatal_signals *signals, struct fatal_signal *signal)
 {
 	struct epoll_event ready;
-	struct ring_record record;
-	const struct signal_sample *sample = (const void *)record.body;
+	struct ring_record next;
+	const struct signal_sample *sample = (const void *)next.bytes;
 
 	/* This only clears a wake-up, since every ring is looked at anyway. */
 	epoll_wait(signals->events.epoll, &ready, 1, 0);
 	do {
-		if (!perf_set_next(&signals->events, NEVER, &record))
+		if (!perf_set_next(&signals->events, NEVER, &next))
 			return false;
-	} while (record.header.type != PERF_RECORD_SAMPLE);
+	} while (next.record.type != RECORD_SAMPLE);
 	*signal = (struct fatal_signal){ .pid = sample->pid,
 					 .tid = sample->tid,
-					 .cpu = record.ring->cpu,
+					 .cpu = next.ring->cpu,
 					 .time_ns = sample->time_ns };
 	memcpy(&signal->number, sample->raw + signals->number_offset, sizeof(signal->number));
 	memcpy(&signal->address, sample->raw + sample->raw_size + sizeof(uint64_t),

@@ -10,6 +10,12 @@
 
 enum { RING_SIZE = 128 << 10 };
 
+/* What perf_attributes() asks the kernel to put at the end of every record. */
+struct ring_trailer {
+	int32_t pid, tid;
+	uint64_t time_ns;
+};
+
 struct perf_event_attr perf_attributes(uint32_t type, pid_t tid)
 {
 	return (struct perf_event_attr){
@@ -118,41 +124,54 @@ static void copy_out(const struct perf_ring *ring, uint64_t position, void *byte
 	memcpy((uint8_t *)bytes + first, records, size - first);
 }
 
-static bool peek(const struct perf_ring *ring, struct perf_event_header *header,
-		 struct perf_trailer *trailer)
+/* Describes the ring's oldest record, all but the bytes of its body. */
+static bool peek(const struct perf_ring *ring, struct perf_record *record)
 {
 	uint64_t tail = ring->page->data_tail;
+	struct perf_event_header header;
+	struct ring_trailer trailer;
 
 	if (__atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) == tail)
 		return false;
-	copy_out(ring, tail, header, sizeof(*header));
-	copy_out(ring, tail + header->size - sizeof(*trailer), trailer, sizeof(*trailer));
+	copy_out(ring, tail, &header, sizeof(header));
+	copy_out(ring, tail + header.size - sizeof(trailer), &trailer, sizeof(trailer));
+	*record = (struct perf_record){
+		.type = header.type,
+		.misc = header.misc,
+		.body.size = header.size - sizeof(header),
+		.trailer = { trailer.time_ns, trailer.pid, trailer.tid, ring->cpu },
+	};
 	return true;
 }
 
-bool perf_set_next(struct perf_set *set, uint64_t until, struct ring_record *record)
+static void take_body(struct ring_record *next)
 {
-	struct perf_event_header header;
-	struct perf_trailer trailer;
-	uint64_t tail;
+	struct perf_event_mmap_page *page = next->ring->page;
+	struct span *body = &next->record.body;
+	uint64_t start = page->data_tail + RECORD_HEADER_SIZE, end = start + body->size;
 
-	record->ring = NULL;
+	if (next->record.type != RECORD_SAMPLE)
+		body->size -= sizeof(struct ring_trailer);
+	*body = (struct span){ (uint8_t *)next->bytes, MIN(body->size, sizeof(next->bytes)) };
+	copy_out(next->ring, start, next->bytes, body->size);
+	__atomic_store_n(&page->data_tail, end, __ATOMIC_RELEASE);
+}
+
+bool perf_set_next(struct perf_set *set, uint64_t until, struct ring_record *next)
+{
+	struct perf_record record;
+
+	next->ring = NULL;
 	array_for_each(ring, &set->rings) {
-		if (!peek(ring, &header, &trailer) || trailer.time_ns > until)
+		if (!peek(ring, &record) || record.trailer.time_ns > until)
 			continue;
-		until = trailer.time_ns;
-		record->ring = ring;
-		record->header = header;
-		record->trailer = trailer;
+		until = record.trailer.time_ns;
+		next->ring = ring;
+		next->record = record;
 	}
-	if (!record->ring)
-		return false;
-	tail = record->ring->page->data_tail;
-	copy_out(record->ring, tail + sizeof(header), record->body,
-		 MIN(record->header.size - sizeof(header), sizeof(record->body)));
-	__atomic_store_n(&record->ring->page->data_tail, tail + record->header.size,
-			 __ATOMIC_RELEASE);
-	return true;
+	if (next->ring)
+		take_body(next);
+	return next->ring;
 }
 
 void perf_set_free(struct perf_set *set)

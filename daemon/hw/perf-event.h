@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "common/format/perf-records.h"
 #include "common/util/array.h"
 #include "common/util/error.h"
 
@@ -19,17 +20,11 @@ struct perf_ring {
 	size_t aux_size;
 };
 
-/* What ends every record. */
-struct perf_trailer {
-	int32_t pid, tid;
-	uint64_t time_ns;
-};
-
+/* A record, copied out of its ring. */
 struct ring_record {
 	struct perf_ring *ring;
-	struct perf_trailer trailer;
-	struct perf_event_header header;
-	uint64_t body[1024]; /* more than a record with the longest path */
+	struct perf_record record; /* a sample has no trailer, so its body is all of @bytes */
+	uint64_t bytes[1024]; /* more than a record with the longest path */
 };
 
 /* Zero it, and set @epoll, which is told of each ring that wants reading. */
@@ -57,7 +52,7 @@ int perf_set_enable(const struct perf_set *set, bool is_enabled, struct cst_erro
  * Takes the oldest record of any ring, unless it is younger than @until. With a moment from before
  * the first call, no record comes before one that caused it.
  */
-bool perf_set_next(struct perf_set *set, uint64_t until, struct ring_record *record);
+bool perf_set_next(struct perf_set *set, uint64_t until, struct ring_record *next);
 void perf_set_free(struct perf_set *set);
 
 /* Gives the ring @size bytes for trace. With @overwrites the kernel keeps only the newest. */

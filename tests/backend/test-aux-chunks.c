@@ -4,7 +4,11 @@
 
 #include "tests/unit.h"
 
-enum { HARDWARE_ID = 21, COLLISION = 0x8, RAW_FORMAT = 0x100, THREAD = 100 };
+enum { THREAD = 100 };
+
+#define BODY(...)                                                                                  \
+	((struct span){ (const uint8_t *)(const uint64_t[]){ __VA_ARGS__ },                        \
+			sizeof((const uint64_t[]){ __VA_ARGS__ }) })
 
 struct machine {
 	struct request request;
@@ -52,33 +56,27 @@ static int tear_down(void **state)
 	return 0;
 }
 
-static void send(struct machine *machine, int cpu, struct ring_record record)
+static void send(struct machine *machine, int cpu, struct perf_record record)
 {
-	struct perf_ring ring = { .cpu = cpu };
-
-	record.ring = &ring;
-	record.trailer = (struct perf_trailer){ THREAD, THREAD + cpu, ++machine->time_ns };
+	record.trailer = (struct trailer){ ++machine->time_ns, THREAD, THREAD + cpu, cpu };
 	assert_true(aux_chunks_add(&machine->chunks, cpu, &record));
 }
 
 static void start(struct machine *machine, int cpu)
 {
-	send(machine, cpu, (struct ring_record){ .header.type = PERF_RECORD_ITRACE_START });
+	send(machine, cpu, (struct perf_record){ .type = RECORD_ITRACE_START });
 }
 
 static void leave(struct machine *machine, int cpu)
 {
-	send(machine, cpu,
-	     (struct ring_record){
-		     .header = { PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT, 0 } });
+	send(machine, cpu, (struct perf_record){ .type = RECORD_SWITCH, .misc = MISC_SWITCH_OUT });
 }
 
 static const struct aux_chunk *data(struct machine *machine, int cpu, uint64_t position,
 				    uint64_t size, uint64_t flags)
 {
 	send(machine, cpu,
-	     (struct ring_record){ .header.type = PERF_RECORD_AUX,
-				   .body = { position, size, flags } });
+	     (struct perf_record){ .type = RECORD_AUX, .body = BODY(position, size, flags) });
 	return &machine->chunks.pending.items[machine->chunks.pending.count - 1];
 }
 
@@ -88,17 +86,17 @@ static void each_trbe_has_its_own_windows_and_threads(void **state)
 
 	start(*state, 0);
 	start(*state, 1);
-	fragment = &data(*state, 1, 0, 100, RAW_FORMAT)->fragment;
+	fragment = &data(*state, 1, 0, 100, AUX_RAW)->fragment;
 	assert_true(fragment->buffer == 1 && fragment->tid == THREAD + 1 && !fragment->truncated);
 	assert_true(fragment->window.begin == 2 && fragment->window.end == 3);
-	fragment = &data(*state, 0, 0, 4096, RAW_FORMAT | COLLISION)->fragment;
+	fragment = &data(*state, 0, 0, 4096, AUX_RAW | AUX_COLLISION)->fragment;
 	assert_true(fragment->buffer == 0 && fragment->window.begin == 1 && fragment->truncated);
-	assert_int_equal(data(*state, 0, 4096, 64, RAW_FORMAT)->fragment.window.begin, 4);
+	assert_int_equal(data(*state, 0, 4096, 64, AUX_RAW)->fragment.window.begin, 4);
 }
 
 static void an_overwriting_buffer_gives_the_end_of_its_data(void **state)
 {
-	assert_int_equal(data(*state, 0, 96, 32, PERF_AUX_FLAG_OVERWRITE)->fragment.offset, 64);
+	assert_int_equal(data(*state, 0, 96, 32, AUX_OVERWRITE)->fragment.offset, 64);
 }
 
 static void an_empty_truncated_record_is_a_failed_start(void **state)
@@ -106,7 +104,7 @@ static void an_empty_truncated_record_is_a_failed_start(void **state)
 	struct machine *machine = *state;
 
 	start(machine, 0);
-	assert_true(data(machine, 0, 0, 0, PERF_AUX_FLAG_TRUNCATED)->fragment.truncated);
+	assert_true(data(machine, 0, 0, 0, AUX_TRUNCATED)->fragment.truncated);
 	assert_int_equal(machine->collector.failed_starts, 1);
 }
 
@@ -160,7 +158,7 @@ static void an_announced_trace_id_displaces_a_guess(void **state)
 	struct machine *machine = *state;
 
 	send(machine, 0,
-	     (struct ring_record){ .header.type = HARDWARE_ID, .body = { 1ULL << 56 | 0xabcd12 } });
+	     (struct perf_record){ .type = RECORD_HW_ID, .body = BODY(1ULL << 56 | 0xabcd12) });
 	assert_int_equal(cst_unit_trace_id(&machine->units[0]), 0x12);
 	assert_int_equal(cst_unit_trace_id(&machine->units[1]), 0x10);
 }

@@ -67,21 +67,18 @@ static int file_index(struct perf_reader *reader, struct span path, const char *
 }
 
 /* simpleperf lists a running process's data too, and tells it apart only by its protection. */
-static bool maps_code(const struct perf_reader *reader, const struct perf_record *record)
+static bool maps_code(const struct perf_reader *reader, const struct perf_record *record,
+		      uint32_t protection)
 {
-	uint32_t protection = span_u32(record->body, 56);
-
 	if (record->misc & MISC_MMAP_DATA || record_is_of_guest(record->misc))
 		return false;
 	return record->type == RECORD_MMAP || protection & PROT_EXEC ||
 	       (!protection && !reader->is_simpleperf);
 }
 
-static void note_inode(struct mapped_file *file, const struct perf_record *record, bool is_new)
+static void note_inode(struct mapped_file *file, const struct mapping_record *mapping, bool is_new)
 {
-	bool has_inode = record->type == RECORD_MMAP2 && !(record->misc & MISC_MMAP_BUILD_ID);
-	uint64_t inode = has_inode ? span_u64(record->body, 40) : 0;
-	uint64_t device = makedev(span_u32(record->body, 32), span_u32(record->body, 36));
+	uint64_t inode = mapping->inode, device = makedev(mapping->major, mapping->minor);
 
 	file->inode = is_new || (file->inode == inode && file->device == device) ? inode : 0;
 	file->device = device;
@@ -90,32 +87,23 @@ static void note_inode(struct mapped_file *file, const struct perf_record *recor
 int perf_take_mapping(struct perf_reader *reader, const struct perf_record *record,
 		      struct cst_error **error)
 {
-	struct span body = record->body;
-	struct span path = span_text(span_from(body, record->type == RECORD_MMAP ? 32 : 64));
-	struct history_event map = { .time_ns = record->trailer.time_ns,
-				     .kind = HISTORY_MAP,
-				     .pid = (int32_t)span_u32(body, 0),
-				     .tid = (int32_t)span_u32(body, 4),
-				     .address = span_u64(body, 8),
-				     .size = span_u64(body, 16),
-				     .offset = span_u64(body, 24) };
-	struct build_id id = { "" };
+	const struct mapping_record mapping = perf_parse_mapping(record);
+	struct build_id id = build_id_of(mapping.build_id, mapping.build_id.size);
+	struct history_event map = mapping.event;
+	struct span path = mapping.path;
 	size_t known_files = reader->files.count;
 	int file;
 
-	if (map.pid < PID_EVERY || !maps_code(reader, record))
+	if (map.pid < PID_EVERY || !maps_code(reader, record, mapping.protection))
 		return 0;
-	if (record->type == RECORD_MMAP2 && record->misc & MISC_MMAP_BUILD_ID)
-		id = build_id_of(span_from(body, 36), span_u32(body, 32) & 0xff);
-	/* The kernel gives one name to both of its vDSOs, and perf lists their build IDs under two.
-	 */
+	/* The kernel gives both of its vDSOs one name, and perf lists their build IDs under two. */
 	if (reader->is_64bit && map.address <= UINT32_MAX && span_is(path, "[vdso]"))
 		path = span_of("[vdso32]");
 	file = file_index(reader, path, id.text, error);
 	if (file < 0)
 		return -1;
 	map.image = file;
-	note_inode(&reader->files.items[file], record, reader->files.count > known_files);
+	note_inode(&reader->files.items[file], &mapping, reader->files.count > known_files);
 	return perf_add_event(
 		reader, map.pid == PID_EVERY ? &reader->kernel_maps : &reader->capture->history,
 		&map, error);

@@ -5,10 +5,10 @@
  */
 #pragma once
 
+#include "common/format/perf-records.h"
 #include "common/util/hash-map.h"
 #include "decoder/image/build-id.h"
 #include "decoder/input/capture.h"
-#include "decoder/input/perf/format.h"
 
 enum {
 	MAX_ATTRIBUTES = 1 << 16,

@@ -63,18 +63,14 @@ int perf_take_slice(struct perf_reader *reader, const struct perf_record *record
 			       .flags = AUX_TRUNCATED };
 
 	if (record->type == RECORD_LOST) {
-		reader->lost_count += MAX(span_u64(record->body, 8), 1U);
+		reader->lost_count += MAX(perf_parse_lost(record), 1U);
 	} else {
-		slice.position = span_u64(record->body, 0);
-		slice.size = span_u64(record->body, 8);
-		slice.flags = span_u64(record->body, 16);
+		const struct aux_record aux = perf_parse_aux(record);
+
+		slice.position = aux.position;
+		slice.size = aux.size;
+		slice.flags = aux.flags;
 	}
-	/* In snapshot mode the position is that of the end. */
-	if (slice.flags & AUX_OVERWRITE) {
-		slice.size = MIN(slice.size, slice.position);
-		slice.position -= slice.size;
-	}
-	slice.size = MIN(slice.size, UINT64_MAX - slice.position);
 	if (reader->slices.count >= MAX_SLICES)
 		return perf_refuse_excess("AUX records", MAX_SLICES, error);
 	return array_append(&reader->slices, slice) ? 0 : error_no_memory(error);

@@ -12,16 +12,16 @@ enum buffer_key { BY_SINK, BY_RAW_SOURCE, BY_CPU, BY_RAW_CPU, IS_ONE_SINK };
 int perf_take_hardware_id(struct perf_reader *reader, const struct perf_record *record,
 			  struct cst_error **error)
 {
-	uint64_t word = span_u64(record->body, 0);
+	const struct hardware_id_record given = perf_parse_hardware_id(record);
 	struct hardware_id id = { .cpu = MAX(record->trailer.cpu, -1),
-				  .trace_id = BITS(word, 6, 0),
-				  .sink = BITS(word, 59, 56) ? BITS(word, 39, 8) : 0 };
+				  .trace_id = given.trace_id,
+				  .sink = given.sink };
 	struct hash_entry *seen;
 
-	if (BITS(word, 63, 60))
+	if (given.major_version)
 		return error_set(error, CST_ERROR_UNSUPPORTED,
 				 "AUX_OUTPUT_HW_ID: its major version is %u, and only 0 is known",
-				 (unsigned int)BITS(word, 63, 60));
+				 given.major_version);
 	seen = hash_map_put(&reader->seen_ids, (uint64_t)id.sink << 8 | id.trace_id, id.cpu);
 	if (!seen)
 		return error_no_memory(error);

@@ -10,30 +10,23 @@ int perf_add_event(struct perf_reader *reader, history_log *log, const struct hi
 	return array_append(log, *event) ? 0 : error_no_memory(error);
 }
 
-static void read_name(struct perf_reader *reader, const struct perf_record *record,
-		      struct history_event *event)
+static void note_exec(struct perf_reader *reader, const struct history_event *event)
 {
-	struct span name = span_text(span_from(record->body, 8));
-
-	memcpy(event->name, name.bytes, MIN(name.size, sizeof(event->name) - 1));
-	if (!(record->misc & MISC_COMM_EXEC))
-		return;
-	event->kind = HISTORY_EXEC;
-	if (event->time_ns < reader->first_exec) {
+	if (event->kind == HISTORY_EXEC && event->time_ns < reader->first_exec) {
 		reader->first_exec = event->time_ns;
 		reader->first_exec_pid = event->pid;
 	}
 }
 
-static void read_fork_or_exit(const struct perf_record *record, struct history_event *event)
+static void settle_fork(const struct perf_record *record, struct history_event *event,
+			int32_t parent_tid)
 {
-	event->tid = (int32_t)span_u32(record->body, 8);
-	event->parent = (int32_t)span_u32(record->body, event->tid == event->pid ? 4 : 12);
-	if (record->type == RECORD_EXIT)
-		event->kind = HISTORY_EXIT;
+	/* A new thread takes its name from the thread that started it. */
+	if (event->tid != event->pid)
+		event->parent = parent_tid;
 	/* A process that was there before the recording has long left its parent's mappings. */
-	else if (event->time_ns && !(record->misc & MISC_FORK_SYNTHESIZED))
-		event->kind = HISTORY_FORK;
+	if (!event->time_ns || record->misc & MISC_FORK_SYNTHESIZED)
+		event->kind = HISTORY_NAME;
 }
 
 static void note_start(struct perf_reader *reader, const struct history_event *event)
@@ -63,18 +56,17 @@ static int add_if_news(struct perf_reader *reader, const struct history_event *e
 int perf_take_thread_record(struct perf_reader *reader, const struct perf_record *record,
 			    struct cst_error **error)
 {
-	struct history_event event = { .time_ns = record->trailer.time_ns,
-				       .kind = HISTORY_NAME,
-				       .pid = (int32_t)span_u32(record->body, 0),
-				       .tid = (int32_t)span_u32(record->body, 4) };
+	const struct thread_record thread = perf_parse_thread(record);
+	struct history_event event = thread.event;
 
 	switch (record->type) {
 	case RECORD_COMM:
-		read_name(reader, record, &event);
+		note_exec(reader, &event);
 		break;
 	case RECORD_FORK:
+		settle_fork(record, &event, thread.parent_tid);
+		break;
 	case RECORD_EXIT:
-		read_fork_or_exit(record, &event);
 		break;
 	case RECORD_ITRACE_START:
 		note_start(reader, &event);

@@ -7,9 +7,9 @@
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 
+#include "common/format/perf-records.h"
 #include "decoder/image/image.h"
 #include "decoder/image/kernel.h"
-#include "decoder/input/perf/format.h"
 
 #define MAGIC 0x32454c4946524550 /* PERFILE2 */
 #define PAIR(low, high) ((uint32_t)(low) | (uint64_t)(high) << 32)

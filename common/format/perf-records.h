@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The numbers of the perf.data format. They are ours to define: a host's headers may be older. */
+/*
+ * perf's records, as the kernel gives them to the recorder and as a perf.data file holds them. We
+ * define their numbers ourselves, because a host's headers may be older than the traced kernel.
+ */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
-
-#include "common/util/bytes.h"
+#include "common/format/history.h"
+#include "common/util/span.h"
 
 enum perf_record_type {
 	RECORD_MMAP = 1,
@@ -19,6 +18,7 @@ enum perf_record_type {
 	RECORD_MMAP2 = 10,
 	RECORD_AUX = 11,
 	RECORD_ITRACE_START = 12,
+	RECORD_SWITCH = 14,
 	RECORD_SWITCH_CPU_WIDE = 15,
 	RECORD_HW_ID = 21,
 	/* From here on the recorder wrote them, not the kernel, and they have no trailer. */
@@ -55,6 +55,7 @@ enum perf_misc {
 	MISC_MMAP_DATA = 1 << 13,
 	MISC_COMM_EXEC = 1 << 13,
 	MISC_FORK_SYNTHESIZED = 1 << 13,
+	MISC_SWITCH_OUT = 1 << 13,
 	MISC_MMAP_BUILD_ID = 1 << 14,
 	MISC_BUILD_ID_SIZE = 1 << 15,
 };
@@ -68,44 +69,6 @@ enum perf_aux_flag {
 };
 
 enum { RECORD_HEADER_SIZE = 8, PERF_BUILD_ID_SIZE = 20 };
-
-/* Bytes in memory. A field past their end reads as zero, as one that an older writer lacked. */
-struct span {
-	const uint8_t *bytes;
-	size_t size;
-};
-
-static inline struct span span_from(struct span span, uint64_t offset)
-{
-	return offset < span.size ? (struct span){ span.bytes + offset, span.size - offset }
-				  : (struct span){ span.bytes, 0 };
-}
-
-static inline struct span span_first(struct span span, uint64_t size)
-{
-	return (struct span){ span.bytes, size < span.size ? size : span.size };
-}
-
-/* Up to the first NUL. */
-static inline struct span span_text(struct span span)
-{
-	return span_first(span, strnlen((const char *)span.bytes, span.size));
-}
-
-static inline bool span_is(struct span span, const char *text)
-{
-	return span.size == strlen(text) && memcmp(span.bytes, text, span.size) == 0;
-}
-
-static inline uint32_t span_u32(struct span span, uint64_t offset)
-{
-	return span_from(span, offset).size >= 4 ? load_le32(span.bytes + offset) : 0;
-}
-
-static inline uint64_t span_u64(struct span span, uint64_t offset)
-{
-	return span_from(span, offset).size >= 8 ? load_le64(span.bytes + offset) : 0;
-}
 
 /* What the kernel appends to each of its records. An ID that is absent is -1. */
 struct trailer {
@@ -125,3 +88,39 @@ static inline bool record_is_of_guest(uint16_t misc)
 	return (misc & MISC_MODE_MASK) == MISC_GUEST_KERNEL ||
 	       (misc & MISC_MODE_MASK) == MISC_GUEST_USER;
 }
+
+/* A COMM, FORK, EXIT or ITRACE_START record. The last is a HISTORY_NAME without a name. */
+struct thread_record {
+	struct history_event event; /* the parent of a fork is the process that forked */
+	int32_t parent_tid; /* the thread that forked */
+};
+
+/* An MMAP or MMAP2 record. What an MMAP lacks is zero. */
+struct mapping_record {
+	struct history_event event; /* without its image */
+	struct span path, build_id;
+	uint32_t protection;
+	uint32_t major, minor; /* a record has these and the inode, or else a build ID */
+	uint64_t inode;
+};
+
+/* One run of the hardware, as a part of its ring's endless stream of bytes. */
+struct aux_record {
+	uint64_t position, size;
+	uint32_t flags; /* enum perf_aux_flag */
+};
+
+/* The trace ID that the driver gave to the unit of the record's CPU. */
+struct hardware_id_record {
+	uint8_t major_version; /* the other fields are those of version 0 */
+	uint8_t trace_id;
+	uint32_t sink; /* a hash of its name, or 0 from a kernel whose IDs are the same in all sinks
+			*/
+};
+
+struct thread_record perf_parse_thread(const struct perf_record *record);
+struct mapping_record perf_parse_mapping(const struct perf_record *record);
+struct aux_record perf_parse_aux(const struct perf_record *record);
+struct hardware_id_record perf_parse_hardware_id(const struct perf_record *record);
+/* The number of records that a LOST record stands for. */
+uint64_t perf_parse_lost(const struct perf_record *record);
