@@ -4,49 +4,35 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-/* Only other tools read the dumps, so past this the oldest are left out. */
+#include "common/format/mapping.h"
+
+/*
+ * Only other tools read the dumps, so past this many the oldest are left out. That is why the
+ * history is read backwards: it bounds the work for a program that maps code without end.
+ */
 enum { MAX_DUMPS = 1024 };
 
-static bool overlap(const struct history_event *a, const struct history_event *b)
+static int compare_addresses(const void *a, const void *b)
 {
-	return (!a->spaces || !b->spaces || a->spaces & b->spaces) &&
-	       (a->address - b->address < b->size || b->address - a->address < a->size);
+	return COMPARE(((const struct history_event *)a)->address,
+		       ((const struct history_event *)b)->address);
 }
 
-static void skip_bytes(struct history_event *map, uint64_t count)
+/* Adds the parts of @map that no later mapping has replaced. */
+static bool add_uncovered(history_log *dumps, const struct history_event *map)
 {
-	count = MIN(count, map->size);
-	map->address += count;
-	map->offset += count;
-	map->size -= count;
-}
+	history_log parts = { 0 };
+	bool has_memory = array_append(&parts, *map);
 
-static const struct history_event *lowest_overlap(const history_log *dumps,
-						  const struct history_event *map)
-{
-	const struct history_event *lowest = NULL;
-
-	array_for_each(dump, dumps)
-		if (overlap(dump, map) && (!lowest || dump->address < lowest->address))
-			lowest = dump;
-	return lowest;
-}
-
-/* Adds the parts of @map that no later mapping has taken. */
-static bool add_uncovered(history_log *dumps, struct history_event map)
-{
-	while (map.size && dumps->count < MAX_DUMPS) {
-		const struct history_event *taken = lowest_overlap(dumps, &map);
-		struct history_event part = map;
-
-		if (!taken)
-			return array_append(dumps, map);
-		part.size = taken->address - MIN(taken->address, map.address);
-		skip_bytes(&map, taken->address + taken->size - map.address);
-		if (part.size && !array_append(dumps, part))
-			return false;
-	}
-	return true;
+	array_for_each(later, dumps)
+		if (mappings_overlap(later, map))
+			has_memory &= mappings_remove(&parts, later);
+	array_sort(&parts, compare_addresses);
+	array_for_each(part, &parts)
+		if (part->size && dumps->count < MAX_DUMPS)
+			has_memory &= array_append(dumps, *part);
+	array_free(&parts);
+	return has_memory;
 }
 
 /* trc_pkt_lister drops a dump that is odd, or that passes the end of its file. */
@@ -56,7 +42,7 @@ static void fit_to_file(struct history_event *dump, const char *file, int direct
 
 	if (!file || fstatat(directory, file, &status, AT_SYMLINK_NOFOLLOW) < 0)
 		status.st_size = 0;
-	skip_bytes(dump, dump->address % 2);
+	mapping_skip(dump, dump->address % 2);
 	dump->size = MIN(dump->size, status.st_size - MIN(dump->offset, (uint64_t)status.st_size));
 	dump->size -= dump->size % 2;
 }
@@ -75,18 +61,18 @@ bool snapshot_dumps_find(const struct manifest *manifest, size_t source, int dir
 	int32_t pid = manifest->main_pid ?: first_process(manifest);
 	size_t kept = 0;
 
-	for (size_t i = manifest->history.count; i--;) {
+	for (size_t i = manifest->history.count; i-- && dumps->count < MAX_DUMPS;) {
 		struct history_event event = manifest->history.items[i];
 
 		if (event.pid != pid && event.pid != PID_EVERY &&
 		    event.pid != PID_OF_SOURCE(source))
 			continue;
-		event.size = MIN(event.size, UINT64_MAX - event.address);
+		event.size = mapping_end(&event) - event.address;
 		if (event.kind == HISTORY_EXEC)
 			pid = PID_EVERY;
 		else if (event.kind == HISTORY_FORK && event.pid == event.tid && event.parent > 0)
 			pid = event.parent;
-		else if (event.kind == HISTORY_MAP && !add_uncovered(dumps, event))
+		else if (event.kind == HISTORY_MAP && !add_uncovered(dumps, &event))
 			return false;
 	}
 	array_for_each(dump, dumps) {

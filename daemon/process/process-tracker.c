@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/process/process-tracker.h"
 
+#include "common/format/mapping.h"
+
 static struct tracked_process *find(const struct process_tracker *tracker, pid_t pid)
 {
 	const struct hash_entry *entry = hash_map_find(&tracker->by_pid, pid, 0);
@@ -100,39 +102,6 @@ static bool add_fork(struct process_tracker *tracker, struct history_event event
 	return true;
 }
 
-static bool overlap(const struct history_event *a, const struct history_event *b)
-{
-	return a->address < b->address + b->size && b->address < a->address + a->size;
-}
-
-static bool agree(const struct history_event *a, const struct history_event *b)
-{
-	return a->image == b->image && a->address - a->offset == b->address - b->offset;
-}
-
-/* Takes @event's addresses out of the present mappings, which have room for one more. */
-static void carve(history_log *mappings, const struct history_event *event)
-{
-	uint64_t end = event->address + event->size;
-
-	for (size_t i = mappings->count; i-- > 0;) {
-		struct history_event old = mappings->items[i], rest = old;
-
-		if (!overlap(&old, event))
-			continue;
-		if (old.address < event->address)
-			mappings->items[i].size = event->address - old.address;
-		else
-			mappings->items[i] = mappings->items[--mappings->count];
-		if (old.address + old.size > end) {
-			rest.address = end;
-			rest.offset += end - old.address;
-			rest.size -= end - old.address;
-			mappings->items[mappings->count++] = rest;
-		}
-	}
-}
-
 static bool add_map(struct process_tracker *tracker, struct tracked_process *process,
 		    const struct history_event *event)
 {
@@ -140,15 +109,14 @@ static bool add_map(struct process_tracker *tracker, struct tracked_process *pro
 	bool replaces = false, moves_filter;
 
 	array_for_each(old, &process->mappings) {
-		if (agree(old, event) && old->address <= event->address &&
-		    old->address + old->size >= event->address + event->size)
+		if (mappings_agree(old, event) && old->address <= event->address &&
+		    mapping_end(old) >= mapping_end(event))
 			return true;
-		replaces |= overlap(old, event) && !agree(old, event);
+		replaces |= mappings_overlap(old, event) && !mappings_agree(old, event);
 	}
-	if (!array_reserve(&process->mappings, 2))
+	if (!mappings_remove(&process->mappings, event) ||
+	    !array_append(&process->mappings, *event))
 		return false;
-	carve(&process->mappings, event);
-	process->mappings.items[process->mappings.count++] = *event;
 	moves_filter =
 		tracker->on_mapping && tracker->on_mapping(tracker->context, event, file->path);
 	return log_event(tracker, process, event) &&

@@ -1,16 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/process/layout.h"
 
+#include "common/format/mapping.h"
 #include "common/util/cleanup.h"
 #include "common/util/macros.h"
 #include "common/util/sorted.h"
 
 #define NO_CHANGE UINT32_MAX
-
-static uint64_t end_of(const struct history_event *change)
-{
-	return change->address + MIN(change->size, UINT64_MAX - change->address);
-}
 
 static bool collect_edges(struct layout *layout)
 {
@@ -18,7 +14,7 @@ static bool collect_edges(struct layout *layout)
 
 	array_for_each(change, &layout->changes)
 		if (!array_append(&layout->edges, (*change)->address) ||
-		    !array_append(&layout->edges, end_of(*change)))
+		    !array_append(&layout->edges, mapping_end(*change)))
 			return false;
 	array_sort(&layout->edges, compare_numbers);
 	array_for_each(edge, &layout->edges)
@@ -53,7 +49,7 @@ static void enter_changes(struct layout *layout)
 	for (uint32_t change = layout->changes.count; change-- > 0;) {
 		const struct history_event *event = layout->changes.items[change];
 		size_t low = leaf_count(layout) + leaf_of(layout, event->address);
-		size_t high = leaf_count(layout) + leaf_of(layout, end_of(event));
+		size_t high = leaf_count(layout) + leaf_of(layout, mapping_end(event));
 
 		for (; low < high; low /= 2, high /= 2) {
 			if (low & 1)
@@ -105,7 +101,7 @@ static bool list_generations(struct layout *layout)
 	for (uint32_t i = 0; next_free && i < layout->changes.count; i++) {
 		const struct history_event *change = layout->changes.items[i];
 		bool was_empty = claim(next_free, leaf_of(layout, change->address),
-				       leaf_of(layout, end_of(change)));
+				       leaf_of(layout, mapping_end(change)));
 
 		if ((!was_empty || layout->parent) && !array_append(&layout->generations, i + 1))
 			return false;
@@ -169,9 +165,7 @@ static uint32_t nearest(const struct layout *layout, size_t node, uint8_t spaces
 		size_t at = PARTITION_POINT(i, count, list[i] < position) - before;
 
 		for (; at < count; at = before ? at - 1 : at + 1) {
-			uint8_t seen_by = layout->changes.items[list[at]]->spaces;
-
-			if (spaces && seen_by && !(spaces & seen_by))
+			if (!spaces_overlap(spaces, layout->changes.items[list[at]]->spaces))
 				continue;
 			if (best == NO_CHANGE || (list[at] > best) == before)
 				best = list[at];
@@ -189,8 +183,7 @@ static void offer(struct mapping_lookup *lookup, const struct history_event *cha
 		return;
 	if (!map)
 		lookup->map = change;
-	else if (map->image != change->image ||
-		 map->address - map->offset != change->address - change->offset)
+	else if (!mappings_agree(map, change))
 		lookup->is_ambiguous = true;
 }
 

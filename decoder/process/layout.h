@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * The mappings of one process from a fork or exec to its next exec. A position in it is a count of
- * changes made. No copy is kept for each position: a segment tree lists the changes that touched
- * each address, so memory and a lookup stay near n log n and log^2 n for any history.
+ * changes made.
+ *
+ * The recorder needs only the present mappings, and keeps them with mappings_remove(). The decoder
+ * asks about any moment, in any order, and a copy for each moment would need memory in proportion
+ * to n^2. So a segment tree lists the changes that touched each address, and a fork refers to its
+ * parent. Memory stays near n log n, and a lookup near log^2 n, for any history.
  */
 #pragma once
 
