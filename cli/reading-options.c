@@ -75,18 +75,14 @@ static void add_image(const struct argp_state *state, struct reading_options *op
 	option_need_memory(state, array_append(&options->images, image));
 }
 
-static void add_numbers(const struct argp_state *state, const char *option, char *text,
+static void add_numbers(const struct argp_state *state, const char *option, const char *text,
 			number_list *list)
 {
-	for (char *next; text; text = next) {
-		uint64_t first, last;
-		char *upper;
+	while (text) {
+		uint64_t first = 0, last = 0;
 
-		next = split(text, ',');
-		upper = text[0] == '-' ? NULL : split(text, '-');
-		first = option_number(state, option, text);
-		last = upper ? option_number(state, option, upper) : first;
-		if (last < first || last > INT32_MAX || last - first + list->count >= LIST_LIMIT)
+		if (!text_next_range(&text, &first, &last) || last > INT32_MAX ||
+		    last - first + list->count >= LIST_LIMIT)
 			argp_error(state, "%s takes up to %d numbers below 2^31, such as 0,2-3",
 				   option, LIST_LIMIT);
 		for (uint64_t number = first; number <= last; number++)

@@ -43,6 +43,33 @@ bool text_to_number(const char *text, uint64_t *number)
 	return read_number(text, number, &end) && *end == '\0';
 }
 
+/* Moves *@text past a number and the spaces around it. */
+static bool take_number(const char **text, uint64_t *number)
+{
+	char *end;
+
+	if (!read_number(*text + strspn(*text, " \t"), number, &end))
+		return false;
+	*text = end + strspn(end, " \t\r\n");
+	return true;
+}
+
+bool text_next_range(const char **list, uint64_t *first, uint64_t *last)
+{
+	const char *text = *list;
+
+	if (!take_number(&text, first))
+		return false;
+	*last = *first;
+	if (*text == '-') {
+		text++;
+		if (!take_number(&text, last) || *last < *first)
+			return false;
+	}
+	*list = *text == ',' ? text + 1 : NULL;
+	return *text == ',' || *text == '\0';
+}
+
 static bool read_quantity(const char *text, const struct unit *units, uint64_t *quantity)
 {
 	uint64_t whole, numerator = 0, denominator = 1;

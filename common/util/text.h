@@ -18,6 +18,12 @@ bool text_to_size(const char *text, uint64_t *bytes);
 /* Such as 2ms, 1.5s, 10m or 1h. A bare number is seconds. */
 bool text_to_duration(const char *text, uint64_t *nanoseconds);
 
+/*
+ * Reads the next item of a list such as "0, 2-5". *@list becomes NULL after the last one. False
+ * when the item is neither a number nor a rising range.
+ */
+bool text_next_range(const char **list, uint64_t *first, uint64_t *last);
+
 /* Finds the likeliest intended word: zero it, set @typed, and offer every candidate. */
 struct suggestion {
 	const char *typed;

@@ -1,48 +1,29 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/hw/cpu.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <string.h>
 
 #include "common/util/file.h"
+#include "common/util/text.h"
 #include "daemon/hw/sysfs.h"
 
 #define CPU_DIRECTORY "sys/devices/system/cpu"
 #define LATENCY_NODE "dev/cpu_dma_latency"
 #define CPU_LIST_LIMIT 8192
 
-static bool parse_cpu(const char **text, unsigned long *cpu)
-{
-	char *end;
-
-	*text += strspn(*text, " \t");
-	if (!isdigit((unsigned char)**text))
-		return false;
-	*cpu = strtoul(*text, &end, 10);
-	*text = end + strspn(end, " \t\r\n");
-	return *cpu < CPU_SETSIZE;
-}
-
 bool cpu_list_parse(const char *text, cpu_set_t *cpus)
 {
 	CPU_ZERO(cpus);
-	for (;; text++) {
-		unsigned long first, last;
+	while (text) {
+		uint64_t first, last;
 
-		if (!parse_cpu(&text, &first))
+		if (!text_next_range(&text, &first, &last) || last >= CPU_SETSIZE)
 			return false;
-		last = first;
-		if (*text == '-') {
-			text++;
-			if (!parse_cpu(&text, &last) || last < first)
-				return false;
-		}
-		while (first <= last)
-			CPU_SET(first++, cpus);
-		if (*text != ',')
-			return *text == '\0';
+		for (size_t cpu = first; cpu <= last; cpu++)
+			CPU_SET(cpu, cpus);
 	}
+	return true;
 }
 
 char *cpu_list_format(const cpu_set_t *cpus)
