@@ -8,7 +8,7 @@ from tests.conftest import ROOT
 from tests.docs.pages import PAGES, lines_of, script_under
 
 SOURCES = ("cli/*.c", "common/**/*.c", "daemon/**/*.c", "decoder/**/*.[ch]", "tests/packages.sh",
-           "tests/board/run", "tests/board/lib/*.sh", "tests/board/plugin/*.c")
+           "tests/archive.sh", "tests/board/run", "tests/board/lib/*.sh", "tests/board/plugin/*.c")
 
 
 def test_troubleshooting_quotes_real_messages():

@@ -14,7 +14,7 @@ RESUMED_FLAG_OFFSET=$((0x3ff00000))
 
 # start_qemu SECONDS PLUGIN_OPTIONS QEMU_OPTION...: becomes QEMU.
 start_qemu() {
-	exec timeout --foreground -k 5 "$1" qemu-system-aarch64 -M virt,memory-backend=ram \
+	exec timeout --foreground -k 5 "$1" "${QEMU[@]}" -M virt,memory-backend=ram \
 		"${MACHINE[@]}" -object memory-backend-file,id=ram,size=1G,mem-path=ram,share=on \
 		-plugin "./board.so,ram=ram$2" -serial file:console -monitor stdio \
 		-virtfs local,path=host/,mount_tag=host,security_model=none,multidevs=remap \
@@ -22,7 +22,7 @@ start_qemu() {
 }
 
 make_device_tree() {
-	qemu-system-aarch64 -M virt,dumpdtb=virt.dtb "${MACHINE[@]}" 2>/dev/null
+	"${QEMU[@]}" -M virt,dumpdtb=virt.dtb "${MACHINE[@]}" 2>/dev/null
 	dtc -q -I dtb -O dts virt.dtb | cat - "$HERE/coresight.dtsi" | dtc -q -o board.dtb
 }
 
@@ -65,12 +65,11 @@ fill_machine() {
 prepare_machine() {
 	local flavour=$1 kernel version machine
 
-	qemu-system-aarch64 --version | grep -F 'version 7.2.' >/dev/null ||
-		fail "the plugin is written for QEMU 7.2, which Debian 12 has; run the board there"
+	use_qemu
 	kernel=$(arm64_kernel)
 	version=$({
 		cat "$HERE"/{coresight.dtsi,lib/{machine,root}.sh,guest/*,plugin/*}
-		qemu-system-aarch64 --version
+		"${QEMU[@]}" --version
 		ls "$kernel/boot"
 		echo "${CSTRACE_LIBRARY_PACKAGES[*]}"
 	} | digest)
