@@ -4,7 +4,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -include config.h \
 	-I$(top_srcdir) -I$(top_srcdir)/decoder/include \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"' \
-	$(LIBELF_CFLAGS) $(YAML_CFLAGS) $(INIH_CFLAGS) $(LIBDW_CFLAGS) \
+	$(LIBELF_CFLAGS) $(YAML_CFLAGS) $(LIBDW_CFLAGS) \
 	$(CAPSTONE_CFLAGS) $(ZSTD_CFLAGS) $(SYSTEMD_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fno-semantic-interposition \
 	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral $(WERROR)
@@ -20,7 +20,7 @@ liboutput_la_LIBADD = $(CAPSTONE_LIBS)
 libdebuginfo_la_SOURCES =
 libdebuginfo_la_LIBADD = $(LIBDW_LIBS) $(IBERTY_LIBS)
 libdecoder_la_SOURCES =
-libdecoder_la_LIBADD = $(LIBELF_LIBS) $(YAML_LIBS) $(INIH_LIBS) $(ZSTD_LIBS)
+libdecoder_la_LIBADD = $(LIBELF_LIBS) $(YAML_LIBS) $(ZSTD_LIBS)
 every_layer = librecorder.la liboutput.la libdebuginfo.la libdecoder.la
 
 sbin_PROGRAMS =

@@ -36,7 +36,6 @@ AC_ARG_ENABLE([werror],
 PKG_CHECK_MODULES([LIBELF], [libelf])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])
-PKG_CHECK_MODULES([INIH], [inih])
 AC_CHECK_LIB([fdt], [fdt_check_full], [AC_SUBST([FDT_LIBS], [-lfdt])],
 	[AC_MSG_ERROR([libfdt is missing; on Debian, install libfdt-dev])])
 
@@ -54,7 +53,7 @@ AS_IF([test "$enable_service" = yes], [
 	AC_DEFINE([HAVE_SERVICE], [1], [Define to build cstraced and its client.])
 ])
 # Names alone, so that libcstrace.pc holds no path of a cross build's sysroot.
-AC_SUBST([PRIVATE_LIBS], [$($PKG_CONFIG --static --libs-only-l libelf yaml-0.1 inih $library_modules)])
+AC_SUBST([PRIVATE_LIBS], [$($PKG_CONFIG --static --libs-only-l libelf yaml-0.1 $library_modules)])
 PKG_CHECK_MODULES([CMOCKA], [cmocka json-c], [have_cmocka=yes], [have_cmocka=no])
 
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])

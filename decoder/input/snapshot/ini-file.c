@@ -3,69 +3,18 @@
 
 #include <ctype.h>
 #include <fcntl.h>
-#include <ini.h>
-#include <pthread.h>
 
 #include "common/util/file.h"
 #include "common/util/text.h"
 
-enum {
-	MAX_FILE_SIZE = 8 << 20,
-	MAX_LINE_SIZE = 1 << 17,
-	MAX_SECTIONS = 1 << 16,
-	SECTION_NAME_KEPT = 49, /* inih drops the rest */
-	/* inih would end the key of "PC(size:64)=0" at its colon, so this stands in for it. */
-	HIDDEN_COLON = '\1',
-};
+enum { MAX_FILE_SIZE = 8 << 20, MAX_LINE_SIZE = 1 << 17, MAX_SECTIONS = 1 << 16 };
 
 struct ini_reader {
 	struct ini_file *file;
-	const char *rest;
 	unsigned int line;
-	unsigned int section_line; /* of a heading that has no entry yet, or 0 */
-	struct cst_error *failure;
+	const char *heading; /* of a section that has no entry yet, or NULL */
+	unsigned int heading_line;
 };
-
-static void configure_inih(void)
-{
-	ini_use_stack = false;
-	ini_initial_alloc = ini_max_line = MAX_LINE_SIZE;
-	ini_inline_comment_prefixes = ";#";
-}
-
-static void replace_bytes(char *text, size_t size, char from, char to)
-{
-	for (size_t i = 0; i < size; i++)
-		if (text[i] == from)
-			text[i] = to;
-}
-
-/* Gives inih a line without its indent, which it would take for a continuation. */
-static char *next_line(char *line, int room, void *context)
-{
-	struct ini_reader *reading = context;
-	const char *start = reading->rest + strspn(reading->rest, " \t\f\v");
-	size_t length = strcspn(start, "\r\n");
-	const char *end = start + length;
-
-	if (!*start || reading->failure)
-		return NULL;
-	reading->line++;
-	if (length + 3 > (size_t)room) {
-		error_set(&reading->failure, CST_ERROR_LIMIT,
-			  "%s:%u: the line is longer than the limit of %d bytes",
-			  reading->file->path, reading->line, room - 3);
-		return NULL;
-	}
-	reading->rest = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : *end != '\0');
-	memcpy(line, start, length);
-	memcpy(line + length, "\n", 2);
-	if (line[0] == '[')
-		reading->section_line = reading->line;
-	else if (strchr(line, '='))
-		replace_bytes(line, strcspn(line, "="), ':', HIDDEN_COLON);
-	return line;
-}
 
 /* The size of the space that @text starts with. A copy from a web page brings no-break ones. */
 static size_t space_at(const char *text)
@@ -91,55 +40,89 @@ static char *trim(char *text)
 	return text;
 }
 
-static char *copy_trimmed(const char *text)
+/* A comment starts with ; or #, at the start of a line or after a space. */
+static void cut_comment(char *line)
 {
-	char *copy = strdup(text);
-	const char *trimmed = copy ? trim(copy) : NULL;
-
-	return copy ? memmove(copy, trimmed, strlen(trimmed) + 1) : NULL;
+	for (char *mark = line; (mark = strpbrk(mark, ";#")); mark++) {
+		if (mark == line || isspace((unsigned char)mark[-1])) {
+			*mark = '\0';
+			return;
+		}
+	}
 }
 
-static int start_section(struct ini_reader *reading, const char *name)
+static int start_section(struct ini_reader *reader, struct cst_error **error)
 {
-	struct ini_file *file = reading->file;
+	struct ini_file *file = reader->file;
 	struct ini_section *section;
 
 	if (file->sections.count >= MAX_SECTIONS)
-		return error_set(&reading->failure, CST_ERROR_LIMIT,
+		return error_set(error, CST_ERROR_LIMIT,
 				 "%s:%u: more than the limit of %d sections", file->path,
-				 reading->line, MAX_SECTIONS);
+				 reader->line, MAX_SECTIONS);
 	section = array_push(&file->sections);
 	if (!section)
-		return error_no_memory(&reading->failure);
-	section->name = copy_trimmed(name);
-	section->line = reading->section_line ?: reading->line;
-	reading->section_line = 0;
-	return section->name ? 0 : error_no_memory(&reading->failure);
+		return error_no_memory(error);
+	section->name = strdup(TAKE(reader->heading));
+	section->line = reader->heading_line ?: reader->line;
+	return section->name ? 0 : error_no_memory(error);
 }
 
-static int add_entry(struct ini_reader *reading, const char *key, const char *value)
+static int add_entry(struct ini_reader *reader, char *key, char *value, struct cst_error **error)
 {
-	struct ini_file *file = reading->file;
-	struct ini_entry *entry =
-		array_push(&file->sections.items[file->sections.count - 1].entries);
+	struct ini_file *file = reader->file;
+	struct ini_entry *entry;
 
+	if (reader->heading && start_section(reader, error) < 0)
+		return -1;
+	entry = array_push(&file->sections.items[file->sections.count - 1].entries);
 	if (!entry)
-		return error_no_memory(&reading->failure);
-	*entry = (struct ini_entry){ copy_trimmed(key), copy_trimmed(value), reading->line };
-	if (!entry->key || !entry->value)
-		return error_no_memory(&reading->failure);
-	replace_bytes(entry->key, strlen(entry->key), HIDDEN_COLON, ':');
+		return error_no_memory(error);
+	*entry = (struct ini_entry){ strdup(trim(key)), strdup(trim(value)), reader->line };
+	return entry->key && entry->value ? 0 : error_no_memory(error);
+}
+
+static int read_line(struct ini_reader *reader, char *line, struct cst_error **error)
+{
+	char *end;
+
+	while (space_at(line))
+		line += space_at(line);
+	cut_comment(line);
+	if (!*line)
+		return 0;
+	/* A colon ends a key only where there is no equals sign, because of "PC(size:64)=0". */
+	end = *line == '[' ? strchr(line, ']') : strchr(line, '=') ?: strchr(line, ':');
+	if (!end)
+		return ini_error(error, reader->file, reader->line,
+				 "expected [SECTION] or KEY=VALUE");
+	*end = '\0';
+	if (*line != '[')
+		return add_entry(reader, line, end + 1, error);
+	reader->heading = trim(line + 1);
+	reader->heading_line = reader->line;
 	return 0;
 }
 
-static int handle_entry(void *context, const char *section, const char *key, const char *value)
+static int read_lines(struct ini_file *file, char *text, struct cst_error **error)
 {
-	struct ini_reader *reading = context;
+	/* Entries before the first heading go into a section with no name. */
+	struct ini_reader reader = { .file = file, .line = 1, .heading = "" };
 
-	if ((reading->section_line || reading->file->sections.count == 0) &&
-	    start_section(reading, section) < 0)
-		return false;
-	return add_entry(reading, key, value) == 0;
+	for (char *next; *text; text = next, reader.line++) {
+		size_t length = strcspn(text, "\r\n");
+		char *end = text + length;
+
+		if (length > MAX_LINE_SIZE)
+			return error_set(error, CST_ERROR_LIMIT,
+					 "%s:%u: the line is longer than the limit of %d bytes",
+					 file->path, reader.line, MAX_LINE_SIZE);
+		next = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : *end != '\0');
+		*end = '\0';
+		if (read_line(&reader, text, error) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 static int check_encoding(const struct ini_file *file, const char *text, struct cst_error **error)
@@ -159,25 +142,14 @@ static int check_encoding(const struct ini_file *file, const char *text, struct 
 
 int ini_file_read(struct ini_file *file, const char *path, struct cst_error **error)
 {
-	static pthread_once_t configured = PTHREAD_ONCE_INIT;
 	cleanup_free char *text = file_read_text(AT_FDCWD, path, MAX_FILE_SIZE, &file->size, error);
-	struct ini_reader reading = { .file = file, .rest = text };
-	int bad_line;
 
 	file->path = strdup(path);
 	if (!text || !file->path)
 		return error_no_memory(error);
 	if (check_encoding(file, text, error) < 0)
 		return -1;
-	if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
-		reading.rest += 3;
-	pthread_once(&configured, configure_inih);
-	bad_line = ini_parse_stream(next_line, &reading, handle_entry, &reading);
-	if (reading.failure)
-		return error_move(error, &reading.failure);
-	if (bad_line < 0)
-		return error_no_memory(error);
-	return bad_line ? ini_error(error, file, bad_line, "expected [SECTION] or KEY=VALUE") : 0;
+	return read_lines(file, text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0), error);
 }
 
 void ini_file_free(struct ini_file *file)
@@ -196,7 +168,7 @@ void ini_file_free(struct ini_file *file)
 
 bool ini_section_is(const struct ini_section *section, const char *name)
 {
-	return strncasecmp(section->name, name, SECTION_NAME_KEPT) == 0;
+	return strcasecmp(section->name, name) == 0;
 }
 
 const struct ini_section *ini_find_section(const struct ini_file *file, const char *name)
