@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "common/util/array.h"
+#include "common/util/wide.h"
 
 /* The pid of mappings that every process sees: the kernel, and a plain snapshot's dumps. */
 #define PID_EVERY (-1)
@@ -84,6 +85,5 @@ static inline uint64_t trace_clock_to_ns(const struct trace_clock *clock, uint64
 {
 	if (clock->mask)
 		ticks = clock->cycles + ((ticks - clock->cycles) & clock->mask);
-	return clock->zero +
-	       (uint64_t)((unsigned __int128)ticks * clock->multiplier >> (clock->shift & 63));
+	return clock->zero + multiply_and_shift(ticks, clock->multiplier, clock->shift & 63);
 }

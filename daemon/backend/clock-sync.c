@@ -156,8 +156,8 @@ static struct trace_clock line_through(struct clock_point first, struct clock_po
 	if (second.ticks <= first.ticks || second.time_ns <= first.time_ns)
 		return clock;
 	clock.is_known = true;
-	clock.multiplier = ((unsigned __int128)(second.time_ns - first.time_ns) << CLOCK_SHIFT) /
-			   (second.ticks - first.ticks);
+	clock.multiplier = shift_and_divide(second.time_ns - first.time_ns, CLOCK_SHIFT,
+					    second.ticks - first.ticks);
 	clock.zero = first.time_ns - trace_clock_to_ns(&clock, first.ticks);
 	return clock;
 }
