@@ -10,13 +10,14 @@
 #include "common/util/error.h"
 #include "daemon/plan/filter-syntax.h"
 
-enum scope { SCOPE_COMMAND, SCOPE_PID, SCOPE_ALL };
+enum scope { SCOPE_COMMAND, SCOPE_PID, SCOPE_ALL, SCOPE_CGROUP };
 enum backend { BACKEND_AUTO, BACKEND_SYSFS, BACKEND_PERF };
 
 /* A zeroed request holds the defaults. Times are in nanoseconds, and 0 is "not given". */
 struct request {
 	enum scope scope;
 	pid_t pid;
+	char *cgroup, *unit; /* SCOPE_CGROUP has one of these, as it was typed */
 	cpu_set_t cpus; /* empty for all */
 	char *sink;
 	enum backend backend;
@@ -24,6 +25,7 @@ struct request {
 	uint64_t buffer_size, max_size, sync_period; /* bytes */
 	bool user, kernel; /* ask request_traces_user(), since neither means user */
 	bool no_timestamps, cycles, return_stack, branch_broadcast, stall;
+	bool pause, no_pause; /* ask request_pauses(), since the default depends on the scope */
 	bool no_images, ring, no_idle_hold;
 	filter_spec_list filters; /* from both "filter" and "exclude" */
 };
@@ -57,6 +59,18 @@ const char *backend_name(enum backend backend);
 static inline bool request_traces_user(const struct request *request)
 {
 	return request->user || !request->kernel;
+}
+
+/* Whether whole CPUs must be traced, as no list of threads says what is wanted. */
+static inline bool request_is_cpu_wide(const struct request *request)
+{
+	return request->scope == SCOPE_ALL || request->scope == SCOPE_CGROUP;
+}
+
+/* Whether what is traced is to be kept from running while a sink is drained. */
+static inline bool request_pauses(const struct request *request)
+{
+	return request->pause || (request->scope == SCOPE_COMMAND && !request->no_pause);
 }
 
 static inline bool request_wants_cpu(const struct request *request, int cpu)
