@@ -120,22 +120,6 @@ static void check_paths(struct doctor *doctor)
 		doctor_report(doctor, FINDING_OK, NULL, "every unit reaches an ETR or a TRBE");
 }
 
-static void check_thread_ids(struct doctor *doctor)
-{
-	const struct kernel *kernel = &doctor->hardware.kernel;
-
-	if (kernel->thread_id_problem)
-		doctor_report(
-			doctor, FINDING_WARNING,
-			"run outside any container, on a kernel with CONFIG_PID_IN_CONTEXTIDR=y",
-			"none in the trace: %s", kernel->thread_id_problem);
-	else
-		doctor_report(doctor, FINDING_OK, NULL, "%s",
-			      kernel->level == KERNEL_AT_EL2
-				      ? "through perf only, as the kernel uses VHE"
-				      : "nothing is known to block them");
-}
-
 static void check_idle_states(struct doctor *doctor)
 {
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
@@ -198,10 +182,9 @@ void doctor_examine(struct doctor *doctor)
 		const char *topic;
 		void (*run)(struct doctor *doctor);
 	} checks[] = {
-		{ "drivers", check_drivers },	       { "permissions", check_permissions },
-		{ "firmware", check_firmware },	       { "paths", check_paths },
-		{ "thread IDs", check_thread_ids },    { "idle states", check_idle_states },
-		{ "leftover state", check_leftovers },
+		{ "drivers", check_drivers },	      { "permissions", check_permissions },
+		{ "firmware", check_firmware },	      { "paths", check_paths },
+		{ "idle states", check_idle_states }, { "leftover state", check_leftovers },
 	};
 
 	/* With no unit at all, the later checks would only mislead. */

@@ -102,7 +102,7 @@ static int read_hardware(struct doctor *doctor, struct topology *topology, struc
 	struct lock lock;
 
 	if (lock_take(&lock, topology->root, false, &doctor->lock_error) == 0)
-		doctor->has_recovered = undo_log_recover(lock.directory, topology);
+		doctor->has_recovered = undo_log_recover(&lock, topology, &doctor->lock_error) > 0;
 	lock_release(&lock);
 	return hardware_state_read(&doctor->hardware, topology, error);
 }

@@ -110,14 +110,18 @@ static const char *plural(size_t count)
 static void tell_losses(const struct recording *recording, const struct session_summary *summary)
 {
 	const struct request *request = &recording->options.request;
+	const struct plan *plan = session_plan(recording->session);
 	const char *remedy = "a larger --buffer-size helps";
 
-	if (session_plan(recording->session)->sinks.items[0].device->kind < DEVICE_ETR)
+	if (plan->sinks.items[0].device->kind < DEVICE_ETR)
 		remedy =
 			"the sink is too small for the run; narrow it with --filter, or use an ETR";
 	else if (summary->has_collided)
 		remedy = "the perf driver drops it when threads switch on two CPUs at once; use "
 			 "--backend=sysfs";
+	else if (!plan_buffer_can_grow(plan))
+		remedy = "the kernel has no larger buffer to give, so trace less, with --cpu or "
+			 "--filter";
 	else if (request->scope != SCOPE_COMMAND)
 		remedy = "nothing is paused for a drain, so a larger --buffer-size helps";
 	if (summary->end == SESSION_DISK_FULL)
@@ -155,6 +159,7 @@ static int save(struct recording *recording, struct cst_error **error)
 	struct session *session = recording->session;
 	const struct device *sink = session_plan(session)->sinks.items[0].device;
 	const char *path = recording->options.output;
+	cleanup_free char *buffers = NULL;
 	struct session_summary summary;
 
 	if (session_collect(session, NULL, &summary, error) < 0 ||
@@ -170,10 +175,13 @@ static int save(struct recording *recording, struct cst_error **error)
 	if (!summary.has_instructions)
 		return session_explain_silence(session, -1, error);
 	tell_silence(session, &summary);
+	buffers = plan_describe_buffers(session_plan(session));
 	if (summary.bytes < 1 << 20)
-		say("wrote %.1f KiB of trace to %s", summary.bytes / 0x1p10, path);
+		say("wrote %.1f KiB of trace to %s, through %s", summary.bytes / 0x1p10, path,
+		    buffers ?: sink->name);
 	else
-		say("wrote %.1f MiB of trace to %s", summary.bytes / 0x1p20, path);
+		say("wrote %.1f MiB of trace to %s, through %s", summary.bytes / 0x1p20, path,
+		    buffers ?: sink->name);
 	return 0;
 }
 

@@ -87,11 +87,12 @@ static bool note_data(struct aux_chunks *chunks, size_t index, const struct perf
 	chunk->fragment.offset = aux.position;
 	chunk->fragment.size = aux.size;
 	chunk->fragment.truncated = aux.flags & (AUX_TRUNCATED | AUX_COLLISION);
-	/* Records were lost, but not their trace. */
-	if (aux.size && chunk->fragment.offset > source->end && !chunks->overwrites) {
-		chunk->fragment.wrapped = true;
-		source->backlog += chunk->fragment.offset - source->end;
+	if (aux.size && aux.position > source->end) {
+		source->backlog += aux.position - source->end;
+		/* A TRBE skips to an aligned place at each start. Otherwise a record was lost. */
+		chunk->fragment.wrapped |= !chunks->overwrites && !(aux.flags & AUX_RAW);
 	}
+	chunks->sinks.items[sink].has_given_trace |= aux.size > 0;
 	if (aux.flags & AUX_TRUNCATED) {
 		chunks->was_disabled = true;
 		chunks->collector->failed_starts += aux.size == 0 && source->backlog == 0;
@@ -158,6 +159,7 @@ bool aux_chunks_finish(struct aux_chunks *chunks)
 
 		sink->next.fragment.truncated = sink->next.was_shared && sink->next.starts;
 		chunks->collector->has_collided |= sink->next.fragment.truncated;
+		sink->next.fragment.truncated |= chunks->collector->has_lost_cpu;
 		if (sink->next.fragment.truncated && !end_chunk(chunks, i, sink->busy_since))
 			return false;
 		sink->next = (struct aux_chunk){ 0 };

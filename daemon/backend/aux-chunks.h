@@ -22,6 +22,7 @@ struct aux_sink {
 	uint64_t busy_since; /* while @next has starts */
 	cpu_set_t users;
 	int last_saver; /* the CPU that got the last chunk, plus one */
+	bool has_given_trace, is_measured; /* since its buffers were mapped */
 };
 
 struct aux_source {

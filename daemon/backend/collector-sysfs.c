@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The sysfs back end: every CPU traces everything into its sink, which is read through /dev. */
 #include "daemon/backend/collector.h"
+#include "daemon/backend/trace-path-private.h"
 #include "daemon/hw/clock.h"
-#include "daemon/hw/sink.h"
 
 enum {
 	READ_SIZE = 256 << 10,
@@ -49,7 +49,8 @@ static int start(struct collector *base, struct cst_error **error)
 	struct sysfs_collector *collector = (struct sysfs_collector *)base;
 	const struct request *request = base->plan->request;
 	bool has_state = collector->has_traced && has_start_filter(base->plan) && !request->window;
-	bool keeps_units = collector->units_run && (has_state || plan_fears_lockup(base->plan));
+	bool keeps_units = collector->units_run && !base->has_lost_cpu &&
+			   (has_state || plan_fears_lockup(base->plan));
 
 	collector->begins_with_loss = has_state || keeps_units;
 	collector->has_traced = false;
@@ -62,6 +63,12 @@ static int start(struct collector *base, struct cst_error **error)
 	collector->units_run = true;
 	collector_read_units(base);
 	return 0;
+}
+
+/* Linux 6.12 starts the unit again by itself. Later kernels leave it off. */
+static int regain_cpu(struct collector *base, size_t index, UNUSED struct cst_error **error)
+{
+	return !source_is_enabled(base->plan->sources.items[index].device);
 }
 
 static bool can_stop_sinks_alone(const struct plan *plan)
@@ -102,6 +109,10 @@ static int check(struct collector *base, struct fill *fill, struct cst_error **e
 {
 	const struct plan *plan = base->plan;
 
+	if (now_ns() < base->next_look) {
+		fill->due = base->next_look;
+		return 0;
+	}
 	for (size_t sink = 0; sink < plan->sinks.count; sink++) {
 		struct sink_level level;
 
@@ -109,9 +120,8 @@ static int check(struct collector *base, struct fill *fill, struct cst_error **e
 			continue;
 		if (sink_read_level(plan->sinks.items[sink].device, &level, error) < 0)
 			return -1;
-		if (!level.is_known && !level.has_wrapped)
-			level.used = sink_worst_use(plan, sink, base->started);
-		fill_add(fill, plan, sink, level.used, plan->sinks.items[sink].size);
+		fill_add(fill, base, sink, fill_estimate(base, sink, &level),
+			 plan->sinks.items[sink].size);
 	}
 	return 0;
 }
@@ -125,6 +135,7 @@ static int drain_sink(struct sysfs_collector *collector, size_t sink, struct spo
 		.window = { collector->base.started, collector->base.stopped },
 		.tid = TID_UNKNOWN,
 		.wrapped = collector->begins_with_loss,
+		.truncated = collector->base.has_lost_cpu,
 	};
 	uint8_t head[16] = { 0 };
 	uint64_t total = 0;
@@ -173,13 +184,10 @@ static void release(struct collector *base)
 	array_free(&collector->nodes);
 }
 
-struct collector *sysfs_collector_new(struct trace_path *trace_path, struct cst_error **error)
+static struct collector *open_collector(struct trace_path *trace_path, UNUSED int epoll,
+					struct cst_error **error)
 {
-	static const struct collector_methods methods = {
-		.start = start, .stop = stop, .check = check, .drain = drain, .free = release
-	};
-	struct sysfs_collector *collector =
-		collector_new(sizeof(*collector), &methods, trace_path, error);
+	struct sysfs_collector *collector = collector_new(sizeof(*collector), trace_path, error);
 
 	if (!collector)
 		return NULL;
@@ -193,3 +201,16 @@ struct collector *sysfs_collector_new(struct trace_path *trace_path, struct cst_
 	}
 	return &collector->base;
 }
+
+const struct backend_methods sysfs_backend = {
+	.program = trace_path_program_sysfs,
+	.verify = trace_path_verify_sysfs,
+	.undo = trace_path_undo_sysfs,
+	.open = open_collector,
+	.regain_cpu = regain_cpu,
+	.start = start,
+	.stop = stop,
+	.check = check,
+	.drain = drain,
+	.free = release,
+};

@@ -22,13 +22,13 @@ static const struct filter *find_limiting_filter(const filter_list *filters)
 	return found;
 }
 
-static int blame_filter(const struct plan *plan, const struct plan_source *source,
+static int blame_filter(const struct trace_path *trace_path, const struct plan_source *source,
 			const struct filter *filter, struct cst_error **error)
 {
 	char reason[PATH_MAX];
 
 	/* Under perf the kernel places filters, and does not say so. */
-	if (!filter->is_placed && plan->backend == BACKEND_SYSFS)
+	if (!filter->is_placed && !trace_path_methods(trace_path)->kernel_places_filters)
 		snprintf(reason, sizeof(reason), "%s was never loaded", filter->path);
 	else
 		snprintf(reason, sizeof(reason), "no code that matches '%s' ran on it",
@@ -52,7 +52,7 @@ int trace_path_explain_silence(const struct trace_path *trace_path, size_t index
 		return say_why(source, "the firmware does not allow trace (TRCAUTHSTATUS)",
 			       "have the firmware or a board switch assert NIDEN or DBGEN", error);
 	if (filter)
-		return blame_filter(plan, source, filter, error);
+		return blame_filter(trace_path, source, filter, error);
 	if (!plan->holds_idle &&
 	    hardware_state_unit_of(&trace_path->hardware, source->device->cpu)->may_sleep)
 		return say_why(source, "deep idle may have wiped its settings",

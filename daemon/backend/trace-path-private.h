@@ -2,6 +2,7 @@
 /* The inside of a trace path, for the files that implement trace-path.h. */
 #pragma once
 
+#include "daemon/backend/backend.h"
 #include "daemon/backend/trace-path.h"
 #include "daemon/backend/undo.h"
 #include "daemon/hw/lock.h"
@@ -25,10 +26,18 @@ struct trace_path {
 	bool is_running, filters_have_moved;
 };
 
-/* The settings that source @index gets under sysfs. */
-int trace_path_make_state(const struct trace_path *trace_path, size_t index,
-			  struct etm_state *state, struct cst_error **error);
-/* Brings every unit to those settings. */
-int trace_path_program(struct trace_path *trace_path, bool resets, struct cst_error **error);
+/* The back ends' methods. */
+int trace_path_program_sysfs(struct trace_path *trace_path, struct cst_error **error);
+int trace_path_verify_sysfs(struct trace_path *trace_path, struct cst_error **error);
+int trace_path_undo_sysfs(struct trace_path *trace_path, struct cst_error **error);
+int trace_path_program_perf(struct trace_path *trace_path, struct cst_error **error);
+int trace_path_verify_perf(struct trace_path *trace_path, struct cst_error **error);
+
+/* Writes @found to the undo file, and puts it back. */
+int trace_path_save(const struct trace_path *trace_path, struct cst_error **error);
+int trace_path_restore(struct trace_path *trace_path, struct cst_error **error);
 /* Clears the flags of sinks that would take the trace instead. */
 int trace_path_clear_sinks(const struct trace_path *trace_path, struct cst_error **error);
+/* Notes the trace ID of source @index, which is enabled, and gives its TRCCONFIGR. */
+int trace_path_read_running(struct trace_path *trace_path, size_t index, uint32_t *config,
+			    struct cst_error **error);

@@ -9,6 +9,7 @@
 
 #include "daemon/plan/plan.h"
 
+struct backend_methods;
 struct trace_path;
 
 struct trace_path_options {
@@ -19,9 +20,9 @@ struct trace_path_options {
 };
 
 /*
- * Takes the lock, undoes what a killed run left, resolves the filters, plans, saves the state and
- * holds off deep idle. For sysfs it also programs every device and reads it back. Nothing is
- * traced yet. @request must outlive the trace path.
+ * Takes the lock, undoes what a killed run left, resolves the filters, plans, proves the plan with
+ * a test trace, saves the state and holds off deep idle. For sysfs it also programs every device
+ * and reads it back. @request must outlive the trace path.
  */
 struct trace_path *trace_path_open(const struct request *request,
 				   const struct trace_path_options *options,
@@ -29,8 +30,14 @@ struct trace_path *trace_path_open(const struct request *request,
 /* Stops, restores, unlocks and frees, even when it fails. Close perf events and sinks first. */
 int trace_path_close(struct trace_path *trace_path, struct cst_error **error);
 
-/* After trace_path_start() under sysfs, each sink's size is what the kernel granted. */
+/* Once a sink has run, its size in the plan is what the kernel granted. */
 const struct plan *trace_path_plan(const struct trace_path *trace_path);
+const struct backend_methods *trace_path_methods(const struct trace_path *trace_path);
+/* Asks the driver to give the plan's sink @index its planned size, if that is an ETR's setting. */
+int trace_path_offer_size(const struct trace_path *trace_path, size_t index,
+			  struct cst_error **error);
+/* Corrects the plan: that sink can have no more than @size. A @size of 0 says nothing. */
+void trace_path_note_size(struct trace_path *trace_path, size_t index, uint64_t size);
 /* The root directory, for the functions of daemon/hw. */
 int trace_path_root(const struct trace_path *trace_path);
 

@@ -4,10 +4,8 @@
 #include <fcntl.h>
 
 #include "common/util/file.h"
-#include "daemon/hw/lock.h"
 #include "daemon/hw/sink.h"
 
-#define UNDO_PATH "/" RUN_DIRECTORY "/" UNDO_FILE
 #define UNDO_SIZE_LIMIT (64 << 20)
 
 /* The file is raw memory, so it holds only for the same layout and the same boot. */
@@ -36,21 +34,23 @@ static struct undo_entry *add_entry(undo_log *entries, const struct device *devi
 }
 
 static int take_sinks(undo_log *entries, const struct plan *plan,
-		      const struct hardware_state *hardware, struct cst_error **error)
+		      const struct hardware_state *hardware, bool uses_sysfs,
+		      struct cst_error **error)
 {
 	array_for_each(sink, &hardware->sinks) {
 		struct undo_entry *entry;
 		bool is_ours = false;
 
 		array_for_each(planned, &plan->sinks)
-			is_ours |= planned->device == sink->device;
-		if (!is_ours && !sink->is_selected)
+			is_ours |= planned->device == sink->device &&
+				   sink->device->kind != DEVICE_TRBE;
+		if (uses_sysfs ? !is_ours && !sink->is_selected : !is_ours || !sink->is_resizable)
 			continue;
 		entry = add_entry(entries, sink->device);
 		if (!entry)
 			return error_no_memory(error);
 		entry->was_selected = sink->is_selected;
-		entry->is_ours = is_ours;
+		entry->holds_our_trace = is_ours && uses_sysfs;
 		entry->buffer_size = is_ours && sink->is_resizable ? sink->size : 0;
 	}
 	return 0;
@@ -70,21 +70,21 @@ int undo_log_take(undo_log *entries, const struct plan *plan, const struct hardw
 			return -1;
 		}
 	}
-	return uses_sysfs ? take_sinks(entries, plan, hardware, error) : 0;
+	return take_sinks(entries, plan, hardware, uses_sysfs, error);
 }
 
-int undo_log_save(const undo_log *entries, int directory, const struct kernel *kernel,
+int undo_log_save(const undo_log *entries, const struct lock *lock, const struct kernel *kernel,
 		  struct cst_error **error)
 {
 	const struct header header = header_for(entries->count, kernel);
-	cleanup_close int fd = openat(directory, UNDO_FILE,
+	cleanup_close int fd = openat(lock->directory, UNDO_FILE,
 				      O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
 
 	if (fd < 0)
-		return error_from_errno(error, errno, "cannot create " UNDO_PATH);
-	if (file_write_all(fd, UNDO_PATH, &header, sizeof(header), error) < 0)
+		return error_from_errno(error, errno, "cannot create /%s/" UNDO_FILE, lock->path);
+	if (file_write_all(fd, "the undo file", &header, sizeof(header), error) < 0)
 		return -1;
-	return file_write_all(fd, UNDO_PATH, entries->items,
+	return file_write_all(fd, "the undo file", entries->items,
 			      entries->count * sizeof(*entries->items), error);
 }
 
@@ -111,7 +111,7 @@ static int undo_sink(const struct undo_entry *entry, const struct device *sink,
 		     struct cst_error **error)
 {
 	/* Unread trace would keep its memory, and be shown to the next reader. */
-	if (entry->is_ours && !sink_is_running(sink))
+	if (entry->holds_our_trace && !sink_is_running(sink))
 		sink_discard(sink);
 	if (entry->buffer_size &&
 	    sysfs_set_number(&sink->dir, "buffer_size", entry->buffer_size, error) < 0)
@@ -119,8 +119,9 @@ static int undo_sink(const struct undo_entry *entry, const struct device *sink,
 	return sink_select(sink, entry->was_selected, error);
 }
 
-int undo_log_replay(const undo_log *entries, int directory, const struct topology *topology,
-		    const struct kernel *kernel, struct cst_error **error)
+int undo_log_replay(const undo_log *entries, const struct lock *lock,
+		    const struct topology *topology, const struct kernel *kernel,
+		    struct cst_error **error)
 {
 	bool is_shared = false;
 	int status = 0;
@@ -137,23 +138,25 @@ int undo_log_replay(const undo_log *entries, int directory, const struct topolog
 		else
 			status |= undo_source(entry, device, kernel, error);
 	}
-	if (directory >= 0)
-		unlinkat(directory, UNDO_FILE, 0);
+	if (status == 0 && lock->directory >= 0)
+		unlinkat(lock->directory, UNDO_FILE, 0);
 	return status;
 }
 
-bool undo_log_recover(int directory, const struct topology *topology)
+int undo_log_recover(const struct lock *lock, const struct topology *topology,
+		     struct cst_error **error)
 {
 	size_t size = 0;
 	cleanup_free char *bytes =
-		directory < 0 ? NULL
-			      : file_read_text(directory, UNDO_FILE, UNDO_SIZE_LIMIT, &size, NULL);
+		lock->directory < 0
+			? NULL
+			: file_read_text(lock->directory, UNDO_FILE, UNDO_SIZE_LIMIT, &size, NULL);
 	undo_log entries = { 0 };
 	struct kernel kernel;
 	struct header header;
 
 	if (!bytes || size < sizeof(header))
-		return false;
+		return 0;
 	kernel_read(topology->root, &kernel);
 	entries.items = (struct undo_entry *)(bytes + sizeof(header));
 	entries.count = (size - sizeof(header)) / sizeof(*entries.items);
@@ -161,6 +164,9 @@ bool undo_log_recover(int directory, const struct topology *topology)
 	/* A file that was cut short is from a run that had changed nothing yet. */
 	if (memcmp(bytes, &header, sizeof(header)) != 0)
 		entries.count = 0;
-	undo_log_replay(&entries, directory, topology, &kernel, NULL);
-	return entries.count > 0;
+	if (undo_log_replay(&entries, lock, topology, &kernel, error) == 0)
+		return entries.count > 0;
+	error_add_prefix(error, "cannot restore the settings that an earlier cstrace found");
+	return error_hint(error, "to go on from the present settings: rm /%s/" UNDO_FILE,
+			  lock->path);
 }

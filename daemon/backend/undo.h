@@ -7,6 +7,7 @@
 
 #include "daemon/hw/etm-state.h"
 #include "daemon/hw/hardware-state.h"
+#include "daemon/hw/lock.h"
 #include "daemon/plan/plan.h"
 
 #define UNDO_FILE "undo"
@@ -18,21 +19,23 @@ struct undo_entry {
 	struct etm_state state;
 	uint32_t our_mode;
 	/* A sink. */
-	bool was_selected, is_ours;
+	bool was_selected, holds_our_trace;
 	uint64_t buffer_size; /* 0 to leave it */
 };
 
 /* The plan's sources come first, in its order. */
 typedef ARRAY(struct undo_entry) undo_log;
 
-/* Fills the empty @entries from the hardware. With @uses_sysfs, sinks are about to change too. */
+/* Fills the empty @entries from the hardware. Without @uses_sysfs, only a sink's size changes. */
 int undo_log_take(undo_log *entries, const struct plan *plan, const struct hardware_state *hardware,
 		  bool uses_sysfs, struct cst_error **error);
-/* @directory is the lock's. */
-int undo_log_save(const undo_log *entries, int directory, const struct kernel *kernel,
+int undo_log_save(const undo_log *entries, const struct lock *lock, const struct kernel *kernel,
 		  struct cst_error **error);
-/* Puts the hardware back, and removes the file. It goes on after a failure. */
-int undo_log_replay(const undo_log *entries, int directory, const struct topology *topology,
-		    const struct kernel *kernel, struct cst_error **error);
-/* Undoes what a killed run left. True if there was one. */
-bool undo_log_recover(int directory, const struct topology *topology);
+/* Puts the hardware back. After a failure it goes on, and keeps the file for the next run to try.
+ */
+int undo_log_replay(const undo_log *entries, const struct lock *lock,
+		    const struct topology *topology, const struct kernel *kernel,
+		    struct cst_error **error);
+/* Undoes what an earlier run left. Returns 1 if there was anything, 0 if not, or -1. */
+int undo_log_recover(const struct lock *lock, const struct topology *topology,
+		     struct cst_error **error);

@@ -123,7 +123,8 @@ static const char *refusal_hint(int cause)
 	case EBUSY:
 		return "perf, a debugger or a reader of the sink holds the hardware; end it first";
 	case ENOMEM:
-		return "the kernel has no room for the sink's buffer; pass a smaller --buffer-size";
+		return "the kernel has no memory for even a small buffer; free some, or use "
+		       "--sink=etf";
 	case EINVAL:
 		return "the driver found no path to the sink, or a trace ID in use; see dmesg and "
 		       "`cstrace topology`";

@@ -34,6 +34,9 @@ enum {
 };
 
 #define ETM_COMPARATOR_LIMIT 16
+/* Trace IDs run from 1 to this. Up to Linux 6.2 each CPU has a fixed one. */
+#define TRACE_ID_MOST 0x6f
+#define FIXED_TRACE_ID(cpu) (0x10 + 2 * (cpu))
 
 struct etm {
 	const struct device *device;

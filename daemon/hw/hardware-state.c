@@ -30,6 +30,7 @@ static void read_sink(struct sink_state *sink, const struct device *device)
 		.perf_id = pmu_sink_id(device->dir.root, device),
 		.is_resizable =
 			device->kind == DEVICE_ETR && sysfs_has(&device->dir, "buffer_size"),
+		.is_contiguous = sink_needs_contiguous_memory(device),
 		.is_selected = sysfs_number_or(&device->dir, "enable_sink", 0),
 		.is_running = sink_is_running(device),
 	};
@@ -77,9 +78,10 @@ int hardware_state_read(struct hardware_state *hardware, struct topology *topolo
 	array_for_each(device, &topology->devices)
 		if (source_is_enabled(*device))
 			note_user(hardware, *device);
-	array_for_each(unit, &hardware->units)
-		unit->may_sleep = !unit->etm.survives_idle &&
-				  cpu_has_deep_idle(topology->root, unit->etm.device->cpu);
+	array_for_each(unit, &hardware->units) {
+		unit->has_deep_idle = cpu_has_deep_idle(topology->root, unit->etm.device->cpu);
+		unit->may_sleep = unit->has_deep_idle && !unit->etm.survives_idle;
+	}
 	return 0;
 }
 

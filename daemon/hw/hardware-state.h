@@ -11,6 +11,7 @@ struct unit_state {
 	struct etm etm; /* only the device is set if there is a @problem with reading it */
 	const char *problem; /* why it cannot be used, to follow "CPU 3 is not traced: "; or NULL */
 	bool is_taken; /* the problem is that someone has enabled it */
+	bool has_deep_idle;
 	bool may_sleep; /* deep idle could wipe its settings */
 };
 
@@ -19,9 +20,16 @@ struct sink_state {
 	uint64_t size;
 	uint32_t perf_id;
 	bool is_resizable;
+	bool is_contiguous; /* its buffer must be one piece of physical memory */
 	bool is_selected; /* enable_sink, which is only a flag */
 	bool is_running;
 	const struct device *user; /* a source that someone has enabled, whose trace flows here */
+};
+
+/* What only a trace can show. Until one has, the units are taken at their word. */
+struct probe_findings {
+	bool is_probed;
+	bool lacks_thread_ids, has_frozen_clock;
 };
 
 struct hardware_state {
@@ -32,6 +40,7 @@ struct hardware_state {
 	bool may_write; /* to sysfs */
 	ARRAY(struct unit_state) units; /* by CPU */
 	ARRAY(struct sink_state) sinks;
+	struct probe_findings through_sysfs, through_perf;
 };
 
 /* Fills the zeroed @hardware, which borrows @topology. */

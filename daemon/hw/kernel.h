@@ -12,10 +12,11 @@ struct kernel {
 	struct pmu pmu;
 	enum kernel_level level; /* EL2 with VHE */
 	uint64_t free_memory; /* bytes */
+	uint64_t contiguous_memory; /* the size of the pool for large buffers (CMA) */
 	/* Trace IDs are allocated on demand. Before that, `reset` broke perf until reboot. */
 	bool has_dynamic_trace_ids;
-	/* Why the trace cannot carry the thread IDs that this process sees, or NULL. */
-	const char *thread_id_problem;
+	bool has_trace_ids_per_sink; /* under perf; otherwise the machine has one set of them */
+	bool is_in_pid_namespace; /* so the IDs in the trace are not those that this process sees */
 };
 
 void kernel_read(int root, struct kernel *kernel);

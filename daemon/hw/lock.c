@@ -29,38 +29,55 @@ static int refuse(int fd, struct cst_error **error)
 }
 
 /* Others may look inside, but only the owner can open the lock, so nobody else can hold it. */
-static int open_directory(int root)
+static int open_lock(struct lock *lock, int root, const char *path)
 {
-	if (mkdirat(root, "run", 0755) < 0 && errno != EEXIST)
+	cleanup_close int directory = -1;
+
+	if (mkdirat(root, path, 0755) < 0 && errno != EEXIST)
 		return -1;
-	if (mkdirat(root, RUN_DIRECTORY, 0755) < 0 && errno != EEXIST)
+	directory = openat(root, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (directory < 0)
 		return -1;
-	return openat(root, RUN_DIRECTORY, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	lock->fd = openat(directory, LOCK_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	if (lock->fd < 0)
+		return -1;
+	lock->directory = take_fd(&directory);
+	lock->path = path;
+	return 0;
+}
+
+/* A small root file system may have no writable /run. Its /dev is in memory, and only root's. */
+static int open_any_lock(struct lock *lock, int root)
+{
+	if (open_lock(lock, root, "run/cstrace") == 0)
+		return 0;
+	return errno == ENOENT || errno == EROFS ? open_lock(lock, root, "dev/.cstrace") : -1;
+}
+
+static int claim(int fd, bool is_service, struct cst_error **error)
+{
+	const struct holder holder = { getpid(), is_service };
+
+	if (flock(fd, LOCK_EX | LOCK_NB) < 0)
+		return errno == EWOULDBLOCK
+			       ? refuse(fd, error)
+			       : error_from_errno(error, errno, "cannot take the lock");
+	return file_write_all(fd, "the lock file", &holder, sizeof(holder), error);
 }
 
 int lock_take(struct lock *lock, int root, bool is_service, struct cst_error **error)
 {
-	const struct holder holder = { getpid(), is_service };
-	cleanup_close int directory = open_directory(root);
-	cleanup_close int fd = -1;
-
 	*lock = LOCK_NONE;
-	if (directory >= 0)
-		fd = openat(directory, LOCK_FILE, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	if (fd < 0 && errno == EACCES)
-		return 0;
-	if (fd < 0) {
-		error_from_errno(error, errno, "cannot create /" RUN_DIRECTORY "/" LOCK_FILE);
-		return error_hint(error, "mount a writable /run: mount -t tmpfs tmpfs /run");
+	if (open_any_lock(lock, root) < 0) {
+		if (errno == EACCES)
+			return 0;
+		error_from_errno(error, errno, "cannot create a lock in /run or in /dev");
+		return error_hint(error, "mount -t devtmpfs devtmpfs /dev");
 	}
-	if (flock(fd, LOCK_EX | LOCK_NB) < 0)
-		return errno == EWOULDBLOCK
-			       ? refuse(fd, error)
-			       : error_from_errno(error, errno, "cannot lock /" RUN_DIRECTORY);
-	if (file_write_all(fd, "/" RUN_DIRECTORY "/" LOCK_FILE, &holder, sizeof(holder), error) < 0)
-		return -1;
-	*lock = (struct lock){ take_fd(&directory), take_fd(&fd) };
-	return 0;
+	if (claim(lock->fd, is_service, error) == 0)
+		return 0;
+	lock_release(lock);
+	return -1;
 }
 
 void lock_release(struct lock *lock)

@@ -6,14 +6,13 @@
 
 #include "common/util/error.h"
 
-#define RUN_DIRECTORY "run/cstrace"
-
 struct lock {
-	int directory; /* RUN_DIRECTORY; -1 for a user who may not write there, and holds nothing */
+	int directory; /* -1 for a user who may not write there, and holds nothing */
 	int fd;
+	const char *path; /* of the directory, from the root */
 };
 
-#define LOCK_NONE ((struct lock){ -1, -1 })
+#define LOCK_NONE ((struct lock){ -1, -1, NULL })
 
 /* Fails with CST_ERROR_BUSY, naming the holder and how to stop it. */
 int lock_take(struct lock *lock, int root, bool is_service, struct cst_error **error);

@@ -64,52 +64,141 @@ int perf_open(const void *attributes, pid_t tid, int cpu, struct cst_error **err
 	return -1;
 }
 
-static int map_ring(struct perf_set *set, int fd, int cpu, struct cst_error **error)
+static int map_records(struct perf_ring *ring, struct cst_error **error)
+{
+	void *page = mmap(NULL, getpagesize() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			  ring->fd, 0);
+
+	if (page == MAP_FAILED) {
+		error_from_errno(error, errno, "cannot map a perf buffer for CPU %d", ring->cpu);
+		return error_hint(error, "run it as root, or raise kernel.perf_event_mlock_kb");
+	}
+	ring->page = page;
+	return 0;
+}
+
+static void unmap_ring(struct perf_ring *ring)
+{
+	perf_ring_unmap_aux(ring);
+	if (ring->page)
+		munmap(TAKE(ring->page), getpagesize() + ring->size);
+}
+
+static int add_ring(struct perf_set *set, const struct perf_member *event, struct cst_error **error)
 {
 	/* Edge-triggered, since an event whose thread has gone reads as hung up for ever. */
 	struct epoll_event interest = { .events = EPOLLIN | EPOLLET };
-	size_t size = MAX(RING_SIZE, getpagesize());
-	void *page;
+	struct perf_ring ring = { event->fd, event->cpu, .size = MAX(RING_SIZE, getpagesize()) };
 
 	if (!array_reserve(&set->rings, 1))
 		return error_no_memory(error);
-	page = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (page == MAP_FAILED) {
-		error_from_errno(error, errno, "cannot map a perf buffer for CPU %d", cpu);
-		return error_hint(error, "run it as root, or raise kernel.perf_event_mlock_kb");
-	}
-	set->rings.items[set->rings.count++] =
-		(struct perf_ring){ .fd = fd, .cpu = cpu, .page = page, .size = size };
-	if (epoll_ctl(set->epoll, EPOLL_CTL_ADD, fd, &interest) < 0)
+	if (map_records(&ring, error) < 0)
+		return -1;
+	set->rings.items[set->rings.count++] = ring;
+	if (epoll_ctl(set->epoll, EPOLL_CTL_ADD, ring.fd, &interest) < 0)
 		return error_from_errno(error, errno, "cannot watch a perf buffer");
-	return fd;
+	return 0;
+}
+
+static struct perf_ring *find_ring(const struct perf_set *set, int cpu)
+{
+	array_for_each(ring, &set->rings)
+		if (ring->cpu == cpu)
+			return ring;
+	return NULL;
+}
+
+static int share_ring(const struct perf_ring *ring, int fd, struct cst_error **error)
+{
+	if (fd != ring->fd && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
+		return error_from_errno(error, errno, "cannot share a perf buffer");
+	return 0;
+}
+
+static int open_member(const struct perf_set *set, const struct perf_member *event,
+		       struct cst_error **error)
+{
+	cleanup_close int fd = perf_open(&event->attributes, event->tid, event->cpu, error);
+
+	if (fd >= 0 && set->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, set->filter) < 0) {
+		error_from_errno(error, errno, "the kernel refuses the filter '%s'", set->filter);
+		return error_hint(error, "try --backend=sysfs");
+	}
+	return take_fd(&fd);
 }
 
 int perf_set_add(struct perf_set *set, const void *attributes, pid_t tid, int cpu,
 		 struct cst_error **error)
 {
-	int fd;
+	struct perf_member event = { .cpu = cpu, .tid = tid };
+	const struct perf_ring *ring = find_ring(set, cpu);
+	size_t size = ((const struct perf_event_attr *)attributes)->size;
 
+	memcpy(&event.attributes, attributes, MIN(size, sizeof(event.attributes)));
 	if (!array_reserve(&set->events, 1))
 		return error_no_memory(error);
-	fd = perf_open(attributes, tid, cpu, error);
-	if (fd < 0)
+	event.fd = open_member(set, &event, error);
+	if (event.fd < 0)
 		return -1;
-	set->events.items[set->events.count++] = fd;
-	array_for_each(ring, &set->rings) {
-		if (ring->cpu != cpu)
+	set->events.items[set->events.count++] = event;
+	if ((ring ? share_ring(ring, event.fd, error) : add_ring(set, &event, error)) < 0)
+		return -1;
+	return event.fd;
+}
+
+/* A ring's own descriptor must stay open, since it is the one that the reader is woken through. */
+static void retire(const struct perf_set *set, const struct perf_member *event)
+{
+	const struct perf_ring *ring = find_ring(set, event->cpu);
+
+	if (ring && ring->fd == event->fd)
+		ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+	else
+		close(event->fd);
+}
+
+/* A CPU can have only one trace event, so EBUSY shows that the old one is alive. */
+int perf_set_revive(struct perf_set *set, int cpu, struct cst_error **error)
+{
+	int count = 0;
+
+	array_for_each(event, &set->events) {
+		cleanup_error struct cst_error *cause = NULL;
+		int fd;
+
+		if (event->cpu != cpu || event->tid != EVERY_THREAD)
 			continue;
-		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
-			return error_from_errno(error, errno, "cannot share a perf buffer");
-		return fd;
+		fd = open_member(set, event, &cause);
+		if (fd < 0 && (cst_error_errno(cause) == EBUSY || cst_error_errno(cause) == ENODEV))
+			continue;
+		if (fd < 0)
+			return error_move(error, &cause);
+		retire(set, event);
+		event->fd = fd;
+		count++;
+		if (share_ring(find_ring(set, cpu), fd, error) < 0)
+			return -1;
 	}
-	return map_ring(set, fd, cpu, error);
+	return count;
+}
+
+int perf_set_renew_ring(struct perf_set *set, struct perf_ring *ring, struct cst_error **error)
+{
+	unmap_ring(ring);
+	if (map_records(ring, error) < 0 ||
+	    perf_ring_map_aux(ring, ring->aux_size, false, error) < 0)
+		return -1;
+	array_for_each(event, &set->events)
+		if (event->cpu == ring->cpu && share_ring(ring, event->fd, error) < 0)
+			return -1;
+	return 0;
 }
 
 int perf_set_enable(const struct perf_set *set, bool is_enabled, struct cst_error **error)
 {
-	array_for_each(fd, &set->events)
-		if (ioctl(*fd, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) < 0)
+	array_for_each(event, &set->events)
+		if (ioctl(event->fd, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+			  0) < 0)
 			return error_from_errno(error, errno, "cannot %s a perf event",
 						is_enabled ? "enable" : "disable");
 	return 0;
@@ -163,7 +252,7 @@ bool perf_set_next(struct perf_set *set, uint64_t until, struct ring_record *nex
 
 	next->ring = NULL;
 	array_for_each(ring, &set->rings) {
-		if (!peek(ring, &record) || record.trailer.time_ns > until)
+		if (!ring->page || !peek(ring, &record) || record.trailer.time_ns > until)
 			continue;
 		until = record.trailer.time_ns;
 		next->ring = ring;
@@ -176,12 +265,16 @@ bool perf_set_next(struct perf_set *set, uint64_t until, struct ring_record *nex
 
 void perf_set_free(struct perf_set *set)
 {
-	array_for_each(ring, &set->rings) {
-		perf_ring_unmap_aux(ring);
-		munmap(ring->page, getpagesize() + ring->size);
+	array_for_each(event, &set->events) {
+		const struct perf_ring *ring = find_ring(set, event->cpu);
+
+		if (!ring || ring->fd != event->fd)
+			close(event->fd);
 	}
-	array_for_each(fd, &set->events)
-		close(*fd);
+	array_for_each(ring, &set->rings) {
+		unmap_ring(ring);
+		close(ring->fd);
+	}
 	array_free(&set->rings);
 	array_free(&set->events);
 }
@@ -208,6 +301,11 @@ void perf_ring_unmap_aux(struct perf_ring *ring)
 {
 	if (ring->aux)
 		munmap(TAKE(ring->aux), ring->aux_size);
+}
+
+uint64_t perf_ring_aux_head(const struct perf_ring *ring)
+{
+	return __atomic_load_n(&ring->page->aux_head, __ATOMIC_ACQUIRE);
 }
 
 void perf_ring_release_aux(struct perf_ring *ring, uint64_t position)

@@ -27,11 +27,25 @@ struct ring_record {
 	uint64_t bytes[1024]; /* more than a record with the longest path */
 };
 
+/* perf_event_attr has grown, so the attributes may be longer than this system's headers say. */
+union perf_attributes {
+	struct perf_event_attr known;
+	uint64_t words[17];
+};
+
+/* An event, and what it takes to open it again. */
+struct perf_member {
+	int fd, cpu;
+	pid_t tid;
+	union perf_attributes attributes;
+};
+
 /* Zero it, and set @epoll, which is told of each ring that wants reading. */
 struct perf_set {
 	int epoll;
+	const char *filter; /* for every event, or NULL */
 	ARRAY(struct perf_ring) rings;
-	ARRAY(int) events;
+	ARRAY(struct perf_member) events;
 };
 
 /* The attributes that every event of a set needs. */
@@ -46,6 +60,13 @@ int perf_open(const void *attributes, pid_t tid, int cpu, struct cst_error **err
 /* Opens an event and returns its descriptor, which stays the set's. Rings can move. */
 int perf_set_add(struct perf_set *set, const void *attributes, pid_t tid, int cpu,
 		 struct cst_error **error);
+/*
+ * The kernel ends a CPU's EVERY_THREAD events when it goes offline. This opens them again, and
+ * returns how many it opened. It leaves a trace event that is still alive as it is.
+ */
+int perf_set_revive(struct perf_set *set, int cpu, struct cst_error **error);
+/* Replaces a ring of stopped events by an empty one, whose trace buffer fills from its start. */
+int perf_set_renew_ring(struct perf_set *set, struct perf_ring *ring, struct cst_error **error);
 /* Reaches the threads that inherited the events too. */
 int perf_set_enable(const struct perf_set *set, bool is_enabled, struct cst_error **error);
 /*
@@ -59,5 +80,7 @@ void perf_set_free(struct perf_set *set);
 int perf_ring_map_aux(struct perf_ring *ring, size_t size, bool overwrites,
 		      struct cst_error **error);
 void perf_ring_unmap_aux(struct perf_ring *ring);
+/* The position after all that the kernel has handed over or skipped. */
+uint64_t perf_ring_aux_head(const struct perf_ring *ring);
 /* Lets the kernel reuse the trace bytes before @position. */
 void perf_ring_release_aux(struct perf_ring *ring, uint64_t position);

@@ -18,14 +18,14 @@ static const char *const format_files[PMU_OPTION_COUNT] = {
 static struct pmu_field read_field(const struct sysfs_dir *dir, const char *name)
 {
 	char text[SYSFS_VALUE_SIZE];
-	unsigned int word = 0, shift;
+	unsigned int word = 0, shift, last = 0;
 
 	if (sysfs_read(dir, name, text, NULL) < 0 ||
-	    (sscanf(text, "config:%2u", &shift) != 1 &&
-	     sscanf(text, "config%1u:%2u", &word, &shift) != 2) ||
+	    (sscanf(text, "config:%2u-%2u", &shift, &last) < 1 &&
+	     sscanf(text, "config%1u:%2u-%2u", &word, &shift, &last) < 2) ||
 	    word > 3 || shift > 63)
 		return (struct pmu_field){ 0 };
-	return (struct pmu_field){ true, word, shift };
+	return (struct pmu_field){ true, word, shift, MAX(last, shift) - shift + 1 };
 }
 
 void pmu_read(int root, struct pmu *pmu)

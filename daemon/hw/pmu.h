@@ -20,7 +20,7 @@ enum pmu_option {
 struct pmu_field {
 	bool exists;
 	uint8_t word; /* 0 for config, 2 for config2... */
-	uint8_t shift;
+	uint8_t shift, width;
 };
 
 struct pmu {

@@ -18,8 +18,10 @@ static bool is_etb10(const struct device *sink)
 	return sink->kind == DEVICE_ETB && sysfs_has(&sink->dir, "mgmt/rdp");
 }
 
-static uint64_t memory_size(const struct device *sink)
+uint64_t sink_memory_size(const struct device *sink)
 {
+	if (sink->kind == DEVICE_SMB)
+		return sysfs_number_or(&sink->dir, "mgmt/buf_size", 0);
 	return sysfs_number_or(&sink->dir, is_etb10(sink) ? "mgmt/rdp" : "mgmt/rsz", 0) * WORD_SIZE;
 }
 
@@ -31,7 +33,8 @@ int sink_read_level(const struct device *sink, struct sink_level *level, struct 
 	if (sysfs_read_number(&sink->dir, "mgmt/rwp", &pointer, error) < 0 ||
 	    sysfs_read_number(&sink->dir, "mgmt/sts", &status, error) < 0)
 		return -1;
-	*level = (struct sink_level){ .size = memory_size(sink),
+	*level = (struct sink_level){ .size = sink_memory_size(sink),
+				      .pointer = pointer,
 				      .is_known = true,
 				      .has_wrapped = BIT(status, STATUS_FULL) };
 	if (is_etb10(sink))
@@ -58,8 +61,16 @@ uint64_t sink_size(const struct device *sink)
 {
 	/* Before 4.19 only the device tree sets the size. */
 	if (sink->kind == DEVICE_ETR)
-		return sysfs_number_or(&sink->dir, "buffer_size", memory_size(sink));
-	return sink->kind == DEVICE_ETF || sink->kind == DEVICE_ETB ? memory_size(sink) : 0;
+		return sysfs_number_or(&sink->dir, "buffer_size", sink_memory_size(sink));
+	return sink->kind == DEVICE_TPIU || sink->kind == DEVICE_TRBE ? 0 : sink_memory_size(sink);
+}
+
+/* The only device that an ETR can feed is a CATU, which translates its addresses. */
+bool sink_needs_contiguous_memory(const struct device *sink)
+{
+	return sink->kind == DEVICE_ETR && sink->outputs.count == 0 &&
+	       !sysfs_has(&sink->dir, "../of_node/arm,scatter-gather") &&
+	       !sysfs_has(&sink->dir, "../iommu_group");
 }
 
 int sink_open(const struct device *sink, struct cst_error **error)

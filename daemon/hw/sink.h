@@ -9,7 +9,8 @@
 struct sink_level {
 	uint64_t size; /* of the buffer that the hardware is using */
 	uint64_t used; /* @size once it has wrapped */
-	bool is_known; /* false when only @has_wrapped can be told, as with scatter-gather */
+	uint64_t pointer; /* where the next byte goes */
+	bool is_known; /* false when @used cannot be told before a wrap, as with scatter-gather */
 	bool has_wrapped;
 };
 
@@ -17,8 +18,11 @@ struct sink_level {
 int sink_read_level(const struct device *sink, struct sink_level *level, struct cst_error **error);
 /* Whether the hardware is capturing or, for an ETF, passing trace on. */
 bool sink_is_running(const struct device *sink);
-/* The size of an ETF's or ETB's memory, or the size that an ETR is set to. 0 for other sinks. */
+/* The size of a sink's own memory, or the size that an ETR is set to. 0 for a TPIU or a TRBE. */
 uint64_t sink_size(const struct device *sink);
+/* The same, but for an ETR it is the size of the buffer that it last ran with. */
+uint64_t sink_memory_size(const struct device *sink);
+bool sink_needs_contiguous_memory(const struct device *sink);
 
 /*
  * Opens the captured bytes, oldest first, for read(2) to the end; expect short reads. Stop every

@@ -36,8 +36,8 @@ static enum device_kind classify_sink(const struct sysfs_dir *dir)
 		return tmc_kinds[BITS(sysfs_number_or(dir, "mgmt/devid", UINT64_MAX), 7, 6)];
 	if (sysfs_has(dir, "mgmt/rdp"))
 		return DEVICE_ETB;
-	if (sysfs_has(dir, "align"))
-		return DEVICE_TRBE;
+	if (sysfs_has(dir, "mgmt/buf_status"))
+		return DEVICE_SMB;
 	return sysfs_has(dir, "mgmt") || strstr(sysfs_name(dir), "dummy") ? DEVICE_OTHER
 									  : DEVICE_TPIU;
 }
@@ -46,6 +46,9 @@ static enum device_kind classify(const struct sysfs_dir *dir)
 {
 	if (sysfs_has(dir, "enable_source"))
 		return classify_source(dir);
+	/* Only perf can drive a TRBE, so a kernel need not give it an enable_sink. */
+	if (sysfs_has(dir, "align"))
+		return DEVICE_TRBE;
 	if (sysfs_has(dir, "enable_sink"))
 		return classify_sink(dir);
 	if (sysfs_has(dir, "funnel_ctrl"))

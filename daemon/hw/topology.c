@@ -210,6 +210,7 @@ const char *device_kind_name(enum device_kind kind)
 		[DEVICE_TPIU] = "tpiu",
 		[DEVICE_ETB] = "etb",
 		[DEVICE_ETF] = "etf",
+		[DEVICE_SMB] = "smb",
 		[DEVICE_ETR] = "etr",
 		[DEVICE_TRBE] = "trbe",
 	};

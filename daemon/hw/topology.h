@@ -20,6 +20,7 @@ enum device_kind {
 	DEVICE_TPIU,
 	DEVICE_ETB,
 	DEVICE_ETF,
+	DEVICE_SMB, /* HiSilicon's system memory buffer, whose size the firmware fixes */
 	DEVICE_ETR,
 	DEVICE_TRBE,
 };

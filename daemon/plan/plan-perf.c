@@ -2,6 +2,12 @@
 /* What the perf PMU can and cannot do. It reports few of its refusals, so they are made here. */
 #include "daemon/plan/plan-steps.h"
 
+/*
+ * Where the timestamp option is wider than a bit, a value of n asks for one every 2^(n-1) cycles.
+ * This is 512, which is within a microsecond on any core of 512 MHz or more.
+ */
+#define TIMESTAMP_INTERVAL 10
+
 static const char *find_filter_obstacle(const struct plan *plan, const struct pmu *pmu)
 {
 	if (plan->filters->count > pmu->filter_limit)
@@ -76,7 +82,9 @@ int plan_configure_perf(struct plan *plan, const struct hardware_state *hardware
 		set_field(sink, pmu, PMU_CYCLES, plan->request->cycles);
 		set_field(sink, pmu, PMU_RETURN_STACK, plan->request->return_stack);
 		set_field(sink, pmu, PMU_BRANCH_BROADCAST, plan->request->branch_broadcast);
-		set_field(sink, pmu, PMU_TIMESTAMPS, plan->has_timestamps);
+		if (plan->has_timestamps)
+			set_field(sink, pmu, PMU_TIMESTAMPS,
+				  pmu->fields[PMU_TIMESTAMPS].width > 1 ? TIMESTAMP_INTERVAL : 1);
 		set_field(sink, pmu, PMU_THREAD_IDS, plan->has_thread_ids);
 		/* With no ID, each CPU takes its own TRBE. */
 		if (sink->device->kind != DEVICE_TRBE)

@@ -23,10 +23,49 @@ static bool is_wanted(const struct plan *plan, const struct device *sink)
 				   : sink->kind != DEVICE_TPIU;
 }
 
+/* Linux 6.1 lists the TPIU among perf's sinks, though perf can do nothing with it. */
 static bool can_drive(const struct plan *plan, const struct sink_state *sink)
 {
-	return plan->backend == BACKEND_PERF ? sink->perf_id != 0
-					     : sink->device->kind != DEVICE_TRBE;
+	if (plan->backend == BACKEND_PERF)
+		return sink->perf_id != 0 && sink->device->kind != DEVICE_TPIU;
+	return sink->device->kind != DEVICE_TRBE;
+}
+
+/* Sources that are no CPU's, such as an STM, take their IDs from the machine's set. */
+static size_t count_other_sources(const struct hardware_state *hardware)
+{
+	size_t count = 0;
+
+	array_for_each(device, &hardware->topology->devices)
+		count += (*device)->kind == DEVICE_STM;
+	return count;
+}
+
+/* Whether the driver has a trace ID left for one more source, which writes to @sink. */
+static bool has_trace_id_for(const struct plan *plan, int cpu, const struct device *sink,
+			     const struct hardware_state *hardware)
+{
+	size_t taken = 0;
+
+	if (!hardware->kernel.has_dynamic_trace_ids)
+		return sink->kind == DEVICE_TRBE || FIXED_TRACE_ID(cpu) <= TRACE_ID_MOST;
+	if (plan->backend == BACKEND_SYSFS || !hardware->kernel.has_trace_ids_per_sink)
+		return plan->sources.count + count_other_sources(hardware) < TRACE_ID_MOST;
+	array_for_each(source, &plan->sources)
+		taken += plan->sinks.items[source->sink].device == sink;
+	return taken < TRACE_ID_MOST;
+}
+
+static const char *find_shortage(const struct plan *plan, int cpu, const struct device *sink,
+				 const struct hardware_state *hardware)
+{
+	if (has_trace_id_for(plan, cpu, sink, hardware))
+		return plan_has_memory_for(plan, sink, hardware)
+			       ? NULL
+			       : "too little memory is free for more buffers; --cpu picks others";
+	return hardware->kernel.has_dynamic_trace_ids
+		       ? "the kernel has run out of trace IDs; --cpu picks others"
+		       : "before Linux 6.3, only CPUs up to 47 have a trace ID";
 }
 
 /*
@@ -125,6 +164,7 @@ static bool route_cpu(struct plan *plan, int cpu, const struct hardware_state *h
 	const struct unit_state *unit = hardware_state_unit_of(hardware, cpu);
 	const struct sink_state *sink = NULL;
 	struct omission omission = { 0 };
+	const char *shortage;
 
 	if (!unit) {
 		strcpy(omission.reason, CPU_ISSET(cpu, &hardware->online)
@@ -137,7 +177,11 @@ static bool route_cpu(struct plan *plan, int cpu, const struct hardware_state *h
 	} else {
 		sink = choose_sink(plan, unit->etm.device, hardware, &omission);
 	}
-	return sink ? add_source(plan, &unit->etm, sink) : omit(omissions, cpu, &omission);
+	shortage = sink ? find_shortage(plan, cpu, sink->device, hardware) : NULL;
+	if (shortage)
+		snprintf(omission.reason, REASON_SIZE, "%s", shortage);
+	return sink && !shortage ? add_source(plan, &unit->etm, sink)
+				 : omit(omissions, cpu, &omission);
 }
 
 static char *describe(const struct omission *omission, const char *verdict)

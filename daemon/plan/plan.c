@@ -1,15 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/plan/plan.h"
 
-#include <inttypes.h>
-
 #include "common/util/text.h"
 #include "daemon/plan/plan-steps.h"
-
-#define DEFAULT_BUFFER_MOST (256 << 20)
-#define DEFAULT_BUFFER_LEAST (1 << 20)
-#define SHARE_OF_FREE_MEMORY 4
-#define BYTES_PER_MICROSECOND 250 /* from each core */
 
 int plan_note(struct plan *plan, char *text, struct cst_error **error)
 {
@@ -71,94 +64,83 @@ static int check_sysfs(const struct plan *plan, const struct hardware_state *har
 	return 0;
 }
 
+const struct probe_findings *plan_findings(const struct plan *plan,
+					   const struct hardware_state *hardware)
+{
+	return plan->backend == BACKEND_PERF ? &hardware->through_perf : &hardware->through_sysfs;
+}
+
 static const char *find_thread_id_problem(const struct plan *plan,
 					  const struct hardware_state *hardware)
 {
-	if (hardware->kernel.level == KERNEL_AT_EL2)
-		return plan->backend == BACKEND_SYSFS
-			       ? "under a VHE kernel only perf can trace them"
-			       : hardware->kernel.thread_id_problem;
+	bool is_vhe = hardware->kernel.level == KERNEL_AT_EL2;
+
+	if (is_vhe && plan->backend == BACKEND_SYSFS)
+		return "under a VHE kernel only perf can trace them";
 	array_for_each(source, &plan->sources)
-		if (!(source->etm->modes & MODE_CONTEXT_ID))
+		if (!is_vhe && !(source->etm->modes & MODE_CONTEXT_ID))
 			return "a trace unit lacks context IDs";
-	return hardware->kernel.thread_id_problem;
+	if (hardware->kernel.is_in_pid_namespace)
+		return "cstrace runs in a container's PID namespace";
+	if (!plan_findings(plan, hardware)->lacks_thread_ids)
+		return NULL;
+	return hardware->kernel.level == KERNEL_LEVEL_UNKNOWN
+		       ? "a test trace had none; that takes CONFIG_PID_IN_CONTEXTIDR and, with "
+			 "VHE, "
+			 "Linux 5.12"
+		       : "a test trace had none; that takes CONFIG_PID_IN_CONTEXTIDR";
+}
+
+static const char *find_timestamp_problem(const struct plan *plan,
+					  const struct hardware_state *hardware)
+{
+	/* perf fails to start a unit that has no counter to pace its timestamps. */
+	array_for_each(source, &plan->sources)
+		if (!(source->etm->modes & MODE_TIMESTAMPS) ||
+		    (plan->backend == BACKEND_PERF && source->etm->counter_count == 0))
+			return "a trace unit cannot make them";
+	if (plan_findings(plan, hardware)->has_frozen_clock)
+		return "they stood still in a test trace, so the board's timestamp generator is "
+		       "off";
+	return NULL;
 }
 
 static int choose_features(struct plan *plan, const struct hardware_state *hardware,
 			   struct cst_error **error)
 {
-	const char *problem = find_thread_id_problem(plan, hardware);
-	bool can_stamp = true;
+	const char *no_ids = find_thread_id_problem(plan, hardware);
+	const char *no_time =
+		plan->request->no_timestamps ? NULL : find_timestamp_problem(plan, hardware);
 
-	array_for_each(source, &plan->sources) {
-		/* perf fails to start a unit that has no counter to pace its timestamps. */
-		can_stamp &= (source->etm->modes & MODE_TIMESTAMPS) &&
-			     (plan->backend == BACKEND_SYSFS || source->etm->counter_count > 0);
-		plan->holds_idle |=
-			!plan->request->no_idle_hold &&
-			hardware_state_unit_of(hardware, source->device->cpu)->may_sleep;
-	}
-	plan->has_timestamps = can_stamp && !plan->request->no_timestamps;
-	plan->has_thread_ids = !problem;
-	if (!can_stamp && !plan->request->no_timestamps &&
-	    plan_note(plan, strdup("no timestamps: a trace unit cannot make them"), error) < 0)
+	plan->has_timestamps = !no_time && !plan->request->no_timestamps;
+	plan->has_thread_ids = !no_ids;
+	if (no_time && plan_note(plan, text_format("no timestamps: %s", no_time), error) < 0)
 		return -1;
-	return problem ? plan_note(plan, text_format("no thread IDs in the trace: %s", problem),
-				   error)
-		       : 0;
+	return no_ids ? plan_note(plan, text_format("no thread IDs in the trace: %s", no_ids),
+				  error)
+		      : 0;
 }
 
-static uint64_t power_of_two_above(uint64_t value)
+/* Linux saves a unit around a power-down where it is asked to, but before 7.0 never a TRBE. */
+static bool may_sleep(const struct plan *plan, const struct plan_source *source,
+		      const struct hardware_state *hardware)
 {
-	return value <= 1 ? 1 : 1ULL << (64 - __builtin_clzll(value - 1));
+	const struct unit_state *unit = hardware_state_unit_of(hardware, source->device->cpu);
+
+	return plan->sinks.items[source->sink].device->kind == DEVICE_TRBE ? unit->has_deep_idle
+									   : unit->may_sleep;
 }
 
-static uint64_t default_buffer_size(const struct plan *plan, const struct hardware_state *hardware)
+/* Only root can hold deep idle off. Events that follow threads are programmed afresh each time. */
+static void settle_idle(struct plan *plan, const struct hardware_state *hardware)
 {
-	/* perf gives each CPU a buffer, and an ETR takes one more of the same size. */
-	size_t count =
-		plan->sinks.count + (plan->backend == BACKEND_PERF ? plan->sources.count : 0);
-	uint64_t most = hardware->kernel.free_memory / SHARE_OF_FREE_MEMORY / count;
-	uint64_t size = DEFAULT_BUFFER_MOST;
+	bool may_hold = hardware->may_write || plan->request->scope == SCOPE_ALL;
+	bool is_at_risk = false;
 
-	/* A sample cannot fill a large buffer, and each drain pays to allocate it again. */
-	if (plan->request->window)
-		most = MIN(most, plan->request->window / 1000 * BYTES_PER_MICROSECOND * 8 *
-					 plan->sources.count);
-	while (size > most && size > DEFAULT_BUFFER_LEAST)
-		size /= 2;
-	return size;
-}
-
-static int size_sink(struct plan *plan, struct plan_sink *sink,
-		     const struct hardware_state *hardware, struct cst_error **error)
-{
-	const struct device *device = sink->device;
-	uint64_t asked = plan->request->buffer_size, page = hardware->page_size;
-	bool is_perf = plan->backend == BACKEND_PERF;
-
-	if (is_perf ? device->kind >= DEVICE_ETR
-		    : hardware_state_sink_of(hardware, device)->is_resizable) {
-		sink->may_shrink = !asked;
-		sink->size = asked ? (asked + page - 1) / page * page
-				   : default_buffer_size(plan, hardware);
-		if (is_perf)
-			sink->size = power_of_two_above(MAX(sink->size, 2 * page));
-		return 0;
-	}
-	if (asked && asked != sink->size &&
-	    plan_note(plan,
-		      text_format("--buffer-size has no effect: the size of %s is fixed",
-				  device->name),
-		      error) < 0)
-		return -1;
-	if (device->kind == DEVICE_TPIU || device->kind == DEVICE_ETR || plan->request->ring)
-		return 0;
-	return plan_note(plan,
-			 text_format("%s holds %" PRIu64 " KiB, which a core can fill in under a "
-				     "millisecond: only the tail of the run may be kept",
-				     device->name, sink->size >> 10),
-			 error);
+	array_for_each(source, &plan->sources)
+		is_at_risk |= may_sleep(plan, source, hardware);
+	plan->holds_idle = is_at_risk && may_hold && !plan->request->no_idle_hold;
+	plan->may_lose_idle_units = is_at_risk && !plan->holds_idle;
 }
 
 static int make_for(enum backend backend, struct plan *plan, const struct hardware_state *hardware,
@@ -173,9 +155,9 @@ static int make_for(enum backend backend, struct plan *plan, const struct hardwa
 	if ((backend == BACKEND_PERF ? plan_check_perf : check_sysfs)(plan, hardware, error) < 0 ||
 	    choose_features(plan, hardware, error) < 0)
 		return -1;
-	array_for_each(sink, &plan->sinks)
-		if (size_sink(plan, sink, hardware, error) < 0)
-			return -1;
+	settle_idle(plan, hardware);
+	if (plan_size_buffers(plan, hardware, error) < 0)
+		return -1;
 	return backend == BACKEND_PERF ? plan_configure_perf(plan, hardware, error) : 0;
 }
 
@@ -242,6 +224,15 @@ int plan_make(struct plan *plan, const struct request *request, const filter_lis
 	if (request->backend == BACKEND_PERF && plan_check_perf(plan, hardware, error) < 0)
 		return -1;
 	return make_for(request->backend, plan, hardware, error);
+}
+
+size_t sink_source_count(const struct plan *plan, size_t sink)
+{
+	size_t count = 0;
+
+	array_for_each(source, &plan->sources)
+		count += source->sink == sink;
+	return count;
 }
 
 void plan_free(struct plan *plan)

@@ -5,13 +5,17 @@
 #include "daemon/hw/topology.h"
 #include "daemon/plan/filter.h"
 
+/* What one core is taken to make at most, in bytes a microsecond. */
+enum { CORE_TRACE_RATE = 1000 };
+
 struct hardware_state;
 struct etm;
 
 struct plan_sink {
 	const struct device *device;
 	uint64_t size; /* bytes: fixed for an ETF or ETB, a power of two under perf, 0 for a TPIU */
-	bool may_shrink; /* @size is only the first to try; halve it while the kernel refuses */
+	uint64_t most; /* the largest size that the kernel is likely to grant */
+	bool is_resizable; /* @size is only the first to try; halve it while the kernel refuses */
 	uint64_t perf_config[4]; /* config to config3, for the events that write to this sink */
 };
 
@@ -30,6 +34,8 @@ struct plan {
 	cpu_set_t cpus; /* those of the sources */
 	bool has_timestamps, has_thread_ids;
 	bool holds_idle;
+	/* Deep idle is allowed and can wipe a unit, so perf's events must follow threads. */
+	bool may_lose_idle_units;
 	uint32_t perf_type;
 	char *perf_filter; /* for PERF_EVENT_IOC_SET_FILTER, or NULL */
 	ARRAY(char *) notes; /* to tell the user before starting: CPUs left out, a small sink... */
@@ -39,3 +45,11 @@ struct plan {
 int plan_make(struct plan *plan, const struct request *request, const filter_list *filters,
 	      const struct hardware_state *hardware, struct cst_error **error);
 void plan_free(struct plan *plan);
+
+size_t sink_source_count(const struct plan *plan, size_t sink);
+/* Such as "tmc_etr0 (32 MiB, where 64 MiB was asked for)". NULL when memory runs out. */
+char *plan_describe_buffers(const struct plan *plan);
+/* Whether a resizable buffer is smaller than --buffer-size. */
+bool plan_is_short_of_buffer(const struct plan *plan);
+/* Whether a larger --buffer-size would give a larger buffer. */
+bool plan_buffer_can_grow(const struct plan *plan);

@@ -82,17 +82,18 @@ static int check(const char *path)
 /* Whoever holds the lock has already done this, and without CoreSight there is nothing to do. */
 static int restore(void)
 {
-	CLEANUP(topology_free) struct topology *topology = NULL;
+	CLEANUP(topology_free) struct topology *topology = topology_read("/", NULL);
+	cleanup_error struct cst_error *error = NULL;
 	struct lock lock;
+	int result;
 
-	if (access("/" RUN_DIRECTORY "/" UNDO_FILE, F_OK) < 0 ||
-	    !(topology = topology_read("/", NULL)) ||
-	    lock_take(&lock, topology->root, true, NULL) < 0)
+	if (!topology || lock_take(&lock, topology->root, true, NULL) < 0)
 		return EXIT_SUCCESS;
-	if (undo_log_recover(lock.directory, topology))
-		log_event(LOG_NOTICE, "restored", "restored the hardware after a kill");
+	result = undo_log_recover(&lock, topology, &error);
 	lock_release(&lock);
-	return EXIT_SUCCESS;
+	if (result > 0)
+		log_event(LOG_NOTICE, "restored", "restored the hardware after a kill");
+	return result < 0 ? fail(EXIT_FAILURE, error) : EXIT_SUCCESS;
 }
 
 static int on_signal(UNUSED sd_event_source *source, const struct signalfd_siginfo *signal,

@@ -2,7 +2,6 @@
 /* The recorder's life: starting, stopping, reloading, and starting again. */
 #include "daemon/service/recorder.h"
 
-#include <inttypes.h>
 #include <malloc.h>
 #include <systemd/sd-daemon.h>
 
@@ -47,14 +46,14 @@ static char *describe_recording(const struct recorder *recorder)
 	const struct plan *plan = session_plan(recorder->session);
 	const struct request *request = plan->request;
 	cleanup_free char *cpus = cpu_list_format(&plan->cpus);
+	cleanup_free char *buffers = plan_describe_buffers(plan);
 	cleanup_free char *triggers = watches_describe(&recorder->watches);
 	const char *code = request_traces_user(request) ? "user and kernel" : "kernel";
 
-	if (!cpus || !triggers)
+	if (!cpus || !triggers || !buffers)
 		return NULL;
-	return text_format("%s code on CPU %s into %s (%" PRIu64 " KiB); triggers: %s",
-			   request->kernel ? code : "user", cpus, plan->sinks.items->device->name,
-			   plan->sinks.items->size >> 10, triggers);
+	return text_format("%s code on CPU %s into %s; triggers: %s",
+			   request->kernel ? code : "user", cpus, buffers, triggers);
 }
 
 /*
@@ -189,11 +188,13 @@ static int on_restart(UNUSED sd_event_source *source, UNUSED uint64_t time, void
 }
 
 /* The kernel drops a CPU's perf events when it goes offline, so only a new session covers it. */
-static int on_hotplug(UNUSED sd_event_source *source, int fd, UNUSED uint32_t events, void *context)
+static int on_hotplug(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t events,
+		      void *context)
 {
 	struct recorder *recorder = context;
+	cpu_set_t cpus;
 
-	if (hotplug_read(fd) && recorder->state != RECORDER_STOPPED)
+	if (hotplug_read(recorder->news, &cpus) && recorder->state != RECORDER_STOPPED)
 		loop_set_timer(recorder->restart_timer, HOTPLUG_DELAY);
 	return 0;
 }
@@ -248,17 +249,16 @@ static int on_save(UNUSED sd_event_source *source, UNUSED uint64_t time, void *c
 
 static int add_sources(struct recorder *recorder, struct cst_error **error)
 {
-	cleanup_close int news = hotplug_open(error);
 	sd_event *loop = recorder->loop;
 
-	if (news < 0 || loop_add_timer(loop, &recorder->save_timer, on_save, recorder, error) < 0 ||
-	    loop_add_timer(loop, &recorder->restart_timer, on_restart, recorder, error) < 0 ||
-	    loop_check(
-		    sd_event_add_io(loop, &recorder->hotplug, news, EPOLLIN, on_hotplug, recorder),
-		    error) < 0)
+	recorder->news = hotplug_open(error);
+	if (!recorder->news ||
+	    loop_add_timer(loop, &recorder->save_timer, on_save, recorder, error) < 0 ||
+	    loop_add_timer(loop, &recorder->restart_timer, on_restart, recorder, error) < 0)
 		return -1;
-	take_fd(&news);
-	return loop_check(sd_event_source_set_io_fd_own(recorder->hotplug, true), error);
+	return loop_check(sd_event_add_io(loop, &recorder->hotplug, hotplug_fd(recorder->news),
+					  EPOLLIN, on_hotplug, recorder),
+			  error);
 }
 
 struct recorder *recorder_new(sd_event *loop, struct config *config, const char *config_path,
@@ -289,6 +289,7 @@ void recorder_free(struct recorder *recorder)
 	if (recorder->session)
 		let_go(recorder, NULL);
 	loop_remove(&recorder->hotplug);
+	hotplug_free(recorder->news);
 	loop_remove(&recorder->save_timer);
 	loop_remove(&recorder->restart_timer);
 	archive_close(&recorder->archive);

@@ -28,6 +28,7 @@ struct recorder {
 	char *status; /* one line, for people */
 	struct session *session; /* NULL unless it is recording */
 	struct watches watches;
+	struct hotplug *news;
 	sd_event_source *session_events, *hotplug, *save_timer, *restart_timer;
 
 	bool has_incident; /* the ring is frozen, and is about to be saved */

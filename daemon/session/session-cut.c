@@ -169,7 +169,7 @@ static int cut(struct session *session, pid_t lost, struct cst_error **error)
 
 int session_keep_up(struct session *session, struct cst_error **error)
 {
-	struct fill fill = { .due = session->next_check };
+	struct fill fill;
 	pid_t lost = next_lost_thread(session);
 
 	if (!session->collector->is_running)
@@ -178,10 +178,12 @@ int session_keep_up(struct session *session, struct cst_error **error)
 		return cut(session, lost, error);
 	if (!session_may_pause(session))
 		session->tracker.changes.count = 0;
-	/* Under perf there are records to read at any wake-up. */
-	if ((session->plan->backend == BACKEND_PERF || now_ns() >= fill.due) &&
-	    collector_check(session->collector, &fill, error) < 0)
+	if (collector_check(session->collector, &fill, error) < 0)
 		return -1;
+	for (int cpu = 0; CPU_COUNT(&fill.returned_cpus) && cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &fill.returned_cpus) &&
+		    perf_set_revive(&session->sideband.events, cpu, error) < 0)
+			return -1;
 	session->next_check = fill.due;
 	if (fill.is_due)
 		return cut(session, 0, error);

@@ -49,8 +49,11 @@ int session_describe(const struct session *session, const struct session_summary
 	cleanup_free char *board =
 		file_read_text(trace_path_root(session->trace_path), "proc/device-tree/model",
 			       MAX_MODEL_SIZE, &size, NULL);
+	cleanup_free char *buffers = plan_describe_buffers(session->plan);
 	struct utsname system = { 0 };
 
+	if (!buffers)
+		return error_no_memory(error);
 	uname(&system);
 	manifest->only_known_threads = session_shows_only_known_threads(session);
 	manifest->sampled = session->request->window != 0;
@@ -60,6 +63,7 @@ int session_describe(const struct session *session, const struct session_summary
 	    manifest_set_property(manifest, error, "kernel", "%s", system.release) < 0 ||
 	    manifest_set_property(manifest, error, "backend", "%s",
 				  backend_name(session->plan->backend)) < 0 ||
+	    manifest_set_property(manifest, error, "buffer", "%s", buffers) < 0 ||
 	    manifest_set_property(manifest, error, "scope", "%s", scopes[session->request->scope]) <
 		    0 ||
 	    manifest_set_property(manifest, error, "end", "%s", ends[summary->end]) < 0)

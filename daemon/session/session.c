@@ -65,10 +65,7 @@ static int set_up(struct session *session, struct cst_error **error)
 		return -1;
 	session->tracker.on_mapping = place_filters;
 	session->tracker.context = session;
-	session->collector =
-		session->plan->backend == BACKEND_PERF
-			? perf_collector_new(session->trace_path, session->epoll, error)
-			: sysfs_collector_new(session->trace_path, error);
+	session->collector = collector_open(session->trace_path, session->epoll, error);
 	if (!session->collector)
 		return -1;
 	if (session->options.output &&
@@ -178,10 +175,10 @@ static int start_command(struct session *session, struct cst_error **error)
 	return 0;
 }
 
-static bool has_unplaced_filter(const struct plan *plan)
+static bool has_unplaced_filter(const struct collector *collector)
 {
-	array_for_each(filter, plan->filters)
-		if (!filter->is_placed && plan->backend == BACKEND_SYSFS)
+	array_for_each(filter, collector->plan->filters)
+		if (!filter->is_placed && !collector->methods->kernel_places_filters)
 			return true;
 	return false;
 }
@@ -234,7 +231,7 @@ int session_start(struct session *session, struct cst_error **error)
 	session->deadline =
 		session->request->duration ? now_ns() + session->request->duration : NEVER;
 	if (session_may_pause(session)) {
-		if (has_unplaced_filter(session->plan))
+		if (has_unplaced_filter(session->collector))
 			tracee_insist_on_mappings(session->tracee);
 		tracee_resume(session->tracee);
 	} else if (session->tracee) {

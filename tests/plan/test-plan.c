@@ -2,7 +2,6 @@
 /* Choices and refusals, on a simulated Juno. */
 #include <signal.h>
 #include <sys/wait.h>
-#include <zlib.h>
 
 #include "common/util/text.h"
 #include "tests/hw/sim/recording.h"
@@ -131,20 +130,23 @@ static void start_and_stop_filters_keep_a_command_on_one_cpu(void **state)
 	assert_noted(*state, "filter=start main;pid=1", "pin the thread", 6);
 }
 
-static void thread_ids_depend_on_the_kernels_configuration(void **state)
+static void the_probe_decides_on_thread_ids_and_timestamps(void **state)
 {
 	struct sim *sim = *state;
-	cleanup_free char *path = text_format("%s/proc/config.gz", sim->root);
 	struct recording recording;
-	gzFile config;
+	const struct plan *plan;
 
-	sim_put(sim, "CONFIG_ARM64=y\nCONFIG_PID_IN_CONTEXTIDR=y", "boot/config-4.9.0-sim");
-	assert_true(recording_start(&recording, sim, "")->has_thread_ids);
+	sim->lacks_thread_ids = true;
+	plan = recording_start(&recording, sim, "");
+	assert_true(!plan->has_thread_ids && plan->has_timestamps);
+	assert_true(plan_notes_say(plan, "CONFIG_PID_IN_CONTEXTIDR"));
 	recording_end(&recording);
-	config = gzopen(path, "w");
-	assert_true(gzputs(config, "# CONFIG_PID_IN_CONTEXTIDR is not set\n") > 0);
-	assert_int_equal(gzclose(config), Z_OK);
-	assert_noted(sim, "", "without CONFIG_PID_IN_CONTEXTIDR", 6);
+	sim->lacks_thread_ids = false;
+	sim->has_frozen_clock = true;
+	plan = recording_start(&recording, sim, "all");
+	assert_true(plan->has_thread_ids && !plan->has_timestamps);
+	assert_true(plan_notes_say(plan, "timestamp generator is off"));
+	recording_end(&recording);
 }
 
 static void what_a_unit_lacks_is_refused(void **state)
@@ -232,16 +234,19 @@ static void a_setting_that_does_not_hold_is_an_error(void **state)
 static void the_default_buffer_shrinks_to_what_the_kernel_grants(void **state)
 {
 	struct sim *sim = *state;
+	cleanup_free char *words = NULL;
 	struct recording recording;
+	const struct plan *plan;
 
 	assert_int_equal(recording_start(&recording, sim, "all")->sinks.items->size, 256 << 20);
 	recording_end(&recording);
 	sim->largest_buffer = 40 << 20;
 	assert_int_equal(recording_start(&recording, sim, "all")->sinks.items->size, 32 << 20);
 	recording_end(&recording);
-	recording_try(&recording, sim, "all;buffer-size=64M");
-	assert_int_equal(trace_path_start(recording.trace_path, &recording.error), -1);
-	assert_error_says(recording.error, "smaller --buffer-size");
+	plan = recording_start(&recording, sim, "all;buffer-size=64M");
+	words = plan_describe_buffers(plan);
+	assert_string_equal(words, "tmc_etr0 (32 MiB, where 64 MiB was asked for)");
+	assert_false(plan_buffer_can_grow(plan));
 	recording_end(&recording);
 }
 
@@ -331,7 +336,7 @@ int main(void)
 		ON(with_linux_6_12, a_sink_has_many_spellings),
 		ON(with_linux_6_12, cpus_that_do_not_work_are_listed),
 		ON(with_linux_6_12, start_and_stop_filters_keep_a_command_on_one_cpu),
-		ON(with_linux_4_9, thread_ids_depend_on_the_kernels_configuration),
+		ON(with_linux_6_12, the_probe_decides_on_thread_ids_and_timestamps),
 		ON(with_linux_6_12, what_a_unit_lacks_is_refused),
 		ON(with_linux_6_12, busy_hardware_is_left_alone),
 		ON(with_linux_6_12, a_sink_that_runs_alone_is_perfs_or_stuck),

@@ -7,12 +7,14 @@
 #include <sys/mman.h>
 
 #include "common/util/text.h"
+#include "daemon/backend/probe.h"
 #include "tests/unit.h"
 
 #define DEFAULT_BUFFER_SIZE 0x100000
 
 __typeof__(sysfs_read) __real_sysfs_read, __wrap_sysfs_read;
 __typeof__(sysfs_write) __wrap_sysfs_write;
+__typeof__(probe_run) __wrap_probe_run;
 
 static struct sim *current;
 
@@ -153,6 +155,16 @@ int __wrap_sysfs_write(const struct sysfs_dir *dir, const char *name, const char
 	return cause ? error_from_errno(error, cause, "%s: cannot write %s to %s", sysfs_name(dir),
 					value, name)
 		     : 0;
+}
+
+/* The simulation makes no trace, so it says what one would show. */
+void __wrap_probe_run(struct trace_path *trace_path, struct probe_findings *findings)
+{
+	const struct plan *plan = trace_path_plan(trace_path);
+
+	assert_int_equal(plan->sources.count, 1);
+	findings->lacks_thread_ids = current->lacks_thread_ids;
+	findings->has_frozen_clock = current->has_frozen_clock && plan->has_timestamps;
 }
 
 void sim_echo(struct sim *sim, struct sim_device *device, const char *name, const char *value)

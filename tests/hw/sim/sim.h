@@ -11,7 +11,7 @@
 
 #include "daemon/hw/topology.h"
 
-#define SIM_DEVICE_LIMIT 32
+#define SIM_DEVICE_LIMIT 320
 #define SIM_COMPARATORS 8
 #define SIM_KERNEL_FUNCTION 0xffff800080010000 /* do_work in its kallsyms, 0x100 bytes long */
 #define SIM_ETF_SIZE 0x10000
@@ -66,6 +66,7 @@ struct sim {
 	struct sim_device devices[SIM_DEVICE_LIMIT];
 	int device_count, cpu_count;
 	uint64_t largest_buffer;
+	bool lacks_thread_ids, has_frozen_clock;
 	char ignored_attribute[32]; /* writes to it succeed and do nothing */
 };
 

@@ -42,6 +42,7 @@ static const struct files pmu_files[] = {
 	{ 0, 502, "format/contextid=config:14" },
 	{ 0, 512, "format/contextid1=config:14 format/contextid2=config:15" },
 	{ 0, 600, "format/branch_broadcast=config:8" },
+	{ 0, 703, "format/timestamp=config:4-7" },
 };
 
 static void make_parents(char *path)
@@ -193,7 +194,8 @@ static void put_device(struct sim *sim, const struct sim_device *device)
 	put_link(sim, CORESIGHT_DEVICES, device->name, folder);
 	if (device->kind == DEVICE_ETM || device->kind == DEVICE_ETE)
 		sim_put(sim, number, "%s/cpu", folder);
-	if (device->kind > DEVICE_TPIU && sim->kernel.version >= 501)
+	if (device->kind >= (sim->kernel.version <= 601 ? DEVICE_TPIU : DEVICE_ETB) &&
+	    sim->kernel.version >= 501)
 		sim_put(sim, sink_id, PMU "/sinks/%s", device->name);
 	if (device->part)
 		put_wiring(sim, device, folder);
@@ -215,7 +217,8 @@ void sim_make_tree(struct sim *sim)
 		sim_put_list(sim, PMU, "format/contextid=config:15");
 	sim_put(sim, release, "proc/sys/kernel/osrelease");
 	sim_put(sim, "first boot", "proc/sys/kernel/random/boot_id");
-	sim_put(sim, "MemAvailable: 2000000 kB", "proc/meminfo");
+	sim_put(sim, "MemAvailable: 2000000 kB\nCmaTotal: 1048576 kB", "proc/meminfo");
+	sim_put(sim, "", "run/utmp");
 	sim_put(sim,
 		"ffff800080000000 T _stext\nffff800080010000 T do_work\n"
 		"ffff800080010100 t helper\nffff800080010200 t helper\nffff800080020000 T _etext",
