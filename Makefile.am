@@ -18,9 +18,9 @@ librecorder_la_LIBADD = $(FDT_LIBS) $(ZLIB_LIBS)
 liboutput_la_SOURCES =
 liboutput_la_LIBADD = $(CAPSTONE_LIBS)
 libdebuginfo_la_SOURCES =
-libdebuginfo_la_LIBADD = $(LIBDW_LIBS) $(IBERTY_LIBS)
+libdebuginfo_la_LIBADD = $(LIBDW_LIBS)
 libdecoder_la_SOURCES =
-libdecoder_la_LIBADD = $(LIBELF_LIBS) $(YAML_LIBS) $(ZSTD_LIBS)
+libdecoder_la_LIBADD = $(LIBELF_LIBS) $(YAML_LIBS) $(ZSTD_LIBS) $(IBERTY_LIBS)
 every_layer = librecorder.la liboutput.la libdebuginfo.la libdecoder.la
 
 sbin_PROGRAMS =

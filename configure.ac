@@ -46,6 +46,7 @@ AS_IF([test "$enable_analysis" = yes], [
 	AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
 		[AC_MSG_ERROR([libiberty is missing; install libiberty-dev, or use --disable-analysis])])
 	library_modules=libzstd
+	AC_SUBST([SOURCE_PRIVATE_LIBS], [$($PKG_CONFIG --static --libs-only-l libdw)])
 	AC_DEFINE([HAVE_ANALYSIS], [1], [Define to build the outputs that need DWARF and Capstone.])
 ])
 AS_IF([test "$enable_service" = yes], [
@@ -62,5 +63,5 @@ AM_CONDITIONAL([SERVICE], [test "$enable_service" = yes])
 AM_CONDITIONAL([MAN_PAGES], [test "$enable_man_pages" = yes])
 AM_CONDITIONAL([UNIT_TESTS], [test "$have_cmocka" = yes])
 
-AC_CONFIG_FILES([Makefile decoder/api/libcstrace.pc])
+AC_CONFIG_FILES([Makefile decoder/api/libcstrace.pc decoder/debuginfo/libcstrace-source.pc])
 AC_OUTPUT

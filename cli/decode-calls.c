@@ -3,7 +3,7 @@
 #include "cli/stacks.h"
 #include "decoder/output/profile/call-tree.h"
 
-static int write_tree(struct reading *reading, struct call_tree *tree, struct call_stacks *stacks,
+static int write_tree(struct reading *reading, struct call_tree *tree, struct cst_stacks *stacks,
 		      struct cst_error **error)
 {
 	struct caveats caveats = { 0 };
@@ -17,20 +17,18 @@ static int write_tree(struct reading *reading, struct call_tree *tree, struct ca
 		return -1;
 	if (tree->shown_thread || !tree->function)
 		return 0;
-	error_set(error, CST_ERROR_EMPTY, "no function named '%s' ran in %s", tree->function,
-		  tree->last ? "that part of the trace" : "the trace");
-	return error_hint(error, "'cstrace report' lists those that did");
+	return function_never_ran(reading, tree->last ? "that part of the trace" : "the trace",
+				  error);
 }
 
 int decode_calls(struct reading *reading, void *context, struct cst_error **error)
 {
 	const struct decode_options *options = context;
-	struct call_tree tree = { &reading->terminal->out, options->function,
+	struct call_tree tree = { &reading->terminal->out, reading->functions,
 				  .last = options->last };
-	CLEANUP(call_stacks_free)
-	struct call_stacks *stacks = call_stacks_new(
-		&(struct call_stacks_options){ .listen = call_tree_listen, .listener = &tree },
-		error);
+	CLEANUP(cst_stacks_free)
+	struct cst_stacks *stacks =
+		stacks_new(NULL, call_tree_listen, &tree, CST_BLOCKS_NONE, error);
 	int result = stacks ? write_tree(reading, &tree, stacks, error) : -1;
 
 	call_tree_release(&tree);

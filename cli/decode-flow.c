@@ -4,7 +4,7 @@
 
 struct flow {
 	struct excerpt excerpt;
-	struct source_lines *lines;
+	struct cst_lines *lines;
 	struct printer *printer;
 	struct last_stacks last;
 };
@@ -13,7 +13,7 @@ static void release_flow(struct flow *flow)
 {
 	last_stacks_release(&flow->last);
 	printer_free(flow->printer);
-	source_lines_free(flow->lines);
+	cst_lines_free(flow->lines);
 	excerpt_release(&flow->excerpt);
 }
 
@@ -31,14 +31,6 @@ static int start_printer(struct flow *flow, struct reading *reading,
 
 	flow->printer = printer_new(&printing, error);
 	return flow->printer ? 0 : -1;
-}
-
-static int start_stacks(struct flow *flow, const struct reading *reading, struct cst_error **error)
-{
-	if (last_stacks_start(&flow->last, &flow->excerpt, reading->capture, reading->decoder,
-			      error) < 0)
-		return -1;
-	return call_stacks_expect_tails(flow->last.stacks, reading->tail_bytes, error);
 }
 
 static int take_batch(void *context, const struct cst_record *records, size_t count,
@@ -63,10 +55,11 @@ static int finish(const struct flow *flow, struct reading *reading, struct cst_e
 				      stack->may_have_moved ? decode_is_partial(reading)
 							    : reading->tail_bytes[i] != 0);
 	}
-	if (terminal_close(reading->terminal, error) < 0 ||
-	    (flow->excerpt.filter.name && function_filter_check(&flow->excerpt.filter, error) < 0))
+	if (terminal_close(reading->terminal, error) < 0)
 		return -1;
-	if (flow->lines && !source_lines_were_found(flow->lines))
+	if (flow->excerpt.filter.functions && !flow->excerpt.filter.has_matched)
+		return function_never_ran(reading, "this trace", error);
+	if (flow->lines && !cst_lines_were_found(flow->lines))
 		say_no_lines(flow->lines);
 	else if (missing)
 		say("warning: cannot read %s or any other source file; name their folder with "
@@ -80,13 +73,14 @@ int decode_flow(struct reading *reading, void *context, struct cst_error **error
 	const struct decode_options *options = context;
 	__attribute__((cleanup(release_flow))) struct flow flow = { 0 };
 
-	flow.excerpt.filter.name = options->function;
-	if (options->wants_source && !(flow.lines = source_lines_new(error)))
+	flow.excerpt.filter.functions = reading->functions;
+	if (options->wants_source && !(flow.lines = cst_lines_new(error)))
 		return -1;
 	if (decode_prepare(reading, &flow.excerpt, options->last, options->wants_full_stack,
 			   error) < 0 ||
 	    start_printer(&flow, reading, options, error) < 0 ||
-	    (options->last && start_stacks(&flow, reading, error) < 0) ||
+	    (options->last &&
+	     last_stacks_start(&flow.last, &flow.excerpt, reading->decoder, error) < 0) ||
 	    reading_pump(reading, take_batch, &flow, error) < 0)
 		return -1;
 	return finish(&flow, reading, error);

@@ -35,15 +35,16 @@ static void check_options(const struct argp_state *state, const struct decode_op
 
 	if (options->wants_full_stack && !options->last)
 		argp_error(state, "--full-stack needs --last");
-	if (options->function && !*options->function)
+	if (options->reading.function && !*options->reading.function)
 		argp_error(state, "--function needs a name");
 	if (options->source_dir && (stat(options->source_dir, &status) || !S_ISDIR(status.st_mode)))
 		argp_error(state, "--source-dir: '%s' is not a directory", options->source_dir);
 	if (options->format == FORMAT_CALLS && options->wants_source)
 		argp_error(state, "--format=calls shows no source lines; try --format=branches");
 	if (options->format == FORMAT_PACKETS &&
-	    (options->wants_source || options->last || options->function || reading->pids.count ||
-	     reading->tids.count || reading->capture.time_begin || reading->capture.time_end))
+	    (options->wants_source || options->last || options->reading.function ||
+	     reading->pids.count || reading->tids.count || reading->capture.time_begin ||
+	     reading->capture.time_end))
 		argp_error(state, "--format=packets does not follow the program, so only --cpu and "
 				  "--trace-id can narrow it, and it has no --source");
 }
@@ -74,7 +75,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->wants_full_stack = true;
 		return 0;
 	case OPTION_FUNCTION:
-		option_set_once(state, "--function", &options->function, text);
+		option_set_once(state, "--function", &options->reading.function, text);
 		return 0;
 	case ARGP_KEY_END:
 		check_options(state, options);

@@ -9,7 +9,7 @@ struct decode_options {
 	struct reading_options reading;
 	int format;
 	const struct text_format *text_format; /* NULL for calls and packets */
-	const char *function; /* or NULL */
+
 	uint64_t last; /* 0 for all */
 	bool wants_full_stack;
 	bool wants_source;

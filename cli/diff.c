@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include <inttypes.h>
 
+#include <cstrace/source.h>
+
 #include "cli/reading.h"
 #include "decoder/analysis/caveats.h"
-#include "decoder/debuginfo/source-lines.h"
+#include "decoder/analysis/registry.h"
 #include "decoder/output/profile/divergence-text.h"
 
 enum diff_status { SAME, DIFFERENT, TROUBLE };
@@ -23,10 +25,10 @@ struct diff {
 	struct terminal terminal;
 	struct reading readings[2];
 	struct caveats caveats[2];
-	struct image_registry registry;
+	struct cst_registry *registry;
 	struct divergence divergence;
 	struct digest_scope scope;
-	struct source_lines *lines;
+	struct cst_lines *lines;
 	bool is_exact, wants_own_code;
 };
 
@@ -76,10 +78,10 @@ static int read_run(struct diff *diff, int side, enum digest_pass what, struct c
 	struct reading *reading = &diff->readings[side];
 	struct flow_digest *run = &diff->divergence.runs[side];
 
-	run->registry = &diff->registry;
+	run->registry = diff->registry;
 	run->scope = &diff->scope;
 	if (reading_restart(reading, error) < 0 ||
-	    flow_digest_start(run, what, reading->capture, reading->decoder, error) < 0 ||
+	    flow_digest_start(run, what, reading->decoder, error) < 0 ||
 	    reading_pump(reading, flow_digest_feed, run, error) < 0)
 		return -1;
 	return flow_digest_end(run, error);
@@ -91,7 +93,7 @@ static int digest_run(struct diff *diff, int side, struct cst_error **error)
 	struct flow_digest *run = &diff->divergence.runs[side];
 	struct caveats *caveats = &diff->caveats[side];
 
-	image_registry_start_capture(&diff->registry, reading->capture);
+	cst_registry_start_capture(diff->registry, reading->capture);
 	if (read_run(diff, side, PASS_DIGEST, error) < 0)
 		return -1;
 	caveats_add(caveats, reading->capture, reading->decoder);
@@ -131,15 +133,15 @@ static int find_divergence(struct diff *diff, struct cst_error **error)
 
 static bool has_line(void *lines, const struct cst_block *block)
 {
-	struct source_frame frame;
+	struct cst_line frame;
 
-	return block->image && source_lines_find(lines, block->image, block->offset, &frame);
+	return block->image && cst_lines_find(lines, block->image, block->offset, &frame);
 }
 
 static int compare(struct diff *diff, struct cst_error **error)
 {
-	diff->lines = source_lines_new(diff->wants_own_code ? error : NULL);
-	if (diff->wants_own_code && !diff->lines)
+	diff->lines = cst_lines_new(diff->wants_own_code ? error : NULL);
+	if ((diff->wants_own_code && !diff->lines) || !(diff->registry = cst_registry_new(error)))
 		return -1;
 	diff->scope.has_nondeterministic_routines = true;
 	diff->scope.accepts = diff->wants_own_code ? has_line : NULL;
@@ -151,7 +153,7 @@ static int compare(struct diff *diff, struct cst_error **error)
 	if (digest_run(diff, 0, error) < 0 || digest_run(diff, 1, error) < 0 ||
 	    find_divergence(diff, error) < 0)
 		return -1;
-	array_for_each(entry, &diff->registry.images)
+	registry_for_each(entry, index, diff->registry)
 		if (entry->namesake)
 			say("the runs have different builds of %s", cst_image_name(entry->image));
 	if (diff->is_exact || !diff->divergence.runs[0].is_site_in_routine)
@@ -208,8 +210,8 @@ int command_diff(int argc, char **argv)
 	if (error && reading_fail(error) != STATUS_OK)
 		status = TROUBLE;
 	divergence_release(&diff.divergence);
-	source_lines_free(diff.lines);
-	image_registry_release(&diff.registry);
+	cst_lines_free(diff.lines);
+	cst_registry_free(diff.registry);
 	for (int side = 0; side < 2; side++)
 		reading_close(&diff.readings[side]);
 	reading_options_release(&diff.options);

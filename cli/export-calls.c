@@ -1,16 +1,18 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The formats of `cstrace export` that come from call stacks. */
 #include "cli/export.h"
-#include "decoder/analysis/call-graph.h"
+#include "decoder/output/profile/callgrind.h"
 #include "decoder/output/profile/flames.h"
 #include "decoder/output/profile/trace-event.h"
 
 /* The caller frees the result. */
-static struct call_stacks *follow_calls(struct export_job *job, call_listener *listen,
-					void *listener, struct cst_error **error)
+static struct cst_stacks *follow_calls(struct export_job *job, cst_call_listener *listen,
+				       void *listener, struct cst_error **error)
 {
-	struct call_stacks_options options = { &job->registry, listen, listener, BLOCKS_NONE };
-	CLEANUP(call_stacks_free) struct call_stacks *stacks = call_stacks_new(&options, error);
+
+	CLEANUP(cst_stacks_free)
+	struct cst_stacks *stacks =
+		stacks_new(job->registry, listen, listener, CST_BLOCKS_NONE, error);
 
 	return stacks && export_read_stacks(job, stacks, error) == 0 ? TAKE(stacks) : NULL;
 }
@@ -28,8 +30,8 @@ static const char *title_of(const struct export_job *job, char *title, size_t si
 int export_trace_event(struct export_job *job, struct cst_error **error)
 {
 	struct timeline timeline = { .limit = job->options->max_calls };
-	CLEANUP(call_stacks_free)
-	struct call_stacks *stacks = follow_calls(job, timeline_listen, &timeline, error);
+	CLEANUP(cst_stacks_free)
+	struct cst_stacks *stacks = follow_calls(job, timeline_listen, &timeline, error);
 	struct profile_source source = { stacks, &job->caveats };
 	cleanup_free char *folding = NULL;
 
@@ -49,10 +51,10 @@ int export_trace_event(struct export_job *job, struct cst_error **error)
 static int read_flames(struct export_job *job, struct stack_tree *tree, struct flames *flames,
 		       struct cst_error **error)
 {
-	CLEANUP(call_stacks_free)
-	struct call_stacks *stacks = follow_calls(job, stack_tree_listen, tree, error);
+	CLEANUP(cst_stacks_free)
+	struct cst_stacks *stacks = follow_calls(job, stack_tree_listen, tree, error);
 
-	if (!stacks || call_stacks_check_cost(stacks, tree->weight, error) < 0 ||
+	if (!stacks || stacks_check_cost(stacks, tree->weight, error) < 0 ||
 	    stack_tree_finish(tree, error) < 0 ||
 	    flames_build(flames, tree, &(struct profile_source){ stacks, &job->caveats }, error) <
 		    0)
@@ -94,12 +96,11 @@ int export_flamegraph(struct export_job *job, struct cst_error **error)
 	return export_flames(job, true, error);
 }
 
-static int start_graph(void *state, struct reading *reading, UNUSED struct cst_error **error)
+static int start_graph(void *state, struct reading *reading, struct cst_error **error)
 {
 	struct call_graph *graph = state;
 
-	call_stacks_start_capture(graph->stacks, reading->capture, reading->decoder);
-	return 0;
+	return cst_stacks_start(graph->stacks, reading->decoder, error);
 }
 
 static int end_graph(void *graph, struct reading *reading, struct cst_error **error)
@@ -112,7 +113,7 @@ int export_callgrind(struct export_job *job, struct cst_error **error)
 	static const struct export_reader reader = { start_graph, call_graph_feed, end_graph };
 	struct call_graph graph;
 	char title[64];
-	bool is_read = call_graph_init(&graph, &job->registry, error) == 0 &&
+	bool is_read = call_graph_init(&graph, job->registry, error) == 0 &&
 		       export_read(job, &reader, &graph, error) == 0 &&
 		       call_graph_finish(&graph, error) == 0;
 

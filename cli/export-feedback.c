@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The formats of `cstrace export` for coverage and for optimisers. */
 #include "cli/export.h"
-#include "decoder/analysis/coverage.h"
+#include "decoder/analysis/registry.h"
+#include "decoder/output/coverage/lcov.h"
 #include "decoder/output/pgo/compiler-profiles.h"
 #include "decoder/output/pgo/sampler.h"
 
@@ -20,8 +21,8 @@ static void say_left_out(const struct export_job *job, const struct target_binar
 	const char *path = job->options->reading.paths.items[capture];
 	const char *name = cst_image_name(target->image);
 
-	array_for_each(entry, &job->registry.images)
-		if (image_registry_ran_in(entry, capture) &&
+	registry_for_each(entry, index, job->registry)
+		if (cst_registry_ran_in(job->registry, index, capture) &&
 		    strcmp(cst_image_name(entry->image), name) == 0)
 			return say("%s is left out: it ran another build of %s", path, name);
 	say("%s is left out: it has no instruction of %s", path, name);
@@ -30,13 +31,13 @@ static void say_left_out(const struct export_job *job, const struct target_binar
 static int choose_target(const struct export_job *job, struct target_binary *target,
 			 struct cst_error **error)
 {
-	const struct image_registry *registry = &job->registry;
-	size_t first = registry->images.items[0].captures.items[0];
+	const struct cst_registry *registry = job->registry;
+	size_t first = cst_registry_get(registry, 0)->first_capture;
 
 	if (target_binary_choose(target, registry, job->readings.items[first].capture, error) < 0)
 		return -1;
-	for (size_t i = 0; i < registry->capture_count; i++)
-		if (!image_registry_ran_in(&registry->images.items[target->index], i))
+	for (size_t i = 0; i < cst_registry_capture_count(registry); i++)
+		if (!cst_registry_ran_in(registry, target->index, i))
 			say_left_out(job, target, i);
 	return 0;
 }
@@ -45,7 +46,7 @@ static int choose_target(const struct export_job *job, struct target_binary *tar
 static struct counts *read_counts(struct export_job *job, struct target_binary *target,
 				  bool wants_edges, struct cst_error **error)
 {
-	CLEANUP(counts_free) struct counts *counts = counts_new(&job->registry, wants_edges, error);
+	CLEANUP(counts_free) struct counts *counts = counts_new(job->registry, wants_edges, error);
 
 	if (!counts || name_target(job, target, error) < 0 ||
 	    export_read_counts(job, counts, error) < 0 || choose_target(job, target, error) < 0)
@@ -60,7 +61,7 @@ int export_lcov(struct export_job *job, struct cst_error **error)
 	cleanup_coverage struct coverage coverage = { 0 };
 
 	if (!counts ||
-	    coverage_gather(&coverage, counts_tables(counts), &job->registry, &target, error) < 0)
+	    coverage_gather(&coverage, counts_tables(counts), job->registry, &target, error) < 0)
 		return -1;
 	lcov_write(&coverage, caveats_describe(&job->caveats), job->out);
 	return 0;
@@ -102,7 +103,7 @@ int export_perf(struct export_job *job, struct cst_error **error)
 	cleanup_target_binary struct target_binary target = { 0 };
 	cleanup_perf_writer struct perf_writer writer = { .out = job->out };
 	CLEANUP(sampler_free)
-	struct sampler *sampler = sampler_new(&writer, &job->registry, &target, error);
+	struct sampler *sampler = sampler_new(&writer, job->registry, &target, error);
 
 	if (!sampler || name_target(job, &target, error) < 0 ||
 	    perf_writer_start(&writer, error) < 0 ||

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Reads the captures of an export, one after another, into one output. */
 #include "cli/export.h"
+#include "decoder/analysis/registry.h"
 #include "decoder/output/output-file.h"
 
 static void say_other_builds(const struct export_job *job, const char *path)
 {
-	const struct image_registry *registry = &job->registry;
+	const struct cst_registry *registry = job->registry;
 
-	array_for_each(entry, &registry->images)
-		if (entry->namesake && image_registry_ran_in(entry, registry->capture_count - 1))
+	registry_for_each(entry, index, registry)
+		if (entry->namesake &&
+		    cst_registry_ran_in(registry, index, cst_registry_capture_count(registry) - 1))
 			say("%s ran another build of %s (build ID %s, not %s); the two are not "
 			    "merged",
 			    path, cst_image_name(entry->image),
@@ -40,15 +42,14 @@ static int read_capture(struct export_job *job, const char *path,
 	if (reading_open(reading, &job->options->reading, path, &job->terminal, error) < 0 ||
 	    reading_check_output(reading, job->options->output, error) < 0)
 		return -1;
-	image_registry_start_capture(&job->registry, reading->capture);
+	cst_registry_start_capture(job->registry, reading->capture);
 	if ((reader->start && reader->start(state, reading, error) < 0) ||
 	    reading_pump(reading, reader->feed, state, error) < 0 ||
 	    (reader->end && reader->end(state, reading, error) < 0) ||
 	    check_capture(job, reading, error) < 0)
 		return -1;
 	cst_decoder_free(TAKE(reading->decoder));
-	image_registry_end_capture(&job->registry);
-	if (!job->registry.needs_capture)
+	if (!cst_registry_end_capture(job->registry))
 		reading_close(reading);
 	return 0;
 }
@@ -80,20 +81,19 @@ int export_read_counts(struct export_job *job, struct counts *counts, struct cst
 	return export_read(job, &reader, counts, error);
 }
 
-static int start_stacks(void *stacks, struct reading *reading, UNUSED struct cst_error **error)
+static int start_stacks(void *stacks, struct reading *reading, struct cst_error **error)
 {
-	call_stacks_start_capture(stacks, reading->capture, reading->decoder);
-	return 0;
+	return cst_stacks_start(stacks, reading->decoder, error);
 }
 
 static int end_stacks(void *stacks, UNUSED struct reading *reading, struct cst_error **error)
 {
-	return call_stacks_end_capture(stacks, error);
+	return cst_stacks_finish(stacks, error);
 }
 
-int export_read_stacks(struct export_job *job, struct call_stacks *stacks, struct cst_error **error)
+int export_read_stacks(struct export_job *job, struct cst_stacks *stacks, struct cst_error **error)
 {
-	static const struct export_reader reader = { start_stacks, call_stacks_feed, end_stacks };
+	static const struct export_reader reader = { start_stacks, stacks_feed, end_stacks };
 
 	return export_read(job, &reader, stacks, error);
 }
@@ -103,7 +103,9 @@ static int write_output(struct export_job *job, struct cst_error **error)
 	const struct export_options *options = job->options;
 	cleanup_output_file struct output_file file = { 0 };
 
-	if (terminal_open(&job->terminal, &options->reading.terminal, error) < 0 ||
+	job->registry = cst_registry_new(error);
+	if (!job->registry ||
+	    terminal_open(&job->terminal, &options->reading.terminal, error) < 0 ||
 	    (options->binary &&
 	     output_file_check_input(options->output, options->binary, error) < 0) ||
 	    output_file_open(&file, options->output, error) < 0)
@@ -123,7 +125,7 @@ int export_run(const struct export_options *options)
 	if (write_output(&job, &error) == 0 && caveats_describe(&job.caveats))
 		say("%s", caveats_describe(&job.caveats));
 	terminal_close(&job.terminal, &error);
-	image_registry_release(&job.registry);
+	cst_registry_free(job.registry);
 	array_for_each(reading, &job.readings)
 		reading_close(reading);
 	array_free(&job.readings);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cli/export.h"
-#include "decoder/export/snapshot.h"
 
 static const char *find_misuse(const struct export_options *options)
 {
@@ -29,9 +28,12 @@ int export_snapshot(struct export_options *options)
 	}
 	input->needs_no_decoder = true;
 	if (reading_open(&reading, input, input->paths.items[0], NULL, &error) == 0) {
-		size_t said = reading.capture->warnings.count;
+		size_t said = 0;
 
-		snapshot_export(reading.capture, &input->capture, options->output, &error);
+		while (cst_capture_warning(reading.capture, said))
+			said++;
+
+		cst_capture_save(reading.capture, &input->capture, options->output, &error);
 		while (!error && (warning = cst_capture_warning(reading.capture, said++)))
 			say("warning: %s", warning);
 	}

@@ -5,7 +5,7 @@
 #include "cli/reading.h"
 #include "decoder/analysis/caveats.h"
 #include "decoder/analysis/counts.h"
-#include "decoder/stacks/call-stacks.h"
+#include "decoder/analysis/stacks.h"
 
 struct export_options {
 	struct reading_options reading;
@@ -21,7 +21,7 @@ struct export_job {
 	struct writer *out; /* put in place only if the format succeeds */
 	struct terminal terminal;
 	ARRAY(struct reading) readings; /* those that the registry points into are still open */
-	struct image_registry registry; /* its capture numbers index options->reading.paths */
+	struct cst_registry *registry; /* its capture numbers index options->reading.paths */
 	struct caveats caveats;
 };
 
@@ -55,8 +55,7 @@ struct export_reader {
 int export_read(struct export_job *job, const struct export_reader *reader, void *state,
 		struct cst_error **error);
 int export_read_counts(struct export_job *job, struct counts *counts, struct cst_error **error);
-int export_read_stacks(struct export_job *job, struct call_stacks *stacks,
-		       struct cst_error **error);
+int export_read_stacks(struct export_job *job, struct cst_stacks *stacks, struct cst_error **error);
 
 /* Runs a format's @write. Returns the exit status. */
 int export_run(const struct export_options *options);

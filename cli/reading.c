@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
-#include "decoder/debuginfo/source-lines.h"
-#include "decoder/engine/pipeline.h"
-#include "decoder/input/capture.h"
+#include <cstrace/capture.h>
+#include <cstrace/source.h>
+
 #include "decoder/output/output-file.h"
 #include "decoder/output/summary/faults.h"
 
@@ -20,24 +20,13 @@ static void say_warnings(const struct reading *reading)
 		say("warning: %s", warning);
 }
 
-/* The registers of a raw buffer's unit are a guess, and a bad unit gets its own message later. */
-static bool may_have_timestamps(const struct cst_capture *capture)
-{
-	struct flow_rules rules;
-
-	for (size_t i = 0; i < cst_capture_source_count(capture); i++)
-		if (pipeline_check_unit(&cst_capture_source(capture, i)->unit, &rules, NULL) < 0 ||
-		    rules.has_timestamps)
-			return true;
-	return strcmp(cst_capture_format(capture), "raw") == 0;
-}
-
 static int check_time(const struct reading *reading, struct cst_error **error)
 {
 	const struct cst_capture_options *options = &reading->options->capture;
 	bool has_clock = cst_capture_has_clock(reading->capture);
 
-	if ((options->time_begin || options->time_end) && !may_have_timestamps(reading->capture)) {
+	if ((options->time_begin || options->time_end) &&
+	    !cst_capture_has_timestamps(reading->capture)) {
 		error_set(error, CST_ERROR_BAD_ARGUMENT, "--time: %s was traced without timestamps",
 			  reading->path);
 		return error_hint(error, "narrow it another way, or record it with timestamps");
@@ -54,6 +43,37 @@ static int check_time(const struct reading *reading, struct cst_error **error)
 	return 0;
 }
 
+static int find_functions(struct reading *reading, struct cst_error **error)
+{
+	const char *pattern = reading->options->function;
+	const struct cst_function_match *match;
+	const struct cst_image *first;
+
+	reading->functions = cst_function_set_new(reading->capture, pattern, error);
+	if (!reading->functions)
+		return -1;
+	match = cst_function_set_get(reading->functions, 0);
+	first = match ? match->image : NULL;
+	for (size_t i = 1; (match = cst_function_set_get(reading->functions, i)); i++) {
+		if (strcmp(cst_image_path(match->image), cst_image_path(first)) == 0)
+			continue;
+		say("'%s' matches in several images, such as %s and %s; write '%s@%s' to choose "
+		    "one",
+		    pattern, cst_image_name(first), cst_image_name(match->image), pattern,
+		    cst_image_name(first));
+		break;
+	}
+	return 0;
+}
+
+int function_never_ran(const struct reading *reading, const char *where, struct cst_error **error)
+{
+	error_set(error, CST_ERROR_EMPTY, "no function named '%s' ran in %s",
+		  reading->options->function, where);
+	return error_hint(error, "'cstrace report' lists those that did; an inlined function "
+				 "counts as part of its caller");
+}
+
 int reading_open(struct reading *reading, const struct reading_options *options, const char *path,
 		 struct terminal *terminal, struct cst_error **error)
 {
@@ -67,6 +87,8 @@ int reading_open(struct reading *reading, const struct reading_options *options,
 	if (!reading->capture || check_time(reading, error) < 0)
 		return -1;
 	say_warnings(reading);
+	if (options->function && find_functions(reading, error) < 0)
+		return -1;
 	return options->needs_no_decoder ? 0 : reading_restart(reading, error);
 }
 
@@ -111,9 +133,19 @@ static int check_file(const char *output, const char *input, struct cst_error **
 	return input ? output_file_check_input(output, input, error) : 0;
 }
 
-static bool is_at_risk(const char *input, const char *output)
+static int check_capture_files(const struct cst_capture *capture, const char *output,
+			       struct cst_error **error)
 {
-	return check_file(output, input, NULL) < 0;
+	const struct cst_image *image;
+
+	for (size_t i = 0; cst_capture_file(capture, i); i++)
+		if (check_file(output, cst_capture_file(capture, i), error) < 0)
+			return -1;
+	for (size_t i = 0; (image = cst_capture_image(capture, i)); i++)
+		if (check_file(output, cst_image_file(image), error) < 0 ||
+		    check_file(output, cst_image_symbol_file(image), error) < 0)
+			return -1;
+	return 0;
 }
 
 int reading_check_output(const struct reading *reading, const char *output,
@@ -134,7 +166,7 @@ int reading_check_output(const struct reading *reading, const char *output,
 	for (size_t i = 0; i < options->images.count; i++)
 		if (check_file(output, options->images.items[i].path, error) < 0)
 			return -1;
-	return check_file(output, capture_find_file(reading->capture, is_at_risk, output), error);
+	return check_capture_files(reading->capture, output, error);
 }
 
 /* With several captures, each line must say which one it is about. */
@@ -162,10 +194,10 @@ static void say_faults(const struct reading *reading)
 	}
 }
 
-void say_no_lines(const struct source_lines *lines)
+void say_no_lines(const struct cst_lines *lines)
 {
 	say("warning: this code has no source lines; %s",
-	    source_lines_obstacle(lines)
+	    cst_lines_obstacle(lines)
 		    ?: "build it with -g, or supply its debug file with --image-dir");
 }
 
@@ -218,6 +250,7 @@ int reading_fail(const struct cst_error *error)
 void reading_close(struct reading *reading)
 {
 	cst_decoder_free(TAKE(reading->decoder));
+	cst_function_set_free(TAKE(reading->functions));
 	cst_capture_free(TAKE(reading->capture));
 	free(TAKE(reading->tail_bytes));
 }
@@ -235,7 +268,8 @@ int reading_run(struct reading_options *options, reading_job *job, void *context
 	terminal_close(&terminal, &error);
 	status = error ? STATUS_OK : reading_finish(&reading);
 	/* A gap may be the reason why the job found nothing. */
-	if (error && cst_error_code(error) == CST_ERROR_EMPTY && reading.capture)
+	if (error && cst_error_code(error) == CST_ERROR_EMPTY && reading.capture &&
+	    (reading.decoder || options->needs_no_decoder))
 		status = reading_finish(&reading);
 	if (error && status != STATUS_NOTHING_DECODED)
 		status = reading_fail(error);

@@ -10,6 +10,8 @@
 #pragma once
 
 #include <cstrace/decoder.h>
+#include <cstrace/function.h>
+#include <cstrace/source.h>
 
 #include "cli/command.h"
 #include "cli/terminal.h"
@@ -26,6 +28,7 @@ struct reading_options {
 	struct cst_capture_options capture; /* complete once parsing ends */
 	struct cst_decoder_options decoder;
 	struct terminal_options terminal;
+	const char *function; /* a pattern, or NULL */
 	bool is_strict;
 	bool has_time_in_ticks, has_time_in_seconds; /* how --time was written */
 
@@ -49,6 +52,7 @@ struct reading {
 	const char *path;
 	struct cst_capture *capture;
 	struct cst_decoder *decoder;
+	struct cst_function_set *functions; /* what --function names, or NULL */
 	uint64_t *tail_bytes; /* NULL, or as in cst_decoder_options; freed with the rest */
 	struct cst_totals totals; /* without a decoder, the job may fill these */
 	bool has_listed_faults; /* the output named the bad images, so the ending need not */
@@ -81,6 +85,7 @@ typedef int reading_job(struct reading *reading, void *context, struct cst_error
 /* All the steps after parsing, for a command with one capture. Returns the exit status. */
 int reading_run(struct reading_options *options, reading_job *job, void *context);
 
-struct source_lines;
+/* Sets the error for a --function that exists and did not run in @where. Returns -1. */
+int function_never_ran(const struct reading *reading, const char *where, struct cst_error **error);
 /* Warns that none of the code that ran has lines. */
-void say_no_lines(const struct source_lines *lines);
+void say_no_lines(const struct cst_lines *lines);

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/output/profile/report.h"
 
+#include <cstrace/source.h>
+
 #include "cli/stacks.h"
 #include "decoder/analysis/line-profile.h"
-#include "decoder/debuginfo/source-lines.h"
 
 enum { OPTION_BY = 0x100, OPTION_SORT, OPTION_TOP, OPTION_JSON };
 
@@ -66,30 +67,25 @@ struct report_state {
 	struct line_table table;
 	struct line_profile lines;
 	struct caveats caveats;
-	struct call_stacks *stacks;
+	struct cst_stacks *stacks;
 	struct report report;
 };
 
 static int start_profile(struct report_state *profile, enum report_by by, struct cst_error **error)
 {
-	struct call_stacks_options options = { .listen = tallies_listen,
-					       .listener = &profile->tallies };
-
-	if (by == BY_LINE) {
-		options = (struct call_stacks_options){ NULL, line_profile_listen, &profile->lines,
-							BLOCKS_ALL };
-		profile->table.source = source_lines_new(error);
-		if (!profile->table.source)
-			return -1;
-	}
-	profile->stacks = call_stacks_new(&options, error);
+	if (by == BY_LINE && !(profile->table.source = cst_lines_new(error)))
+		return -1;
+	profile->stacks = by == BY_LINE ? stacks_new(NULL, line_profile_listen, &profile->lines,
+						     CST_BLOCKS_ALL, error)
+					: stacks_new(NULL, tallies_listen, &profile->tallies,
+						     CST_BLOCKS_NONE, error);
 	if (!profile->stacks)
 		return -1;
 	profile->lines = (struct line_profile){ profile->stacks, &profile->table,
 						.tallies = &profile->tallies };
 	profile->report.source = (struct profile_source){ profile->stacks, &profile->caveats };
 	if (by == BY_IMAGE)
-		profile->tallies.by_image = call_stacks_functions(profile->stacks);
+		profile->tallies.by_image = profile->stacks;
 	return 0;
 }
 
@@ -104,9 +100,9 @@ static int write_profile(struct report_state *profile, struct reading *reading,
 	if (!profile->caveats.instructions)
 		return check_instructions(reading, &profile->caveats, error);
 	if (options->sort == SORT_CYCLES || options->sort == SORT_TIME)
-		if (call_stacks_check_cost(profile->stacks,
-					   options->sort == SORT_TIME ? COST_TIME : COST_CYCLES,
-					   error) < 0)
+		if (stacks_check_cost(profile->stacks,
+				      options->sort == SORT_TIME ? COST_TIME : COST_CYCLES,
+				      error) < 0)
 			return -1;
 	if (options->by == BY_LINE && !profile->table.has_files)
 		say_no_lines(profile->table.source);
@@ -125,7 +121,7 @@ static int run_report(struct reading *reading, void *options, struct cst_error *
 	line_profile_release(&profile.lines);
 	line_table_release(&profile.table);
 	tallies_release(&profile.tallies);
-	call_stacks_free(profile.stacks);
+	cst_stacks_free(profile.stacks);
 	return result;
 }
 

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cli/stacks.h"
 
-int read_stacks(struct reading *reading, struct call_stacks *stacks, struct caveats *caveats,
+int read_stacks(struct reading *reading, struct cst_stacks *stacks, struct caveats *caveats,
 		struct cst_error **error)
 {
-	call_stacks_start_capture(stacks, reading->capture, reading->decoder);
-	if (call_stacks_expect_tails(stacks, reading->tail_bytes, error) < 0 ||
-	    reading_pump(reading, call_stacks_feed, stacks, error) < 0 ||
-	    call_stacks_end_capture(stacks, error) < 0)
+	if (cst_stacks_start(stacks, reading->decoder, error) < 0 ||
+	    reading_pump(reading, stacks_feed, stacks, error) < 0 ||
+	    cst_stacks_finish(stacks, error) < 0)
 		return -1;
 	if (caveats)
 		caveats_add(caveats, reading->capture, reading->decoder);

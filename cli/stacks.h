@@ -4,10 +4,10 @@
 
 #include "cli/reading.h"
 #include "decoder/analysis/caveats.h"
-#include "decoder/stacks/call-stacks.h"
+#include "decoder/analysis/stacks.h"
 
 /* Reads the rest of the capture into @stacks and, unless that is NULL, @caveats. */
-int read_stacks(struct reading *reading, struct call_stacks *stacks, struct caveats *caveats,
+int read_stacks(struct reading *reading, struct cst_stacks *stacks, struct caveats *caveats,
 		struct cst_error **error);
 /* Fails for a capture of software messages alone. reading_finish() explains an empty one. */
 int check_instructions(const struct reading *reading, const struct caveats *caveats,

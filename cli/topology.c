@@ -7,7 +7,7 @@
 #include "cli/terminal.h"
 #include "daemon/hw/cpu.h"
 #include "daemon/hw/sink.h"
-#include "decoder/output/escape.h"
+#include "decoder/output/json.h"
 
 #define TREE_DEPTH_LIMIT 32
 
@@ -159,31 +159,31 @@ static void write_tree(struct writer *out, const struct topology *topology)
 			write_reachable_sinks(out, *device);
 }
 
-static void write_json_device(struct writer *out, const struct device *device)
+static void write_json_device(struct json *json, const struct device *device)
 {
-	writer_string(out, "  {\"name\": ");
-	writer_json(out, device->name);
-	writer_format(out, ", \"kind\": \"%s\", \"address\": ", device_kind_name(device->kind));
-	writer_format(out, device->address == ADDRESS_UNKNOWN ? "null" : "%" PRIu64,
-		      device->address);
-	writer_string(out, ", \"cpu\": ");
-	writer_format(out, device->cpu < 0 ? "null" : "%d", device->cpu);
-	writer_string(out, ", \"outputs\": [");
-	array_for_each(output, &device->outputs) {
-		writer_string(out, output > device->outputs.items ? ", " : "");
-		writer_json(out, (*output)->name);
-	}
-	writer_string(out, "]}");
+	json_object(json, NULL);
+	json_text(json, "name", device->name);
+	json_text(json, "kind", device_kind_name(device->kind));
+	json_optional(json, "address", device->address != ADDRESS_UNKNOWN, device->address);
+	json_optional(json, "cpu", device->cpu >= 0, device->cpu);
+	json_array(json, "outputs");
+	array_for_each(output, &device->outputs)
+		json_text(json, NULL, (*output)->name);
+	json_end(json);
+	json_end(json);
 }
 
 static void write_json(struct writer *out, const struct topology *topology)
 {
-	writer_string(out, "{\"devices\": [");
-	array_for_each(device, &topology->devices) {
-		writer_string(out, device > topology->devices.items ? ",\n" : "\n");
-		write_json_device(out, *device);
-	}
-	writer_string(out, "\n]}\n");
+	struct json json = { .out = out };
+
+	json_object(&json, NULL);
+	json_array(&json, "devices");
+	json_lines(&json, 2);
+	array_for_each(device, &topology->devices)
+		write_json_device(&json, *device);
+	json_end(&json);
+	json_end(&json);
 }
 
 /* A JSON string is a good name in DOT too. The label is HTML, which has no backslash escapes. */

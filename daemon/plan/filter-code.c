@@ -17,7 +17,7 @@ static const char *name_of(const struct code *code)
 static bool next_symbol(const struct code *code, size_t *cursor, struct cst_symbol *symbol)
 {
 	if (code->image)
-		return image_symbol_name(code->image, (*cursor)++, symbol);
+		return cst_image_list_symbol(code->image, (*cursor)++, symbol);
 	while (*cursor < code->kernel->symbols.count) {
 		const struct kernel_symbol *next = &code->kernel->symbols.items[(*cursor)++];
 
@@ -108,7 +108,8 @@ static int find_symbol(const struct code *code, const struct filter_term *term,
 static int find_all_code(const struct code *code, struct code_span *span, struct cst_error **error)
 {
 	size_t count = 0;
-	const struct segment *segments = code->image ? image_segments(code->image, &count) : NULL;
+	const struct cst_segment *segments =
+		code->image ? cst_image_segments(code->image, &count) : NULL;
 
 	*span = (struct code_span){ 0 };
 	for (size_t i = 0; i < count; i++) {
@@ -122,10 +123,10 @@ static int find_all_code(const struct code *code, struct code_span *span, struct
 			  : error_set(error, CST_ERROR_BAD_ARGUMENT, "* needs a file with code");
 }
 
-const struct segment *code_segment(const struct cst_image *image, uint64_t offset)
+const struct cst_segment *code_segment(const struct cst_image *image, uint64_t offset)
 {
 	size_t count;
-	const struct segment *segments = image_segments(image, &count);
+	const struct cst_segment *segments = cst_image_segments(image, &count);
 
 	for (size_t i = 0; i < count; i++)
 		if (segments[i].is_executable && offset - segments[i].offset < segments[i].size)
@@ -135,7 +136,7 @@ const struct segment *code_segment(const struct cst_image *image, uint64_t offse
 
 bool code_offset_of(const struct cst_image *image, uint64_t address, uint64_t *offset)
 {
-	return image_offset_of(image, address, offset) && code_segment(image, *offset);
+	return cst_image_offset_of(image, address, offset) && code_segment(image, *offset);
 }
 
 int code_find(const struct code *code, const struct filter_term *term, struct code_span *span,

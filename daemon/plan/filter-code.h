@@ -21,6 +21,6 @@ struct code_span {
 int code_find(const struct code *code, const struct filter_term *term, struct code_span *span,
 	      struct cst_error **error);
 /* The executable segment that holds a file offset, or NULL. */
-const struct segment *code_segment(const struct cst_image *image, uint64_t offset);
+const struct cst_segment *code_segment(const struct cst_image *image, uint64_t offset);
 /* Takes @address as objdump shows it. False if no code is there. */
 bool code_offset_of(const struct cst_image *image, uint64_t address, uint64_t *offset);

@@ -25,7 +25,7 @@ static const struct cst_image *open_image(struct resolver *resolver, const char 
 		return NULL;
 	}
 	image = image_set_open(resolver->images, real, error);
-	if (!image || image_is_elf(image))
+	if (!image || cst_image_is_elf(image))
 		return image;
 	error_set(error, CST_ERROR_BAD_ARGUMENT, "%s is not an ELF file", real);
 	error_hint(error, "name the program or library that holds the code, with @FILE");
@@ -76,7 +76,7 @@ static int resolve_in(struct filter *filter, const struct filter_spec *spec,
 	filter->size = filter_is_range(filter) ? span.size : 0;
 	if (filter_is_range(filter) && find_size(filter, spec, code, error) < 0)
 		return -1;
-	filter->is_placed = !code->image || image_is_fixed(code->image);
+	filter->is_placed = !code->image || cst_image_is_fixed(code->image);
 	if (filter->is_placed)
 		filter->address =
 			code->image ? cst_image_link_address(code->image, span.start) : span.start;

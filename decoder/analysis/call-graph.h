@@ -5,27 +5,26 @@
 #include "decoder/analysis/counts.h"
 #include "decoder/analysis/line-table.h"
 #include "decoder/analysis/tallies.h"
-#include "decoder/output/profile/labels.h"
 
 struct arc {
 	uint32_t line; /* in the caller */
 	uint32_t callee;
 	uint64_t calls;
-	struct cost cost; /* of the calls that were not inside another to the same function */
+	struct cst_cost cost; /* of the calls that were not inside another to the same function */
 };
 
 struct graph_block {
-	struct cost cost; /* its instructions are in the counts */
+	struct cst_cost cost; /* its instructions are in the counts */
 	uint32_t function;
 	uint32_t last_arc, last_caller, last_callee;
 };
 
 struct call_graph {
 	struct line_table table; /* by function */
-	ARRAY(struct cost) self; /* by line */
+	ARRAY(struct cst_cost) self; /* by line */
 	ARRAY(struct arc) arcs;
 
-	struct call_stacks *stacks;
+	struct cst_stacks *stacks;
 	struct counts *counts;
 	struct tallies tallies;
 	struct hash_map arcs_by_line;
@@ -35,7 +34,7 @@ struct call_graph {
 };
 
 /* @graph must not move. Release it even after a failure. */
-int call_graph_init(struct call_graph *graph, struct image_registry *registry,
+int call_graph_init(struct call_graph *graph, struct cst_registry *registry,
 		    struct cst_error **error);
 void call_graph_release(struct call_graph *graph);
 
@@ -46,6 +45,3 @@ int call_graph_end_capture(struct call_graph *graph, const struct cst_decoder *d
 			   struct cst_error **error);
 /* After the last capture. */
 int call_graph_finish(struct call_graph *graph, struct cst_error **error);
-
-void callgrind_write(struct call_graph *graph, const struct caveats *caveats, const char *title,
-		     struct writer *out);

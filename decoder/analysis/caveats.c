@@ -12,7 +12,7 @@ void caveats_add(struct caveats *caveats, const struct cst_capture *capture,
 	caveats->instructions += totals.instructions;
 	for (int reason = 0; reason < CST_GAP_REASON_COUNT; reason++) {
 		caveats->gaps += totals.gaps[reason];
-		caveats->losses += gap_is_loss(reason) ? totals.gaps[reason] : 0;
+		caveats->losses += cst_gap_is_loss(reason) ? totals.gaps[reason] : 0;
 	}
 	caveats->is_filtered |= cst_capture_is_filtered(capture);
 	caveats->has_ticks |= !cst_capture_has_clock(capture);

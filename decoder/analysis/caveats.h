@@ -14,13 +14,6 @@ struct caveats {
 	bool has_ticks; /* timestamps do not convert to nanoseconds */
 };
 
-/* Trace is missing there, so any thread could have run. */
-static inline bool gap_is_loss(enum cst_gap_reason reason)
-{
-	return reason != CST_GAP_NO_IMAGE && reason != CST_GAP_IMAGE_MISMATCH &&
-	       reason != CST_GAP_UNKNOWN_PATH;
-}
-
 /* Call it once @decoder has been read to its end. */
 void caveats_add(struct caveats *caveats, const struct cst_capture *capture,
 		 const struct cst_decoder *decoder);

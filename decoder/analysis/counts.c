@@ -33,7 +33,7 @@ struct edge_state {
 };
 
 struct counts {
-	struct image_registry *registry;
+	struct cst_registry *registry;
 	struct count_tables tables;
 	bool wants_edges;
 
@@ -48,8 +48,7 @@ struct counts {
 	struct jump jump_cache[1 << JUMP_CACHE_BITS];
 };
 
-struct counts *counts_new(struct image_registry *registry, bool wants_edges,
-			  struct cst_error **error)
+struct counts *counts_new(struct cst_registry *registry, bool wants_edges, struct cst_error **error)
 {
 	struct counts *counts = calloc(1, sizeof(*counts));
 
@@ -252,8 +251,8 @@ static int add_edge(struct counts *counts, const struct cst_block *from,
 		    const struct cst_image *to_image, uint64_t to, uint64_t count,
 		    struct cst_error **error)
 {
-	int from_index = image_registry_add(counts->registry, from->image, error);
-	int to_index = image_registry_add(counts->registry, to_image, error);
+	int from_index = cst_registry_add(counts->registry, from->image, error);
+	int to_index = cst_registry_add(counts->registry, to_image, error);
 	struct edge_count edge = {
 		from_index, to_index, from->offset + from->size - from->last_size,
 		to,	    count,    from->flags
@@ -267,7 +266,7 @@ static int add_edge(struct counts *counts, const struct cst_block *from,
 static int add_block(struct counts *counts, const struct cst_block *block, uint32_t number,
 		     struct cst_error **error)
 {
-	int image = image_registry_add(counts->registry, block->image, error);
+	int image = cst_registry_add(counts->registry, block->image, error);
 	int64_t target = (int64_t)block->offset + block->displacement;
 	struct range_count range = {
 		.image = image,

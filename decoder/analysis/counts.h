@@ -3,14 +3,16 @@
 #pragma once
 
 #include <cstrace/decoder.h>
+#include <cstrace/registry.h>
 
+#include "common/util/error.h"
+#include "common/util/hash-map.h"
 #include "decoder/analysis/count-tables.h"
-#include "decoder/stacks/image-registry.h"
 
 struct counts;
 
 /* Edges cost time, and stay empty without @wants_edges. @registry must outlive the result. */
-struct counts *counts_new(struct image_registry *registry, bool wants_edges,
+struct counts *counts_new(struct cst_registry *registry, bool wants_edges,
 			  struct cst_error **error);
 void counts_free(struct counts *counts);
 DEFINE_CLEANUP(struct counts *, counts_free)

@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/analysis/coverage.h"
 
-#ifdef HAVE_ANALYSIS
-#include <dwarf.h>
+#include <string.h>
+
+#include <cstrace/instruction.h>
 
 #include "decoder/analysis/traced-ranges.h"
-#include "decoder/debuginfo/code-map.h"
-#include "decoder/debuginfo/line-rows.h"
-#include "decoder/image/search.h"
-#include "decoder/isa/isa.h"
 
 enum { MERGE_REACH = 16 };
 
@@ -16,16 +13,15 @@ struct coverage_walk {
 	struct coverage *coverage;
 	const struct target_binary *target;
 	const struct cst_image *described; /* the copy that has the DWARF */
-	struct debug_info *info;
-	struct code_map code;
+
 	instruction_counts counts;
 	struct traced_ranges traced;
 	const uint8_t *bytes;
 	uint64_t size;
 	bool has_run, is_out_of_memory;
 
-	struct debug_unit *unit;
-	line_rows rows;
+	const struct cst_compile_unit *unit;
+	size_t unit_index;
 	ARRAY(uint64_t) loops; /* by scope: how often its own branches led back to its entry */
 	unsigned int it_left; /* instructions that a T32 IT still makes conditional */
 };
@@ -59,42 +55,27 @@ static bool merge_line(struct coverage *coverage, const struct point *line)
 static void add_point(struct coverage_walk *walk, struct point point)
 {
 	/* Compilers make up files such as <built-in>. */
-	if (!point.file || !point.line || path_last_part(point.file)[0] == '<')
+	if (!point.file || !point.line || basename(point.file)[0] == '<')
 		return;
 	walk->has_run |= point.has_code && point.runs;
 	if (point.kind != POINT_LINE || !merge_line(walk->coverage, &point))
 		walk->is_out_of_memory |= !array_append(&walk->coverage->points, point);
 }
 
-static const char *path_of(const struct coverage_walk *walk, Dwarf_Die *root, uint64_t index)
-{
-	return source_lines_unit_file(walk->coverage->lines, walk->unit, root, index);
-}
-
 static uint64_t copy_of(const struct coverage_walk *walk, uint32_t scope)
 {
-	return (uint64_t)(walk->unit - walk->info->units.items) << 32 | scope;
-}
-
-/* A function in several pieces lists the one with its entry first. */
-static uint64_t entry_of(struct debug_scope *scope)
-{
-	Dwarf_Addr entry = 0, base, end;
-
-	if (dwarf_entrypc(&scope->die, &entry) != 0)
-		dwarf_ranges(&scope->die, 0, &base, &entry, &end);
-	return entry;
+	return (uint64_t)walk->unit_index << 32 | scope;
 }
 
 static void note_loop(struct coverage_walk *walk, uint32_t index, uint64_t target, uint64_t count)
 {
-	for (; index != NO_SPAN; index = walk->unit->scopes.items[index].caller)
-		if (entry_of(&walk->unit->scopes.items[index]) == target)
+	for (; index != CST_NO_SCOPE; index = walk->unit->scopes[index].caller)
+		if (walk->unit->scopes[index].entry == target)
 			walk->loops.items[index] += count;
 }
 
 static void add_branch(struct coverage_walk *walk, const struct row *row, uint64_t at,
-		       struct instruction branch)
+		       struct cst_branch branch)
 {
 	struct instruction_count count = instruction_counts_at(&walk->counts, row->offset + at);
 	struct point point = { row->point.file,	   row->point.line,
@@ -114,15 +95,16 @@ static void add_branches(struct coverage_walk *walk, const struct row *row)
 
 	for (uint64_t at = 0, end; at < row->size; at = end) {
 		uint64_t end_address = row->address + row->size;
-		enum cst_isa isa = code_map_at(&walk->code, row->address + at, &end_address);
+		enum cst_isa isa =
+			cst_image_isa_at(walk->described, row->address + at, &end_address);
 
 		end = end_address - row->address;
 		while (isa != CST_ISA_OTHER && at + 2 <= end &&
-		       at + instruction_size(code + at, isa) <= end) {
-			struct instruction next =
-				instruction_classify(code + at, row->address + at, isa);
+		       at + cst_instruction_size(code + at, isa) <= end) {
+			struct cst_branch next =
+				cst_instruction_classify(code + at, row->address + at, isa);
 
-			if (next.class == CLASS_BRANCH)
+			if (next.flags)
 				add_branch(walk, row, at, next);
 			walk->it_left = next.it_length ?: walk->it_left - (walk->it_left > 0);
 			at += next.size;
@@ -131,18 +113,16 @@ static void add_branches(struct coverage_walk *walk, const struct row *row)
 }
 
 /* A row counts as its first instruction does: compilers let one run on into a later block. */
-static void add_row(struct coverage_walk *walk, const struct line_row *found)
+static void add_row(struct coverage_walk *walk, const struct cst_line_row *found)
 {
-	struct row row = { .address = found->address, .size = found->size };
+	struct row row = { .address = found->address, .size = found->size, .scope = found->scope };
 
-	/* Several units can describe the one copy of a function that the linker kept. */
-	if (debug_info_unit(walk->info, row.address) != walk->unit ||
-	    !image_offset_of(walk->target->image, row.address, &row.offset) ||
-	    row.offset > walk->size || row.size > walk->size - row.offset)
+	if (!cst_image_offset_of(walk->target->image, row.address, &row.offset) ||
+	    row.offset > walk->size || row.size > walk->size - row.offset ||
+	    !traced_ranges_holds(&walk->traced, row.offset))
 		return;
-	row.scope = debug_unit_scope(walk->unit, row.address);
 	row.point = (struct point){
-		.file = path_of(walk, &walk->unit->die, found->file),
+		.file = found->file,
 		.line = found->line,
 		.kind = POINT_LINE,
 		.has_code = row.size,
@@ -150,13 +130,11 @@ static void add_row(struct coverage_walk *walk, const struct line_row *found)
 		.runs = instruction_counts_at(&walk->counts, row.offset).runs,
 		.copy = copy_of(walk, row.scope),
 	};
-	if (!traced_ranges_holds(&walk->traced, row.offset))
-		return;
 	add_point(walk, row.point);
 	add_branches(walk, &row);
 }
 
-static void add_line(struct coverage_walk *walk, struct source_frame place, uint32_t scope,
+static void add_line(struct coverage_walk *walk, struct cst_line place, uint32_t scope,
 		     uint64_t runs)
 {
 	add_point(walk, (struct point){ place.file, place.line, POINT_LINE, .has_code = true,
@@ -164,100 +142,78 @@ static void add_line(struct coverage_walk *walk, struct source_frame place, uint
 }
 
 /* GCC can move a function's tail into one of its own, to which DWARF gives the same name. */
-static bool is_split_tail(const struct coverage_walk *walk, const struct debug_scope *scope,
+static bool is_split_tail(const struct coverage_walk *walk, const struct cst_scope *scope,
 			  uint64_t offset)
 {
 	struct cst_symbol symbol;
 
-	return scope->caller == NO_SPAN && cst_image_symbol(walk->target->image, offset, &symbol) &&
+	return scope->caller == CST_NO_SCOPE &&
+	       cst_image_symbol(walk->target->image, offset, &symbol) &&
 	       strstr(symbol.name, ".part.");
-}
-
-/* dwarf_decl_file() aborts on split DWARF. A lambda has no heading, so its entry stands in. */
-static struct source_frame heading_of(struct coverage_walk *walk, Dwarf_Die *die, uint64_t entry)
-{
-	struct source_frame place = { .line = die_number(die, DW_AT_decl_line) };
-	Dwarf_Attribute file;
-	Dwarf_Die unit;
-
-	if (place.line && dwarf_attr_integrate(die, DW_AT_decl_file, &file) &&
-	    dwarf_cu_die(file.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
-		place.file = path_of(walk, &unit, die_number(die, DW_AT_decl_file));
-	else if (image_offset_of(walk->described, entry, &entry))
-		source_lines_find(walk->coverage->lines, walk->described, entry, &place);
-	place.function = die_function_name(die);
-	return place;
 }
 
 static void add_function(struct coverage_walk *walk, uint32_t index)
 {
-	struct source_lines *lines = walk->coverage->lines;
-	struct debug_scope *scope = &walk->unit->scopes.items[index];
-	uint64_t entry = entry_of(scope), offset, calls;
-	struct source_frame place;
+	const struct cst_scope *scope = &walk->unit->scopes[index];
+	struct cst_line heading = scope->heading;
+	uint64_t offset, calls;
 
-	if (debug_info_unit(walk->info, entry) != walk->unit ||
-	    !image_offset_of(walk->target->image, entry, &offset) ||
+	if (!heading.function || !cst_image_offset_of(walk->target->image, scope->entry, &offset) ||
 	    !traced_ranges_holds(&walk->traced, offset) || is_split_tail(walk, scope, offset))
-		return;
-	place = heading_of(walk, &scope->die, entry);
-	if (!place.function)
 		return;
 	calls = instruction_counts_at(&walk->counts, offset).runs;
 	calls -= MIN(calls, walk->loops.items[index]);
-	add_point(walk, (struct point){ place.file, place.line, POINT_FUNCTION, .runs = calls,
-					.name = place.function });
+	add_point(walk, (struct point){ heading.file, heading.line, POINT_FUNCTION, .runs = calls,
+					.name = heading.function });
 	/* Neither a function's heading nor an inlined call need have an instruction of its own. */
-	add_line(walk, place, index, calls);
-	if (scope->caller != NO_SPAN)
-		add_line(walk, source_lines_call_site(lines, walk->unit, &scope->die),
-			 scope->caller, calls);
+	add_line(walk, heading, index, calls);
+	if (scope->caller != CST_NO_SCOPE)
+		add_line(walk, scope->call_site, scope->caller, calls);
 }
 
-static void add_unit(struct coverage_walk *walk, struct debug_unit *unit)
+static int add_units(struct coverage_walk *walk, struct cst_error **error)
 {
-	walk->unit = unit;
-	walk->loops.count = walk->rows.count = 0;
-	debug_unit_index_scopes(unit);
-	walk->is_out_of_memory |= !array_extend_to(&walk->loops, unit->scopes.count) ||
-				  !line_rows_read(walk->info, unit, &walk->rows);
-	if (walk->is_out_of_memory)
-		return;
-	array_for_each(row, &walk->rows)
-		add_row(walk, row);
-	for (uint32_t i = 0; i < unit->scopes.count; i++)
-		add_function(walk, i);
+	int result;
+
+	for (; (result = cst_lines_unit(walk->coverage->lines, walk->described, walk->unit_index,
+					&walk->unit, error)) > 0;
+	     walk->unit_index++) {
+		walk->loops.count = 0;
+		if (!array_extend_to(&walk->loops, walk->unit->scope_count))
+			return error_no_memory(error);
+		for (size_t i = 0; i < walk->unit->row_count; i++)
+			add_row(walk, &walk->unit->rows[i]);
+		for (uint32_t i = 0; i < walk->unit->scope_count; i++)
+			add_function(walk, i);
+	}
+	return walk->is_out_of_memory ? error_no_memory(error) : result;
 }
 
 static int walk_image(struct coverage_walk *walk, const struct count_tables *tables,
 		      struct cst_error **error)
 {
 	const struct target_binary *target = walk->target;
-	bool has_own_lines =
-		target->named && image_is_elf(target->image) && image_debug_file(target->named);
+	bool has_own_lines = target->named && cst_image_is_elf(target->image) &&
+			     cst_image_debug_file(target->named);
 	const char *obstacle;
+	bool has_dwarf;
 
 	walk->described = has_own_lines ? target->named : target->image;
-	walk->bytes = image_bytes(target->image, &walk->size);
-	walk->info = source_lines_info(walk->coverage->lines, walk->described);
-	obstacle = source_lines_obstacle(walk->coverage->lines);
+	walk->bytes = cst_image_bytes(target->image, &walk->size);
+	has_dwarf = cst_lines_describe(walk->coverage->lines, walk->described);
+	obstacle = cst_lines_obstacle(walk->coverage->lines);
 	if (obstacle)
 		return error_set(error, CST_ERROR_UNSUPPORTED, "cannot read the lines of %s: %s",
 				 target_binary_title(target), obstacle);
-	if (!walk->info) {
+	if (!has_dwarf) {
 		error_set(error, CST_ERROR_EMPTY, "%s has no debug information, so no source lines",
 			  target_binary_title(target));
 		return error_hint(error, "build it with -g, or give --binary an unstripped copy, "
 					 "its debug file, or another file that ran");
 	}
-	if (code_map_read(&walk->code, image_debug_file(walk->described), error) < 0 ||
-	    instruction_counts_add_up(&walk->counts, tables, target, error) < 0 ||
-	    traced_ranges_find(&walk->traced, tables, error) < 0)
+	if (instruction_counts_add_up(&walk->counts, tables, target, error) < 0 ||
+	    traced_ranges_find(&walk->traced, tables, error) < 0 || add_units(walk, error) < 0)
 		return -1;
-	array_for_each(unit, &walk->info->units)
-		add_unit(walk, unit);
-	if (walk->is_out_of_memory)
-		return error_no_memory(error);
 	if (walk->has_run)
 		return 0;
 	error_set(error, CST_ERROR_EMPTY, "none of the code of %s that ran has source lines",
@@ -266,7 +222,7 @@ static int walk_image(struct coverage_walk *walk, const struct count_tables *tab
 }
 
 int coverage_gather(struct coverage *coverage, const struct count_tables *tables,
-		    const struct image_registry *registry, const struct target_binary *target,
+		    const struct cst_registry *registry, const struct target_binary *target,
 		    struct cst_error **error)
 {
 	struct coverage_walk walk = { .coverage = coverage,
@@ -274,21 +230,12 @@ int coverage_gather(struct coverage *coverage, const struct count_tables *tables
 				      .traced = { registry, target, .counts = &walk.counts } };
 	int result;
 
-	coverage->lines = source_lines_new(error);
+	coverage->lines = cst_lines_new(error);
 	result = coverage->lines ? walk_image(&walk, tables, error) : -1;
-	array_free(&walk.code.marks);
+
 	array_free(&walk.counts);
 	array_free(&walk.loops);
-	array_free(&walk.rows);
+
 	hash_map_free(&walk.traced.whole_functions);
 	return result;
 }
-#else
-int coverage_gather(struct coverage *coverage, UNUSED const struct count_tables *tables,
-		    UNUSED const struct image_registry *registry,
-		    UNUSED const struct target_binary *target, struct cst_error **error)
-{
-	coverage->lines = source_lines_new(error);
-	return coverage->lines ? 0 : -1;
-}
-#endif

@@ -2,9 +2,9 @@
 /* Every function, conditional branch and line in an image's DWARF, with how often it ran. */
 #pragma once
 
+#include <cstrace/source.h>
+
 #include "decoder/analysis/instruction-counts.h"
-#include "decoder/debuginfo/source-lines.h"
-#include "decoder/output/writer.h"
 
 enum point_kind { POINT_FUNCTION, POINT_BRANCH, POINT_LINE };
 
@@ -25,22 +25,19 @@ struct point {
 
 /* A zeroed one is empty. */
 struct coverage {
-	struct source_lines *lines; /* holds the strings */
+	struct cst_lines *lines; /* holds the strings */
 	ARRAY(struct point) points;
 };
 
 /* Leaves out code that a filter kept from being traced. Fails if no line that is left ran. */
 int coverage_gather(struct coverage *coverage, const struct count_tables *tables,
-		    const struct image_registry *registry, const struct target_binary *target,
+		    const struct cst_registry *registry, const struct target_binary *target,
 		    struct cst_error **error);
 
 static inline void coverage_release(struct coverage *coverage)
 {
-	source_lines_free(TAKE(coverage->lines));
+	cst_lines_free(TAKE(coverage->lines));
 	array_free(&coverage->points);
 }
 
 #define cleanup_coverage __attribute__((cleanup(coverage_release)))
-
-/* Sorts the points. @caveat, which may be NULL, becomes a comment. */
-void lcov_write(struct coverage *coverage, const char *caveat, struct writer *out);

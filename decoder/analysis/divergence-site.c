@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/analysis/divergence-site.h"
 
-#include "decoder/isa/isa.h"
+#include <cstrace/instruction.h>
 
 static struct divergence_frame frame_in(uint32_t function, const struct cst_block *block,
 					uint64_t instruction)
@@ -9,18 +9,18 @@ static struct divergence_frame frame_in(uint32_t function, const struct cst_bloc
 	size_t at = 0;
 
 	while (instruction--)
-		at += block_instruction_size(block, at);
+		at += cst_block_instruction_size(block, at);
 	return (struct divergence_frame){ function, block->image, block->offset + at };
 }
 
-static bool enter(struct divergence_site *site, const struct call_stacks *stacks,
-		  const struct call_event *event)
+static bool enter(struct divergence_site *site, const struct cst_stacks *stacks,
+		  const struct cst_call_event *event)
 {
 	if (!array_extend_to(&site->stack, event->depth + 1))
 		return false;
 	site->stack.items[event->depth] = (struct divergence_frame){ .function = event->function };
-	if (event->depth && event->site != NO_BLOCK) {
-		const struct cst_block *call = call_stacks_block(stacks, event->site);
+	if (event->depth && event->site != CST_NO_BLOCK) {
+		const struct cst_block *call = cst_stacks_block(stacks, event->site);
 
 		site->stack.items[event->depth - 1] =
 			frame_in(event->running, call, call->instruction_count - 1);
@@ -29,7 +29,7 @@ static bool enter(struct divergence_site *site, const struct call_stacks *stacks
 }
 
 static bool run_block(struct divergence_site *site, const struct cst_block *block,
-		      const struct call_event *event, uint64_t position)
+		      const struct cst_call_event *event, uint64_t position)
 {
 	uint64_t ahead = site->position - position;
 
@@ -47,20 +47,20 @@ static bool run_block(struct divergence_site *site, const struct cst_block *bloc
 	return true;
 }
 
-bool divergence_site_watch(struct divergence_site *site, const struct call_stacks *stacks,
-			   const struct call_event *event, uint64_t position)
+bool divergence_site_watch(struct divergence_site *site, const struct cst_stacks *stacks,
+			   const struct cst_call_event *event, uint64_t position)
 {
 	if (site->has_next)
 		return true;
 	if (position == site->position) {
-		if (event->kind == CALL_GAP)
+		if (event->kind == CST_CALL_GAP)
 			*(event->function == CST_GAP_NO_IMAGE ? &site->has_no_image
 							      : &site->has_loss) = true;
-		site->has_new_stack |= call_event_starts_stack(event);
+		site->has_new_stack |= cst_call_event_starts_stack(event);
 	}
-	if (event->kind == CALL_BLOCK)
-		return run_block(site, call_stacks_block(stacks, event->function), event, position);
-	return !call_event_enters(event) || enter(site, stacks, event);
+	if (event->kind == CST_CALL_BLOCK)
+		return run_block(site, cst_stacks_block(stacks, event->function), event, position);
+	return !cst_call_event_enters(event) || enter(site, stacks, event);
 }
 
 void divergence_site_release(struct divergence_site *site)

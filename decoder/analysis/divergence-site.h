@@ -2,7 +2,7 @@
 /* What a thread was doing between two of its instructions. */
 #pragma once
 
-#include "decoder/stacks/call-stacks.h"
+#include "decoder/analysis/stacks.h"
 
 /* An instruction. Without @image, only the function is known. */
 struct divergence_frame {
@@ -26,6 +26,6 @@ struct divergence_site {
 };
 
 /* Takes an event of the thread, which has run @position instructions. False without memory. */
-bool divergence_site_watch(struct divergence_site *site, const struct call_stacks *stacks,
-			   const struct call_event *event, uint64_t position);
+bool divergence_site_watch(struct divergence_site *site, const struct cst_stacks *stacks,
+			   const struct cst_call_event *event, uint64_t position);
 void divergence_site_release(struct divergence_site *site);

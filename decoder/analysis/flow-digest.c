@@ -7,7 +7,7 @@ enum { CHUNK_JUMPS = 4096 };
 /* The images of one build can have several names, and the registry knows them by the first. */
 static uint64_t target_of(struct flow_digest *flow, const struct cst_block *block)
 {
-	int index = block->image ? image_registry_add(flow->registry, block->image, NULL) : -1;
+	int index = block->image ? cst_registry_add(flow->registry, block->image, NULL) : -1;
 	const struct cst_image *image;
 	struct cst_symbol symbol;
 
@@ -15,7 +15,7 @@ static uint64_t target_of(struct flow_digest *flow, const struct cst_block *bloc
 		return LEFT_OUT;
 	if (index < 0)
 		return block->offset + 1;
-	image = flow->registry->images.items[index].image;
+	image = cst_registry_get(flow->registry, index)->image;
 	if (!cst_image_symbol(image, block->offset, &symbol))
 		symbol = (struct cst_symbol){ .name = cst_image_name(image) };
 	return hash_bytes(symbol.name, strlen(symbol.name)) + (block->offset - symbol.offset);
@@ -29,7 +29,7 @@ static uint64_t mix(uint64_t digest, uint64_t value)
 
 static NOINLINE bool learn_block(struct flow_digest *flow, uint32_t number)
 {
-	const struct cst_block *block = call_stacks_block(flow->stacks, number);
+	const struct cst_block *block = cst_stacks_block(flow->stacks, number);
 
 	if (!array_extend_to(&flow->blocks, number + 1))
 		return false;
@@ -76,25 +76,25 @@ static ALWAYS_INLINE bool run_block(struct flow_digest *flow, struct digest_thre
 	return true;
 }
 
-static const struct function *function_of(const struct flow_digest *flow,
-					  const struct call_event *event)
+static const struct cst_function *function_of(const struct flow_digest *flow,
+					      const struct cst_call_event *event)
 {
-	return &call_stacks_functions(flow->stacks)->all.items[event->function];
+	return cst_stacks_function(flow->stacks, event->function);
 }
 
 /* Interrupts and faults come when they will, so two runs never have the same ones. */
 static bool is_outside_interrupts(struct flow_digest *flow, struct digest_thread *thread,
-				  const struct call_event *event)
+				  const struct cst_call_event *event)
 {
 	if (thread->interrupt) {
-		if (call_event_leaves(event) && event->depth < thread->interrupt)
+		if (cst_call_event_leaves(event) && event->depth < thread->interrupt)
 			thread->interrupt = 0;
-		if (event->kind == CALL_BLOCK)
+		if (event->kind == CST_CALL_BLOCK)
 			flow->interrupted_instructions +=
-				call_stacks_block(flow->stacks, event->function)->instruction_count;
-		return event->kind == CALL_GAP && event->function != CST_GAP_NO_IMAGE;
+				cst_stacks_block(flow->stacks, event->function)->instruction_count;
+		return event->kind == CST_CALL_GAP && event->function != CST_GAP_NO_IMAGE;
 	}
-	if (call_event_enters(event) && !flow->scope->has_interrupts &&
+	if (cst_call_event_enters(event) && !flow->scope->has_interrupts &&
 	    function_of(flow, event)->is_interrupt)
 		thread->interrupt = event->depth + 1;
 	return !thread->interrupt;
@@ -102,25 +102,25 @@ static bool is_outside_interrupts(struct flow_digest *flow, struct digest_thread
 
 /* A routine that has no symbol is known by the stub that led to it, at the same depth. */
 static void follow_routines(const struct flow_digest *flow, struct digest_thread *thread,
-			    const struct call_event *event)
+			    const struct cst_call_event *event)
 {
-	if (call_event_starts_stack(event) ||
-	    (event->kind == CALL_BLOCK && event->depth < thread->routine))
+	if (cst_call_event_starts_stack(event) ||
+	    (event->kind == CST_CALL_BLOCK && event->depth < thread->routine))
 		thread->routine = 0;
-	if (!thread->routine && call_event_enters(event) &&
+	if (!thread->routine && cst_call_event_enters(event) &&
 	    function_of(flow, event)->is_nondeterministic)
 		thread->routine = event->depth + 1;
 }
 
 static bool take_event(struct flow_digest *flow, struct digest_thread *thread,
-		       const struct call_event *event, bool is_watched)
+		       const struct cst_call_event *event, bool is_watched)
 {
 	const struct digest_block *block = NULL;
 
 	if (!is_outside_interrupts(flow, thread, event))
 		return true;
 	follow_routines(flow, thread, event);
-	if (event->kind == CALL_BLOCK) {
+	if (event->kind == CST_CALL_BLOCK) {
 		block = block_of(flow, event->function);
 		if (!block)
 			return false;
@@ -136,7 +136,8 @@ static bool take_event(struct flow_digest *flow, struct digest_thread *thread,
 	return !block || run_block(flow, thread, block);
 }
 
-static int listen_to_calls(void *listener, const struct call_batch *batch, struct cst_error **error)
+static int listen_to_calls(void *listener, const struct cst_call_batch *batch,
+			   struct cst_error **error)
 {
 	struct flow_digest *flow = listener;
 	uint32_t index = batch->thread->index;
@@ -157,10 +158,8 @@ static int listen_to_calls(void *listener, const struct call_batch *batch, struc
 }
 
 int flow_digest_start(struct flow_digest *flow, enum digest_pass reading,
-		      const struct cst_capture *capture, const struct cst_decoder *decoder,
-		      struct cst_error **error)
+		      const struct cst_decoder *decoder, struct cst_error **error)
 {
-	struct call_stacks_options options = { flow->registry, listen_to_calls, flow, BLOCKS_ALL };
 
 	flow->reading = reading;
 	flow->unfinished = reading != PASS_LIST;
@@ -170,12 +169,9 @@ int flow_digest_start(struct flow_digest *flow, enum digest_pass reading,
 		thread->position = thread->jump_count = thread->interrupt = thread->routine = 0;
 		flow->unfinished += reading == PASS_LIST && thread->wanted_chunk;
 	}
-	call_stacks_free(flow->stacks);
-	flow->stacks = call_stacks_new(&options, error);
-	if (!flow->stacks)
-		return -1;
-	call_stacks_start_capture(flow->stacks, capture, decoder);
-	return 0;
+	cst_stacks_free(flow->stacks);
+	flow->stacks = stacks_new(flow->registry, listen_to_calls, flow, CST_BLOCKS_ALL, error);
+	return flow->stacks ? cst_stacks_start(flow->stacks, decoder, error) : -1;
 }
 
 int flow_digest_feed(void *consumer, const struct cst_record *records, size_t count,
@@ -183,12 +179,12 @@ int flow_digest_feed(void *consumer, const struct cst_record *records, size_t co
 {
 	struct flow_digest *flow = consumer;
 
-	return call_stacks_feed(flow->stacks, records, count, error) ?: !flow->unfinished;
+	return cst_stacks_feed(flow->stacks, records, count, error) ?: !flow->unfinished;
 }
 
 int flow_digest_end(struct flow_digest *flow, struct cst_error **error)
 {
-	if (call_stacks_end_capture(flow->stacks, error) < 0)
+	if (cst_stacks_finish(flow->stacks, error) < 0)
 		return -1;
 	array_for_each(thread, &flow->threads)
 		if (thread->position && !add_jump(flow, thread, 0))
@@ -205,5 +201,5 @@ void flow_digest_release(struct flow_digest *flow)
 	array_free(&flow->threads);
 	array_free(&flow->blocks);
 	divergence_site_release(&flow->site);
-	call_stacks_free(flow->stacks);
+	cst_stacks_free(flow->stacks);
 }

@@ -49,11 +49,11 @@ struct digest_scope {
 
 /* Zero it and set the first two members. */
 struct flow_digest {
-	struct image_registry *registry; /* both are shared with the other run */
+	struct cst_registry *registry; /* both are shared with the other run */
 	const struct digest_scope *scope;
 
 	enum digest_pass reading;
-	struct call_stacks *stacks;
+	struct cst_stacks *stacks;
 	ARRAY(struct digest_thread) threads;
 	ARRAY(struct digest_block) blocks;
 	uint64_t jump_count, instructions, interrupted_instructions;
@@ -64,8 +64,7 @@ struct flow_digest {
 
 /* Each reading is a start, the records, and an end. */
 int flow_digest_start(struct flow_digest *flow, enum digest_pass reading,
-		      const struct cst_capture *capture, const struct cst_decoder *decoder,
-		      struct cst_error **error);
+		      const struct cst_decoder *decoder, struct cst_error **error);
 /* Returns 1 once the reading needs no more. */
 int flow_digest_feed(void *consumer, const struct cst_record *records, size_t count,
 		     struct cst_error **error);

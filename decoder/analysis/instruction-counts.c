@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/analysis/instruction-counts.h"
 
+#include <cstrace/instruction.h>
+
 #include "common/util/sorted.h"
-#include "decoder/isa/isa.h"
 
 /* Ranges come in order, so each one overlaps only the end of what is there. */
 static bool add_range(instruction_counts *counts, const struct range_count *range,
@@ -13,7 +14,7 @@ static bool add_range(instruction_counts *counts, const struct range_count *rang
 	while (i && counts->items[i - 1].offset >= range->offset)
 		i--;
 	for (uint64_t offset = range->offset; offset <= range_last(range);
-	     offset += instruction_size(bytes + offset, range->isa)) {
+	     offset += cst_instruction_size(bytes + offset, range->isa)) {
 		while (i < counts->count && counts->items[i].offset < offset)
 			i++;
 		if (i == counts->count &&
@@ -32,7 +33,7 @@ int instruction_counts_add_up(instruction_counts *counts, const struct count_tab
 			      const struct target_binary *target, struct cst_error **error)
 {
 	uint64_t size;
-	const uint8_t *bytes = image_bytes(target->image, &size);
+	const uint8_t *bytes = cst_image_bytes(target->image, &size);
 
 	/* Another capture's copy of the build can be longer than this one. */
 	array_for_each(range, &tables->ranges)

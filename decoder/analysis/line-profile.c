@@ -10,9 +10,9 @@ struct line_thread {
 };
 
 static bool start_block(struct line_profile *profile, struct line_thread *thread,
-			const struct call_event *event)
+			const struct cst_call_event *event)
 {
-	const struct cst_block *block = call_stacks_block(profile->stacks, event->function);
+	const struct cst_block *block = cst_stacks_block(profile->stacks, event->function);
 	struct piece_span *span;
 
 	if (!array_extend_to(&profile->blocks, event->function + 1) ||
@@ -20,8 +20,7 @@ static bool start_block(struct line_profile *profile, struct line_thread *thread
 		return false;
 	span = &profile->blocks.items[event->function];
 	if (!span->count) {
-		int count = line_table_split(profile->table, call_stacks_functions(profile->stacks),
-					     event->running, block,
+		int count = line_table_split(profile->table, profile->stacks, event->running, block,
 					     profile->pieces.items + profile->pieces.count);
 
 		if (count < 0)
@@ -35,26 +34,26 @@ static bool start_block(struct line_profile *profile, struct line_thread *thread
 }
 
 static bool charge_block(struct line_profile *profile, const struct line_thread *thread,
-			 const struct tally_thread *owner, struct cost cost)
+			 const struct tally_thread *owner, struct cst_cost cost)
 {
 	uint32_t left = thread->instruction_count;
 
 	for (uint32_t i = 0; i < thread->running.count; i++) {
 		const struct line_piece *piece = &profile->pieces.items[thread->running.first + i];
 		struct tally *tally = tallies_find(profile->tallies, owner, piece->line);
-		struct cost share = cost_take_share(&cost, piece->instruction_count, left);
+		struct cst_cost share = cost_take_share(&cost, piece->instruction_count, left);
 
 		if (!tally)
 			return false;
-		cost_add(&tally->self, share);
+		cst_cost_add(&tally->self, share);
 		if (!tally->active)
-			cost_add(&tally->total, share);
+			cst_cost_add(&tally->total, share);
 		left -= piece->instruction_count;
 	}
 	return true;
 }
 
-static uint32_t calling_line(const struct line_profile *profile, const struct call_event *event)
+static uint32_t calling_line(const struct line_profile *profile, const struct cst_call_event *event)
 {
 	const struct piece_span *span;
 
@@ -65,32 +64,33 @@ static uint32_t calling_line(const struct line_profile *profile, const struct ca
 }
 
 static bool follow_call(struct line_profile *profile, struct line_thread *thread,
-			const struct tally_thread *owner, const struct call_event *event)
+			const struct tally_thread *owner, const struct cst_call_event *event)
 {
-	const struct functions *functions = call_stacks_functions(profile->stacks);
+	const struct cst_stacks *stacks = profile->stacks;
 	struct tally *tally;
 	uint32_t *line;
 
 	if (!array_extend_to(&thread->calling, event->depth + 1))
 		return false;
 	line = &thread->calling.items[event->depth];
-	if (call_event_enters(event))
+	if (cst_call_event_enters(event))
 		*line = calling_line(profile, event);
 	if (*line == NO_LINE)
 		return true;
 	tally = tallies_find(profile->tallies, owner, *line);
 	if (!tally)
 		return false;
-	if (call_event_enters(event))
+	if (cst_call_event_enters(event))
 		tally_enter(tally, owner->reached);
 	else
 		tally_leave(tally, owner->reached);
-	tally->calls += event->kind == CALL_ENTER &&
-			function_is_call_target(&functions->all.items[event->function]);
+	tally->calls += event->kind == CST_CALL_ENTER &&
+			function_is_call_target(cst_stacks_function(stacks, event->function));
 	return true;
 }
 
-int line_profile_listen(void *listener, const struct call_batch *batch, struct cst_error **error)
+int line_profile_listen(void *listener, const struct cst_call_batch *batch,
+			struct cst_error **error)
 {
 	struct line_profile *profile = listener;
 	struct tally_thread *owner = tallies_thread(profile->tallies, batch->thread);
@@ -98,15 +98,16 @@ int line_profile_listen(void *listener, const struct call_batch *batch, struct c
 
 	for (size_t i = 0; has_memory && i < batch->count; i++) {
 		struct line_thread *thread = &profile->threads.items[batch->thread->index];
-		const struct call_event *event = &batch->events[i];
-		struct cost now = call_batch_cost(batch, i), used = cost_less(now, owner->reached);
+		const struct cst_call_event *event = &batch->events[i];
+		struct cst_cost now = cst_call_batch_cost(batch, i),
+				used = cst_cost_less(now, owner->reached);
 
 		owner->reached = now;
 		if (used.instructions || used.cycles || used.time)
 			has_memory = charge_block(profile, thread, owner, used);
-		if (event->kind == CALL_BLOCK)
+		if (event->kind == CST_CALL_BLOCK)
 			has_memory &= start_block(profile, thread, event);
-		else if (call_event_enters(event) || call_event_leaves(event))
+		else if (cst_call_event_enters(event) || cst_call_event_leaves(event))
 			has_memory &= follow_call(profile, thread, owner, event);
 	}
 	return has_memory ? 0 : error_no_memory(error);

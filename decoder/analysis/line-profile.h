@@ -3,16 +3,16 @@
 #pragma once
 
 #include "decoder/analysis/line-table.h"
+#include "decoder/analysis/stacks.h"
 #include "decoder/analysis/tallies.h"
-#include "decoder/stacks/call-stacks.h"
 
 struct piece_span {
 	uint32_t first, count;
 };
 
-/* For one capture, with BLOCKS_ALL. Zero it and set the pointers. */
+/* For one capture, with CST_BLOCKS_ALL. Zero it and set the pointers. */
 struct line_profile {
-	const struct call_stacks *stacks;
+	const struct cst_stacks *stacks;
 	struct line_table *table;
 	struct tallies *tallies; /* its groups are lines; its calls are those that a line made */
 	ARRAY(struct line_piece) pieces;
@@ -20,5 +20,6 @@ struct line_profile {
 	ARRAY(struct line_thread) threads;
 };
 
-int line_profile_listen(void *listener, const struct call_batch *batch, struct cst_error **error);
+int line_profile_listen(void *listener, const struct cst_call_batch *batch,
+			struct cst_error **error);
 void line_profile_release(struct line_profile *profile);

@@ -4,7 +4,9 @@
 
 #include <cstrace/record.h>
 
-#include "decoder/stacks/call-events.h"
+#include <cstrace/source.h>
+
+#include "decoder/analysis/stacks.h"
 
 struct code_line {
 	const char *file; /* untrusted; NULL for all of a function's code that has no line */
@@ -18,7 +20,7 @@ struct line_piece {
 };
 
 struct line_table {
-	struct source_lines *source;
+	struct cst_lines *source;
 	bool is_by_function; /* a line that is inlined in two functions is two lines */
 	bool has_files;
 	ARRAY(struct code_line) lines;
@@ -30,13 +32,13 @@ int line_table_init(struct line_table *table, struct cst_error **error);
 void line_table_release(struct line_table *table);
 
 /* The line at @offset of @function's image, or -1 when memory runs out. */
-ssize_t line_table_find(struct line_table *table, const struct functions *functions,
+ssize_t line_table_find(struct line_table *table, const struct cst_stacks *stacks,
 			uint32_t function, uint64_t offset);
 
 enum { MAX_LINE_PIECES = UINT8_MAX };
 /* Splits @block, which runs as @function. Gives the number of pieces, or -1. */
-int line_table_split(struct line_table *table, const struct functions *functions, uint32_t function,
+int line_table_split(struct line_table *table, const struct cst_stacks *stacks, uint32_t function,
 		     const struct cst_block *block, struct line_piece pieces[MAX_LINE_PIECES]);
 
 /* Takes the share of @part out of @whole instructions from *@cost, which keeps the rest. */
-struct cost cost_take_share(struct cost *cost, uint64_t part, uint64_t whole);
+struct cst_cost cost_take_share(struct cst_cost *cost, uint64_t part, uint64_t whole);

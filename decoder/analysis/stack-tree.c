@@ -106,7 +106,7 @@ static bool merge_thread(struct stack_tree *tree, size_t index)
 /* The root becomes @function, under a new root. Gives the old one. */
 static uint32_t add_caller(struct tree_thread *thread, uint32_t function)
 {
-	uint32_t old = thread->root, root = add_node(&thread->own, 0, NO_FUNCTION);
+	uint32_t old = thread->root, root = add_node(&thread->own, 0, CST_NO_FUNCTION);
 
 	if (!root || !array_append(&thread->roots, old))
 		return 0;
@@ -126,20 +126,20 @@ static uint32_t add_callee(struct stack_tree *tree, struct tree_thread *thread, 
 	return parent ? node_set_child(&thread->own, parent, function) : 0;
 }
 
-static bool enter(struct stack_tree *tree, size_t index, const struct call_event *event)
+static bool enter(struct stack_tree *tree, size_t index, const struct cst_call_event *event)
 {
 	struct tree_thread *thread = &tree->threads.items[index];
 	const struct hash_entry *known;
 	uint32_t parent, node;
 
-	if (call_event_starts_stack(event) && !merge_thread(tree, index))
+	if (cst_call_event_starts_stack(event) && !merge_thread(tree, index))
 		return false;
 	if (!thread->root)
-		thread->root = add_node(&thread->own, 0, NO_FUNCTION);
+		thread->root = add_node(&thread->own, 0, CST_NO_FUNCTION);
 	if (!thread->root || !array_extend_to(&thread->path, event->depth + 1))
 		return false;
 	parent = event->depth ? thread->path.items[event->depth - 1] : thread->root;
-	if (event->kind == CALL_CALLER && thread->roots.count < MAX_TREE_NODES)
+	if (event->kind == CST_CALL_CALLER && thread->roots.count < MAX_TREE_NODES)
 		node = add_caller(thread, event->function);
 	else if ((known = hash_map_find(&thread->own.children, parent, event->function)))
 		node = known->number;
@@ -155,7 +155,7 @@ static bool enter(struct stack_tree *tree, size_t index, const struct call_event
  * Takes returns, and calls that come in the order that they came in last time, from event @i on.
  * Gives the index of the first event that needs more.
  */
-static size_t take_expected_events(struct tree_thread *thread, const struct call_batch *batch,
+static size_t take_expected_events(struct tree_thread *thread, const struct cst_call_batch *batch,
 				   size_t i, enum cost_kind weight)
 {
 	struct stack_node *nodes = thread->own.nodes.items;
@@ -163,13 +163,13 @@ static size_t take_expected_events(struct tree_thread *thread, const struct call
 	uint64_t reached = thread->reached;
 
 	for (; i < batch->count; i++) {
-		const struct call_event *event = &batch->events[i];
+		const struct cst_call_event *event = &batch->events[i];
 		uint32_t enters = event->kind, depth = event->depth, running, node;
 		uint64_t now = weight == COST_INSTRUCTIONS
 				       ? batch->offset.instructions + event->instructions
-				       : cost_of(call_batch_cost(batch, i), weight);
+				       : cost_of(cst_call_batch_cost(batch, i), weight);
 
-		if (UNLIKELY(enters > CALL_ENTER || !depth || depth >= thread->path.count))
+		if (UNLIKELY(enters > CST_CALL_ENTER || !depth || depth >= thread->path.count))
 			break;
 		running = path[depth - enters];
 		node = enters ? nodes[last / 2].next[last % 2] : running;
@@ -186,7 +186,7 @@ static size_t take_expected_events(struct tree_thread *thread, const struct call
 	return i;
 }
 
-int stack_tree_listen(void *listener, const struct call_batch *batch, struct cst_error **error)
+int stack_tree_listen(void *listener, const struct cst_call_batch *batch, struct cst_error **error)
 {
 	struct stack_tree *tree = listener;
 	struct tree_thread *thread;
@@ -196,15 +196,15 @@ int stack_tree_listen(void *listener, const struct call_batch *batch, struct cst
 	thread = &tree->threads.items[batch->thread->index];
 	for (size_t i = 0;
 	     (i = take_expected_events(thread, batch, i, tree->weight)) < batch->count; i++) {
-		const struct call_event *event = &batch->events[i];
-		uint64_t now = cost_of(call_batch_cost(batch, i), tree->weight);
-		size_t frames = event->depth + call_event_leaves(event);
+		const struct cst_call_event *event = &batch->events[i];
+		uint64_t now = cost_of(cst_call_batch_cost(batch, i), tree->weight);
+		size_t frames = event->depth + cst_call_event_leaves(event);
 
 		if (frames)
 			thread->own.nodes.items[thread->path.items[frames - 1]].self +=
 				now - thread->reached;
 		thread->reached = now;
-		if (call_event_enters(event) && !enter(tree, batch->thread->index, event))
+		if (cst_call_event_enters(event) && !enter(tree, batch->thread->index, event))
 			return error_no_memory(error);
 	}
 	return 0;

@@ -2,7 +2,7 @@
 /* The cost of each distinct call stack. */
 #pragma once
 
-#include "decoder/stacks/call-events.h"
+#include "decoder/analysis/stacks.h"
 
 /* Past either limit a function keeps its own cost, but not all of its callers. */
 enum { MAX_TREE_DEPTH = 512, MAX_TREE_NODES = 1 << 21 };
@@ -32,7 +32,7 @@ struct stack_tree {
 	size_t waiting_nodes; /* in those */
 };
 
-int stack_tree_listen(void *listener, const struct call_batch *batch, struct cst_error **error);
+int stack_tree_listen(void *listener, const struct cst_call_batch *batch, struct cst_error **error);
 /* Completes @whole, after the last capture. */
 int stack_tree_finish(struct stack_tree *tree, struct cst_error **error);
 void stack_tree_release(struct stack_tree *tree);

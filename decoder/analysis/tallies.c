@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/analysis/tallies.h"
 
-struct tally_thread *tallies_thread(struct tallies *tallies, const struct call_thread *thread)
+struct tally_thread *tallies_thread(struct tallies *tallies, const struct cst_thread *thread)
 {
 	struct tally_thread *state;
 
@@ -17,7 +17,8 @@ static uint32_t group_of(const struct tallies *tallies, uint32_t key)
 {
 	if (!tallies->by_image)
 		return key;
-	return key == NO_FUNCTION ? NO_IMAGE : tallies->by_image->all.items[key].image_index;
+	return key == CST_NO_FUNCTION ? CST_NO_IMAGE
+				      : cst_stacks_function(tallies->by_image, key)->image_index;
 }
 
 struct tally *tallies_look_up(struct tallies *tallies, const struct tally_thread *thread,
@@ -43,60 +44,61 @@ struct tally *tallies_look_up(struct tallies *tallies, const struct tally_thread
 }
 
 bool tallies_take_event(struct tallies *tallies, struct tally_thread *thread,
-			const struct call_event *event, struct cost now, struct cost *change)
+			const struct cst_call_event *event, struct cst_cost now,
+			struct cst_cost *change)
 {
 	struct tally *tally = tallies_find(tallies, thread, event->running);
-	struct cost before;
+	struct cst_cost before;
 
 	if (!tally)
 		return false;
-	cost_add(&tally->self, cost_less(now, thread->reached));
+	cst_cost_add(&tally->self, cst_cost_less(now, thread->reached));
 	thread->reached = now;
-	if (!call_event_enters(event) && !call_event_leaves(event))
+	if (!cst_call_event_enters(event) && !cst_call_event_leaves(event))
 		return true;
-	if (call_event_starts_stack(event)) {
+	if (cst_call_event_starts_stack(event)) {
 		thread->generation = ++tallies->generations;
 		thread->generation_start = now;
 	}
 	tally = tallies_find(tallies, thread, event->function);
 	if (!tally)
 		return false;
-	if (event->kind == CALL_CALLER) {
+	if (event->kind == CST_CALL_CALLER) {
 		tally->total = tally->earlier;
 		now = thread->generation_start;
 	}
 	before = tally->total;
-	tally->calls += event->kind == CALL_ENTER;
-	if (call_event_enters(event))
+	tally->calls += event->kind == CST_CALL_ENTER;
+	if (cst_call_event_enters(event))
 		tally_enter(tally, now);
 	else
 		tally_leave(tally, now);
-	*change = cost_less(tally->total, before);
+	*change = cst_cost_less(tally->total, before);
 	return true;
 }
 
 /* Gives the index of the first event from @i on that is not plain. */
 static ALWAYS_INLINE size_t take_plain_events(struct tallies *tallies, struct tally_thread *thread,
-					      struct call_batch batch, size_t i, bool is_timed)
+					      struct cst_call_batch batch, size_t i, bool is_timed)
 {
 	struct tally_view view = tallies_view(tallies, thread);
-	struct cost change;
+	struct cst_cost change;
 
 	if (!is_timed)
 		batch.times = NULL;
 	while (i < batch.count &&
-	       tallies_take_plain_event(&view, &batch.events[i], call_batch_cost(&batch, i),
+	       tallies_take_plain_event(&view, &batch.events[i], cst_call_batch_cost(&batch, i),
 					is_timed, &change))
 		i++;
 	thread->reached = view.reached;
 	return i;
 }
 
-int tallies_listen(void *listener, const struct call_batch *batch, struct cst_error **error)
+int tallies_listen(void *listener, const struct cst_call_batch *batch, struct cst_error **error)
 {
 	struct tallies *tallies = listener;
 	struct tally_thread *thread = tallies_thread(tallies, batch->thread);
-	struct cost change;
+	struct cst_cost change;
 
 	if (!thread)
 		return error_no_memory(error);
@@ -105,7 +107,7 @@ int tallies_listen(void *listener, const struct call_batch *batch, struct cst_er
 			    ? take_plain_events(tallies, thread, *batch, i, true)
 			    : take_plain_events(tallies, thread, *batch, i, false);
 		if (i < batch->count && !tallies_take_event(tallies, thread, &batch->events[i],
-							    call_batch_cost(batch, i), &change))
+							    cst_call_batch_cost(batch, i), &change))
 			return error_no_memory(error);
 	}
 	return 0;

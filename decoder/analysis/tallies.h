@@ -5,27 +5,27 @@
  */
 #pragma once
 
-#include "decoder/stacks/call-events.h"
+#include "decoder/analysis/stacks.h"
 
 struct tally {
 	uint64_t generation; /* of the stack that it was last used on */
 	uint32_t group, thread;
 	uint64_t calls;
 	uint64_t active; /* how often it is on the stack; @total is whole only at 0 */
-	struct cost self, total;
-	struct cost earlier; /* the total when that generation began */
+	struct cst_cost self, total;
+	struct cst_cost earlier; /* the total when that generation began */
 };
 
 /* A generation of a thread lasts until its stack is new. No two have the same number. */
 struct tally_thread {
 	uint32_t index;
 	uint64_t generation;
-	struct cost generation_start, reached;
+	struct cst_cost generation_start, reached;
 };
 
 /* A zeroed one is empty. Tallies are found by key, a small number such as a function's. */
 struct tallies {
-	const struct functions *by_image; /* if set, functions are grouped by image index */
+	const struct cst_stacks *by_image; /* if set, functions are grouped by image index */
 	ARRAY(struct tally) all; /* the first is a blank */
 	ARRAY(uint32_t) latest; /* by key, the index that was found last */
 	struct hash_map indexes;
@@ -34,7 +34,7 @@ struct tallies {
 };
 
 /* These give NULL when memory runs out. A tally moves at the next lookup. */
-struct tally_thread *tallies_thread(struct tallies *tallies, const struct call_thread *thread);
+struct tally_thread *tallies_thread(struct tallies *tallies, const struct cst_thread *thread);
 struct tally *tallies_look_up(struct tallies *tallies, const struct tally_thread *thread,
 			      uint32_t key);
 
@@ -50,16 +50,16 @@ static ALWAYS_INLINE struct tally *tallies_find(struct tallies *tallies,
 	return tallies_look_up(tallies, thread, key);
 }
 
-static inline void tally_enter(struct tally *tally, struct cost now)
+static inline void tally_enter(struct tally *tally, struct cst_cost now)
 {
 	if (!tally->active++)
-		tally->total = cost_less(tally->total, now);
+		tally->total = cst_cost_less(tally->total, now);
 }
 
-static inline void tally_leave(struct tally *tally, struct cost now)
+static inline void tally_leave(struct tally *tally, struct cst_cost now)
 {
 	if (!--tally->active)
-		cost_add(&tally->total, now);
+		cst_cost_add(&tally->total, now);
 }
 
 /*
@@ -67,7 +67,8 @@ static inline void tally_leave(struct tally *tally, struct cost now)
  * its return, the two sum to the cost of the call, or to 0 within another call to the same.
  */
 bool tallies_take_event(struct tallies *tallies, struct tally_thread *thread,
-			const struct call_event *event, struct cost now, struct cost *change);
+			const struct cst_call_event *event, struct cst_cost now,
+			struct cst_cost *change);
 
 /* Copies of what an inner loop needs, which stay in registers. Put @reached back afterwards. */
 struct tally_view {
@@ -75,7 +76,7 @@ struct tally_view {
 	struct tally *all;
 	size_t known;
 	uint64_t generation;
-	struct cost reached;
+	struct cst_cost reached;
 };
 
 static ALWAYS_INLINE struct tally_view tallies_view(const struct tallies *tallies,
@@ -91,13 +92,14 @@ static ALWAYS_INLINE struct tally_view tallies_view(const struct tallies *tallie
  * instructions advance.
  */
 static ALWAYS_INLINE bool tallies_take_plain_event(struct tally_view *view,
-						   const struct call_event *event, struct cost now,
-						   bool is_timed, struct cost *change)
+						   const struct cst_call_event *event,
+						   struct cst_cost now, bool is_timed,
+						   struct cst_cost *change)
 {
 	uint64_t enters = event->kind, before, sign;
 	struct tally *running, *tally;
 
-	if (UNLIKELY(enters > CALL_ENTER || !event->depth || event->function >= view->known ||
+	if (UNLIKELY(enters > CST_CALL_ENTER || !event->depth || event->function >= view->known ||
 		     event->running >= view->known))
 		return false;
 	running = &view->all[view->latest[event->running]];
@@ -109,7 +111,7 @@ static ALWAYS_INLINE bool tallies_take_plain_event(struct tally_view *view,
 	tally->calls += enters;
 	tally->active = before + 2 * enters - 1;
 	sign = (uint64_t)!tally->active - !before;
-	*change = (struct cost){ now.instructions * sign, now.cycles * sign, now.time * sign };
+	*change = (struct cst_cost){ now.instructions * sign, now.cycles * sign, now.time * sign };
 	running->self.instructions += now.instructions - view->reached.instructions;
 	tally->total.instructions += change->instructions;
 	view->reached.instructions = now.instructions;
@@ -123,6 +125,6 @@ static ALWAYS_INLINE bool tallies_take_plain_event(struct tally_view *view,
 	return true;
 }
 
-/* A call_listener that tallies functions. */
-int tallies_listen(void *listener, const struct call_batch *batch, struct cst_error **error);
+/* A cst_call_listener that tallies functions. */
+int tallies_listen(void *listener, const struct cst_call_batch *batch, struct cst_error **error);
 void tallies_release(struct tallies *tallies);

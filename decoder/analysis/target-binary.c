@@ -2,20 +2,22 @@
 #include "decoder/analysis/target-binary.h"
 
 #include <elf.h>
+#include <string.h>
 
-#include "decoder/image/build-id.h"
-#include "decoder/input/capture.h"
-#include "decoder/output/writer.h"
+#include <cstrace/image.h>
+#include <cstrace/process.h>
+
+#include "common/util/text.h"
+#include "decoder/analysis/registry.h"
 
 #define LISTED_IMAGES 8
 
 int target_binary_name(struct target_binary *target, const char *path, struct cst_error **error)
 {
-	target->files = image_set_new(NULL, error);
-	target->named = target->files ? image_set_open(target->files, path, error) : NULL;
+	target->named = cst_image_open(path, error);
 	if (!target->named)
 		return -1;
-	if (image_is_elf(target->named))
+	if (cst_image_is_elf(target->named))
 		return 0;
 	error_set(error, CST_ERROR_BAD_INPUT, "%s is not an ELF file", path);
 	return error_hint(error, "name the program or library that ran");
@@ -23,7 +25,7 @@ int target_binary_name(struct target_binary *target, const char *path, struct cs
 
 void target_binary_release(struct target_binary *target)
 {
-	image_set_free(TAKE(target->files));
+	cst_image_close(TAKE(target->named));
 }
 
 /* Stripping a file changes its ELF header, and nothing else that is loaded. */
@@ -31,8 +33,9 @@ static bool loads_same_bytes(const struct cst_image *a, const struct cst_image *
 {
 	size_t count, b_count;
 	uint64_t size;
-	const struct segment *at = image_segments(a, &count), *other = image_segments(b, &b_count);
-	const uint8_t *a_bytes = image_bytes(a, &size), *b_bytes = image_bytes(b, &size);
+	const struct cst_segment *at = cst_image_segments(a, &count),
+				 *other = cst_image_segments(b, &b_count);
+	const uint8_t *a_bytes = cst_image_bytes(a, &size), *b_bytes = cst_image_bytes(b, &size);
 
 	if (!count || count != b_count)
 		return false;
@@ -51,7 +54,8 @@ bool target_binary_is(const struct target_binary *target, const struct cst_image
 {
 	const char *wanted = cst_image_build_id(target->named), *id = cst_image_build_id(image);
 
-	return wanted && id ? build_id_matches(id, wanted) : loads_same_bytes(target->named, image);
+	return wanted && id ? cst_build_id_matches(id, wanted)
+			    : loads_same_bytes(target->named, image);
 }
 
 static bool is_program(const struct cst_image *image)
@@ -60,72 +64,63 @@ static bool is_program(const struct cst_image *image)
 	uint64_t entry;
 
 	/* The C library and the dynamic linker have entry points too. */
-	return name[0] != '[' && image_entry(image, &entry) &&
-	       (image_is_fixed(image) || !suffix || (suffix[3] && suffix[3] != '.'));
+	return name[0] != '[' && cst_image_entry(image, &entry) &&
+	       (cst_image_is_fixed(image) || !suffix || (suffix[3] && suffix[3] != '.'));
 }
 
-/* What the traced command last became: an exec maps the program before anything else. */
-static const struct cst_image *command_image(const struct cst_capture *capture)
+/* These two give an index in the registry, or -1. */
+static int find_program(const struct cst_registry *registry, const struct cst_capture *capture)
 {
-	const struct cst_image *image = NULL;
-
-	array_for_each(event, &capture->history) {
-		if (!capture->main_pid || event->pid != capture->main_pid)
-			continue;
-		if (event->kind == HISTORY_EXEC)
-			image = NULL;
-		else if (event->kind == HISTORY_MAP && !image)
-			image = cst_capture_image(capture, event->image);
-	}
-	return image;
-}
-
-static const struct registered_image *find_program(const struct image_registry *registry,
-						   const struct cst_capture *capture)
-{
-	const struct cst_image *command = command_image(capture);
-	const struct registered_image *program = NULL, *last = NULL;
+	const struct cst_image *command = cst_capture_program(capture);
 	size_t programs = 0, images = 0;
+	int program = -1;
 
-	array_for_each(entry, &registry->images) {
-		if (entry->captures.items[0] != registry->images.items[0].captures.items[0])
+	registry_for_each(entry, index, registry) {
+		if (entry->first_capture != cst_registry_get(registry, 0)->first_capture)
 			break;
 		if (entry->image == command && is_program(command))
-			return entry;
-		last = entry;
+			return (int)index;
 		images++;
 		if (is_program(entry->image)) {
-			program = entry;
+			program = (int)index;
 			programs++;
 		}
 	}
 	if (cst_capture_is_filtered(capture) && images == 1)
-		return last;
+		return 0;
 	/* Another program is no stand-in for one whose file is missing. */
-	return programs == 1 && (!command || cst_image_file(command)) ? program : NULL;
+	return programs == 1 && (!command || cst_image_file(command)) ? program : -1;
 }
 
-static int hint_at_images(const struct image_registry *registry, struct cst_error **error)
+static int find_named(const struct target_binary *target, const struct cst_registry *registry)
 {
-	cleanup_writer struct writer names = { 0 };
-	cleanup_free char *text = NULL;
-
-	if (writer_init_memory(&names, error) < 0)
-		return -1;
-	for (size_t i = 0; i < MIN(registry->images.count, LISTED_IMAGES); i++)
-		writer_format(&names, "%s%s", i ? ", " : "",
-			      cst_image_name(registry->images.items[i].image));
-	text = writer_copy(&names);
-	return error_hint(error, "give --binary the file of one that ran: %s%s", text ?: "",
-			  registry->images.count > LISTED_IMAGES ? ", ..." : "");
+	registry_for_each(entry, index, registry)
+		if (target_binary_is(target, entry->image))
+			return (int)index;
+	return -1;
 }
 
-static int explain_absence(const struct target_binary *target,
-			   const struct image_registry *registry, struct cst_error **error)
+static int hint_at_images(const struct cst_registry *registry, struct cst_error **error)
+{
+	cleanup_free char *names = strdup("");
+
+	for (size_t i = 0; names && i <= LISTED_IMAGES && cst_registry_get(registry, i); i++) {
+		cleanup_free char *earlier = names;
+
+		names = text_format("%s%s%s", earlier, i ? ", " : "",
+				    i < LISTED_IMAGES
+					    ? cst_image_name(cst_registry_get(registry, i)->image)
+					    : "...");
+	}
+	return error_hint(error, "give --binary the file of one that ran: %s", names ?: "");
+}
+
+static int explain_absence(const struct target_binary *target, const struct cst_registry *registry,
+			   struct cst_error **error)
 {
 	const struct cst_image *named = target->named;
 
-	array_for_each(entry, &registry->images) {
+	registry_for_each(entry, index, registry) {
 		if (strcmp(cst_image_name(entry->image), cst_image_name(named)) != 0)
 			continue;
 		error_set(error, CST_ERROR_EMPTY, "another build of %s ran (build ID %s, not %s)",
@@ -138,29 +133,19 @@ static int explain_absence(const struct target_binary *target,
 	return hint_at_images(registry, error);
 }
 
-static const struct registered_image *find_named(const struct target_binary *target,
-						 const struct image_registry *registry)
-{
-	array_for_each(entry, &registry->images)
-		if (target_binary_is(target, entry->image))
-			return entry;
-	return NULL;
-}
-
-int target_binary_choose(struct target_binary *target, const struct image_registry *registry,
+int target_binary_choose(struct target_binary *target, const struct cst_registry *registry,
 			 const struct cst_capture *capture, struct cst_error **error)
 {
-	const struct registered_image *entry =
-		target->named ? find_named(target, registry) : find_program(registry, capture);
+	int index = target->named ? find_named(target, registry) : find_program(registry, capture);
 
-	if (!entry && target->named)
+	if (index < 0 && target->named)
 		return explain_absence(target, registry, error);
-	if (!entry) {
+	if (index < 0) {
 		error_set(error, CST_ERROR_EMPTY,
 			  "the trace shows no single program to write about");
 		return hint_at_images(registry, error);
 	}
-	target->image = entry->image;
-	target->index = entry - registry->images.items;
+	target->image = cst_registry_get(registry, index)->image;
+	target->index = index;
 	return 0;
 }

@@ -68,11 +68,11 @@ static bool add_gap(struct timeline *timeline, struct timeline_slice slice)
 }
 
 static ALWAYS_INLINE bool take_event(struct timeline *timeline, uint32_t index,
-				     const struct call_event *event, struct timeline_point now)
+				     const struct cst_call_event *event, struct timeline_point now)
 {
 	struct timeline_thread *thread = &timeline->threads.items[index];
 
-	if (call_event_leaves(event)) {
+	if (cst_call_event_leaves(event)) {
 		struct timeline_point *begin = &thread->open.items[event->depth];
 
 		begin->wall = begin->wall ?: thread->first_wall;
@@ -81,20 +81,21 @@ static ALWAYS_INLINE bool take_event(struct timeline *timeline, uint32_t index,
 		return keep(timeline,
 			    (struct timeline_slice){ *begin, now, index, event->function, false });
 	}
-	if (event->kind == CALL_GAP)
+	if (event->kind == CST_CALL_GAP)
 		return add_gap(timeline,
 			       (struct timeline_slice){ now, now, index, event->function, true });
-	if (!call_event_enters(event))
+	if (!cst_call_event_enters(event))
 		return true;
 	if (!array_extend_to(&thread->open, event->depth + 1))
 		return false;
-	if (call_event_starts_stack(event))
+	if (cst_call_event_starts_stack(event))
 		thread->stack_start = now;
-	thread->open.items[event->depth] = event->kind == CALL_CALLER ? thread->stack_start : now;
+	thread->open.items[event->depth] =
+		event->kind == CST_CALL_CALLER ? thread->stack_start : now;
 	return true;
 }
 
-int timeline_listen(void *listener, const struct call_batch *batch, struct cst_error **error)
+int timeline_listen(void *listener, const struct cst_call_batch *batch, struct cst_error **error)
 {
 	struct timeline *timeline = listener;
 	struct timeline_thread *thread;
@@ -104,8 +105,8 @@ int timeline_listen(void *listener, const struct call_batch *batch, struct cst_e
 	thread = &timeline->threads.items[batch->thread->index];
 	for (size_t i = 0; i < batch->count; i++) {
 		struct timeline_point now = { thread->events++,
-					      call_batch_cost(batch, i).instructions,
-					      call_batch_wall(batch, i) };
+					      cst_call_batch_cost(batch, i).instructions,
+					      cst_call_batch_wall(batch, i) };
 
 		thread->first_wall = thread->first_wall ?: now.wall;
 		if (!take_event(timeline, batch->thread->index, &batch->events[i], now))

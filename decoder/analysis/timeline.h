@@ -2,7 +2,7 @@
 /* The longest calls of each thread, with their start and end, in bounded memory. */
 #pragma once
 
-#include "decoder/stacks/call-events.h"
+#include "decoder/analysis/stacks.h"
 
 struct timeline_point {
 	uint64_t order; /* of the event, within its thread */
@@ -34,7 +34,7 @@ struct timeline {
 	uint64_t threshold;
 };
 
-int timeline_listen(void *listener, const struct call_batch *batch, struct cst_error **error);
+int timeline_listen(void *listener, const struct cst_call_batch *batch, struct cst_error **error);
 /* Applies the limit, and sorts the slices by thread and start, callers first. */
 void timeline_finish(struct timeline *timeline);
 void timeline_release(struct timeline *timeline);

@@ -1,16 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/analysis/traced-ranges.h"
 
-#include "decoder/input/capture.h"
-
-/* A filter of perf's reads as a trigger too, since perf does not record its addresses. */
-static bool has_trigger(const struct cst_capture *capture)
-{
-	array_for_each(filter, &capture->filters)
-		if (filter->kind == FILTER_START || filter->kind == FILTER_STOP)
-			return true;
-	return false;
-}
+#include <cstrace/capture.h>
 
 static bool has_run(const struct traced_ranges *traced, uint64_t offset)
 {
@@ -21,11 +12,10 @@ int traced_ranges_find(struct traced_ranges *traced, const struct count_tables *
 		       struct cst_error **error)
 {
 	const struct target_binary *target = traced->target;
-	const struct registered_image *entry = &traced->registry->images.items[target->index];
+	const struct cst_registry_entry *entry = cst_registry_get(traced->registry, target->index);
 	struct cst_symbol function;
 
-	array_for_each(part, &entry->filtered)
-		traced->is_unknown |= !entry->is_whole && has_trigger(part->capture);
+	traced->is_unknown = entry->has_unknown_filter;
 	if (!traced->is_unknown)
 		return 0;
 	array_for_each(range, &tables->ranges)
@@ -42,7 +32,7 @@ bool traced_ranges_holds(const struct traced_ranges *traced, uint64_t offset)
 {
 	struct cst_symbol function;
 
-	if (image_registry_covers(traced->registry, traced->target->index, offset) &&
+	if (cst_registry_covers(traced->registry, traced->target->index, offset) &&
 	    (!traced->is_unknown || (cst_image_symbol(traced->target->image, offset, &function) &&
 				     hash_map_find(&traced->whole_functions, function.offset, 0))))
 		return true;

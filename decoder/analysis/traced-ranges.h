@@ -6,7 +6,7 @@
 
 /* Zero it and set the pointers. */
 struct traced_ranges {
-	const struct image_registry *registry;
+	const struct cst_registry *registry;
 	const struct target_binary *target;
 	const instruction_counts *counts;
 	bool is_unknown; /* a filter has no bounds in the code, or the capture lacks them */

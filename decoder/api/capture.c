@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/input/capture.h"
 
+#include "common/util/sized.h"
+#include "decoder/engine/pipeline.h"
+#include "decoder/export/snapshot.h"
 #include "decoder/input/open.h"
 #include "decoder/protocol/protocols.h"
 
@@ -9,16 +12,11 @@
 struct cst_capture *cst_capture_open(const char *path, const struct cst_capture_options *options,
 				     struct cst_error **error)
 {
-	struct cst_capture_options known = { 0 };
+	struct cst_capture_options known;
 	struct cst_capture *capture;
 
-	if (options && options->size < sizeof(options->size)) {
-		error_set(error, CST_ERROR_BAD_ARGUMENT, "the capture options have no size set");
+	if (options_copy(&known, sizeof(known), options, error) < 0)
 		return NULL;
-	}
-	if (options)
-		memcpy(&known, options, MIN(options->size, sizeof(known)));
-	known.size = sizeof(known);
 	if (known.framing > CST_FRAMING_DSTREAM ||
 	    (known.unit && !protocol_find(known.unit->protocol))) {
 		error_set(error, CST_ERROR_BAD_ARGUMENT,
@@ -37,6 +35,15 @@ struct cst_capture *cst_capture_open(const char *path, const struct cst_capture_
 void cst_capture_free(struct cst_capture *capture)
 {
 	capture_free(capture);
+}
+
+int cst_capture_save(struct cst_capture *capture, const struct cst_capture_options *options,
+		     const char *path, struct cst_error **error)
+{
+	struct cst_capture_options known;
+
+	return options_copy(&known, sizeof(known), options, error)
+		       ?: snapshot_export(capture, &known, path, error);
 }
 
 const char *cst_capture_format(const struct cst_capture *capture)
@@ -74,6 +81,11 @@ const struct cst_image *cst_capture_image(const struct cst_capture *capture, siz
 {
 	return index < image_set_count(capture->images) ? image_set_get(capture->images, index)
 							: NULL;
+}
+
+const char *cst_capture_file(const struct cst_capture *capture, size_t index)
+{
+	return index < capture->files.count ? capture->files.items[index] : NULL;
 }
 
 const char *cst_capture_warning(const struct cst_capture *capture, size_t index)
@@ -119,6 +131,18 @@ bool cst_capture_covers(const struct cst_capture *capture, const struct cst_imag
 		is_included = true;
 	}
 	return is_included;
+}
+
+/* The registers of a raw buffer's unit are a guess, and a decoder reports a unit that is bad. */
+bool cst_capture_has_timestamps(const struct cst_capture *capture)
+{
+	struct flow_rules rules;
+
+	array_for_each(source, &capture->sources)
+		if (pipeline_check_unit(&source->public.unit, &rules, NULL) < 0 ||
+		    rules.has_timestamps)
+			return true;
+	return strcmp(capture->format, "raw") == 0;
 }
 
 bool cst_capture_has_clock(const struct cst_capture *capture)

@@ -2,7 +2,7 @@
 /* Making a decoder, and what it can be asked. merge.c reads from it. */
 #include <sched.h>
 
-#include "decoder/api/options.h"
+#include "common/util/sized.h"
 #include "decoder/engine/decoder-private.h"
 
 enum { MAX_JOBS = 256, BYTES_WORTH_A_THREAD = 256 << 10 };
@@ -28,6 +28,7 @@ static int add_source(struct cst_decoder *decoder, uint16_t index, const uint64_
 
 	if (pipeline_check_unit(&described->unit, &source->rules, error) < 0)
 		return error_prefix(error, "cannot decode %s", described->name);
+	source->is_tail = tail_bytes && tail_bytes[index];
 	source->fragments = (struct fragment_list){
 		.capture = capture,
 		.chunks = &decoder->chunks,
@@ -142,6 +143,11 @@ void cst_decoder_free(struct cst_decoder *decoder)
 	free(decoder);
 }
 
+const struct cst_capture *cst_decoder_capture(const struct cst_decoder *decoder)
+{
+	return decoder->capture;
+}
+
 const struct cst_block *cst_decoder_block(const struct cst_decoder *decoder, uint32_t block)
 {
 	return block_table_get(&decoder->blocks, block);
@@ -165,24 +171,17 @@ double cst_decoder_progress(const struct cst_decoder *decoder)
 	return fragments / (double)(capture->fragments.count * decoder->selected.count);
 }
 
-void totals_add(struct cst_totals *sum, const struct cst_totals *more)
+void cst_decoder_totals_sized(const struct cst_decoder *decoder, size_t source,
+			      struct cst_totals *totals, size_t size)
 {
-	sum->bytes += more->bytes;
-	sum->syncs += more->syncs;
-	sum->instructions += more->instructions;
-	sum->messages += more->messages;
-	for (int i = 0; i < CST_GAP_REASON_COUNT; i++)
-		sum->gaps[i] += more->gaps[i];
-}
+	struct cst_totals sum = { 0 };
 
-void cst_decoder_totals(const struct cst_decoder *decoder, size_t source, struct cst_totals *totals)
-{
-	*totals = (struct cst_totals){ 0 };
 	if (source < decoder->capture->sources.count)
-		*totals = decoder->sources[source].totals;
+		sum = decoder->sources[source].totals;
 	else if (source == CST_ALL_SOURCES)
 		array_for_each(each, &decoder->selected)
-			totals_add(totals, &(*each)->totals);
+			totals_add(&sum, &(*each)->totals);
+	result_copy(totals, size, &sum, sizeof(sum));
 }
 
 const struct cst_image_fault *cst_decoder_image_fault(const struct cst_decoder *decoder,

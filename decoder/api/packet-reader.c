@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include <cstrace/packet.h>
 
+#include "common/util/sized.h"
 #include "decoder/engine/packet-queue.h"
 #include "decoder/engine/source-bytes.h"
 #include "decoder/input/id-census.h"
@@ -179,9 +180,10 @@ double cst_packet_reader_progress(const struct cst_packet_reader *reader)
 	return done < total ? done / total : 1;
 }
 
-void cst_packet_reader_totals(const struct cst_packet_reader *reader, struct cst_totals *totals)
+void cst_packet_reader_totals_sized(const struct cst_packet_reader *reader,
+				    struct cst_totals *totals, size_t size)
 {
-	*totals = reader->queue.totals;
+	result_copy(totals, size, &reader->queue.totals, sizeof(*totals));
 }
 
 /* Without a packet a decoder loses the trace at the same stage, and knows how to say so. */

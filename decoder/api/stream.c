@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include <cstrace/stream.h>
 
-#include "decoder/api/options.h"
+#include "common/util/sized.h"
+#include "decoder/engine/explain.h"
 #include "decoder/engine/pipeline.h"
 
 struct cst_stream {
@@ -9,7 +10,8 @@ struct cst_stream {
 	enum cst_framing framing;
 	const uint8_t *bytes; /* what is left of the piece that was fed */
 	size_t size;
-	bool is_finishing;
+	bool is_finishing, was_fed;
+	struct cst_totals totals;
 	struct batch batch;
 	struct pipeline pipeline;
 	struct worker_scratch scratch;
@@ -73,7 +75,8 @@ void cst_stream_reset(struct cst_stream *stream)
 {
 	pipeline_start(&stream->pipeline, &stream->unit, stream->framing, 0);
 	stream->size = 0;
-	stream->is_finishing = false;
+	stream->is_finishing = stream->was_fed = false;
+	stream->totals = (struct cst_totals){ 0 };
 }
 
 int cst_stream_feed(struct cst_stream *stream, const void *bytes, size_t size,
@@ -101,9 +104,13 @@ static int supply(struct cst_stream *stream, struct cst_error **error)
 	size_t size = MIN(stream->size, (size_t)PIECE_SIZE);
 
 	if (size) {
-		if (pipeline_feed(&stream->pipeline, &stream->scratch, stream->bytes, size, error) <
-		    0)
+		ssize_t own = pipeline_feed(&stream->pipeline, &stream->scratch, stream->bytes,
+					    size, error);
+
+		if (own < 0)
 			return -1;
+		stream->was_fed = true;
+		stream->totals.bytes += own;
 		stream->bytes += size;
 		stream->size -= size;
 		return 1;
@@ -127,6 +134,7 @@ ssize_t cst_stream_read(struct cst_stream *stream, const struct cst_record **rec
 	if (result < 0)
 		return -1;
 	batch_seal(batch);
+	totals_add(&stream->totals, &batch->totals);
 	*records = batch->records.items;
 	return batch->records.count;
 }
@@ -141,4 +149,33 @@ void cst_stream_forget(struct cst_stream *stream, uint64_t address, uint64_t siz
 	if (size)
 		graph_forget(&stream->scratch.graph, address,
 			     address + MIN(size - 1, UINT64_MAX - address));
+}
+
+void cst_stream_totals_sized(const struct cst_stream *stream, struct cst_totals *totals,
+			     size_t size)
+{
+	result_copy(totals, size, &stream->totals, sizeof(*totals));
+}
+
+int cst_stream_explain_empty(const struct cst_stream *stream, struct cst_error **error)
+{
+	const struct cst_totals *totals = &stream->totals;
+
+	if (totals->instructions || totals->messages)
+		return 0;
+	if (!stream->was_fed)
+		return error_set(error, CST_ERROR_EMPTY, "no trace bytes were fed to the stream");
+	if (!totals->bytes) {
+		error_set(error, CST_ERROR_EMPTY, "no bytes for trace ID %#04x",
+			  cst_unit_trace_id(&stream->unit));
+		return error_hint(error,
+				  "check the framing, and the trace ID in the unit's registers");
+	}
+	if (!totals->gaps[CST_GAP_NO_IMAGE] && !totals->gaps[CST_GAP_IMAGE_MISMATCH])
+		return explain_source_bytes(totals, &stream->unit, &stream->pipeline.follower.rules,
+					    error);
+	error_set(error, CST_ERROR_EMPTY,
+		  totals->gaps[CST_GAP_NO_IMAGE] ? "no code for the traced addresses"
+						 : "the code is not what ran");
+	return error_hint(error, "check that read_memory gives the code at each gap's address");
 }

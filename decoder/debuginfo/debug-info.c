@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <gelf.h>
 
+#include "common/util/elf-section.h"
 #include "common/util/file.h"
-#include "decoder/image/elf-file.h"
 
 #define NESTING_LIMIT 1024
 /* ELFCOMPRESS_ZSTD, which older headers lack. */
@@ -72,7 +72,7 @@ static bool is_symbol_at(const struct cst_image *image, uint64_t offset, const c
 {
 	struct cst_symbol symbol;
 
-	for (size_t i = 0; image_symbol_name(image, i, &symbol) && symbol.offset <= offset; i++)
+	for (size_t i = 0; cst_image_list_symbol(image, i, &symbol) && symbol.offset <= offset; i++)
 		if (symbol.offset == offset && strcspn(symbol.name, ".") == strlen(name) &&
 		    strncmp(symbol.name, name, strlen(name)) == 0)
 			return true;
@@ -107,7 +107,7 @@ static void find_code_at_zero(const struct cst_image *image, struct debug_unit *
 	struct zero_search search = { .image = image };
 	struct cst_symbol symbol;
 
-	if (!end_from_zero(&unit->die, 1) || !image_offset_of(image, 0, &search.offset) ||
+	if (!end_from_zero(&unit->die, 1) || !cst_image_offset_of(image, 0, &search.offset) ||
 	    !cst_image_symbol(image, search.offset, &symbol))
 		return;
 	dwarf_getfuncs(&unit->contents, try_function, &search, 0);
@@ -150,7 +150,7 @@ static bool is_linked(Dwarf *dwarf)
 
 struct debug_info *debug_info_open(const struct cst_image *image)
 {
-	const char *path = image_debug_file(image);
+	const char *path = cst_image_debug_file(image);
 	struct debug_info *info = path ? calloc(1, sizeof(*info)) : NULL;
 	uint64_t size;
 
@@ -168,14 +168,16 @@ struct debug_info *debug_info_open(const struct cst_image *image)
 
 bool debug_info_is_zstd(const struct cst_image *image)
 {
-	const char *path = image_debug_file(image);
-	CLEANUP(elf_file_free) struct elf_file *file = path ? elf_file_open(path, NULL) : NULL;
+	const char *path = cst_image_debug_file(image);
+	cleanup_close int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
 	GElf_Shdr header;
 	GElf_Chdr packing;
+	bool is_zstd = gelf_getchdr(elf_section_named(elf, ".debug_info", &header), &packing) &&
+		       packing.ch_type == COMPRESSION_ZSTD;
 
-	return file && file->elf &&
-	       gelf_getchdr(elf_file_section(file, ".debug_info", &header), &packing) &&
-	       packing.ch_type == COMPRESSION_ZSTD;
+	elf_end(elf);
+	return is_zstd;
 }
 
 void debug_info_free(struct debug_info *info)

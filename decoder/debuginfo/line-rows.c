@@ -3,9 +3,9 @@
 
 #include <dwarf.h>
 
+#include "common/util/dwarf-cursor.h"
+#include "common/util/elf-section.h"
 #include "common/util/sorted.h"
-#include "decoder/image/dwarf-cursor.h"
-#include "decoder/image/elf-file.h"
 
 enum { LAST_OPCODE = 255 };
 
@@ -25,10 +25,10 @@ struct line_program {
 /* libdw has already unpacked a compressed section in place. */
 static struct dwarf_cursor table_of(const struct debug_info *info, struct debug_unit *unit)
 {
-	struct elf_file file = { .elf = dwarf_getelf(info->dwarf) };
+	Elf *elf = dwarf_getelf(info->dwarf);
 	GElf_Shdr header;
-	Elf_Data *data = elf_getdata(elf_file_section(&file, ".debug_line", &header)
-					     ?: elf_file_section(&file, ".zdebug_line", &header),
+	Elf_Data *data = elf_getdata(elf_section_named(elf, ".debug_line", &header)
+					     ?: elf_section_named(elf, ".zdebug_line", &header),
 				     NULL);
 	struct dwarf_cursor section = { 0 };
 

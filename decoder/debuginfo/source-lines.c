@@ -1,34 +1,24 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/debuginfo/source-lines.h"
 
-#ifdef HAVE_ANALYSIS
 #include <dwarf.h>
 
-#include "common/util/hash-map.h"
 #include "common/util/text.h"
 #include "decoder/debuginfo/line-rows.h"
 
 /* DW_AT_GNU_discriminator, which elfutils does not name. */
 #define ATTRIBUTE_DISCRIMINATOR 0x2136
 
-struct source_lines {
-	struct hash_map images; /* to a debug_info, or to NULL */
-	struct hash_map paths; /* by the hash of each, so that equal paths are one string */
-	struct hash_map joined; /* to one of those, by the addresses of libdw's two strings */
-	ARRAY(struct source_frame) frames;
-	bool were_found, has_met_zstd;
-};
-
-struct source_lines *source_lines_new(struct cst_error **error)
+struct cst_lines *cst_lines_new(struct cst_error **error)
 {
-	struct source_lines *lines = calloc(1, sizeof(*lines));
+	struct cst_lines *lines = calloc(1, sizeof(*lines));
 
 	if (!lines)
 		error_no_memory(error);
 	return lines;
 }
 
-void source_lines_free(struct source_lines *lines)
+void cst_lines_free(struct cst_lines *lines)
 {
 	if (!lines)
 		return;
@@ -40,10 +30,12 @@ void source_lines_free(struct source_lines *lines)
 	hash_map_free(&lines->paths);
 	hash_map_free(&lines->joined);
 	array_free(&lines->frames);
+	array_free(&lines->rows);
+	array_free(&lines->scopes);
 	free(lines);
 }
 
-struct debug_info *source_lines_info(struct source_lines *lines, const struct cst_image *image)
+struct debug_info *source_lines_info(struct cst_lines *lines, const struct cst_image *image)
 {
 	struct hash_entry *entry = hash_map_find(&lines->images, (uintptr_t)image, 0);
 
@@ -78,7 +70,7 @@ static void simplify(char *path)
 	*out = '\0';
 }
 
-const char *source_lines_path(struct source_lines *lines, const char *directory, const char *file)
+const char *source_lines_path(struct cst_lines *lines, const char *directory, const char *file)
 {
 	bool is_relative = *file != '/' && directory && *directory;
 	cleanup_free char *path =
@@ -99,7 +91,7 @@ const char *source_lines_path(struct source_lines *lines, const char *directory,
 	}
 }
 
-const char *source_lines_unit_file(struct source_lines *lines, const struct debug_unit *unit,
+const char *source_lines_unit_file(struct cst_lines *lines, const struct debug_unit *unit,
 				   Dwarf_Die *root, uint64_t index)
 {
 	Dwarf_Files *files;
@@ -121,8 +113,8 @@ const char *source_lines_unit_file(struct source_lines *lines, const struct debu
 	return entry->pointer;
 }
 
-static struct debug_unit *find_line(struct source_lines *lines, const struct cst_image *image,
-				    uint64_t offset, struct source_frame *frame)
+static struct debug_unit *find_line(struct cst_lines *lines, const struct cst_image *image,
+				    uint64_t offset, struct cst_line *frame)
 {
 	struct debug_info *info = lines ? source_lines_info(lines, image) : NULL;
 	uint64_t address = info ? cst_image_link_address(image, offset) : 0;
@@ -131,7 +123,7 @@ static struct debug_unit *find_line(struct source_lines *lines, const struct cst
 
 	if (!row)
 		return NULL;
-	*frame = (struct source_frame){
+	*frame = (struct cst_line){
 		.file = source_lines_unit_file(lines, unit, &unit->die, row->file),
 		.line = row->line,
 		.discriminator = row->discriminator,
@@ -140,12 +132,12 @@ static struct debug_unit *find_line(struct source_lines *lines, const struct cst
 	return unit;
 }
 
-bool source_lines_were_found(const struct source_lines *lines)
+bool cst_lines_were_found(const struct cst_lines *lines)
 {
 	return lines->were_found;
 }
 
-const char *source_lines_obstacle(const struct source_lines *lines)
+const char *cst_lines_obstacle(const struct cst_lines *lines)
 {
 	return lines->has_met_zstd
 		       ? "its DWARF is compressed with zstd, which needs elfutils 0.189; "
@@ -153,16 +145,16 @@ const char *source_lines_obstacle(const struct source_lines *lines)
 		       : NULL;
 }
 
-bool source_lines_find(struct source_lines *lines, const struct cst_image *image, uint64_t offset,
-		       struct source_frame *frame)
+bool cst_lines_find(struct cst_lines *lines, const struct cst_image *image, uint64_t offset,
+		    struct cst_line *frame)
 {
 	return find_line(lines, image, offset, frame);
 }
 
-struct source_frame source_lines_call_site(struct source_lines *lines, struct debug_unit *unit,
-					   Dwarf_Die *inlined)
+struct cst_line source_lines_call_site(struct cst_lines *lines, struct debug_unit *unit,
+				       Dwarf_Die *inlined)
 {
-	return (struct source_frame){
+	return (struct cst_line){
 		.file = source_lines_unit_file(lines, unit, &unit->contents,
 					       die_number(inlined, DW_AT_call_file)),
 		.line = die_number(inlined, DW_AT_call_line),
@@ -170,10 +162,10 @@ struct source_frame source_lines_call_site(struct source_lines *lines, struct de
 	};
 }
 
-size_t source_lines_frames(struct source_lines *lines, const struct cst_image *image,
-			   uint64_t offset, const struct source_frame **frames)
+size_t cst_lines_frames(struct cst_lines *lines, const struct cst_image *image, uint64_t offset,
+			const struct cst_line **frames)
 {
-	struct source_frame frame;
+	struct cst_line frame;
 	struct debug_unit *unit = find_line(lines, image, offset, &frame);
 	uint32_t index;
 
@@ -197,37 +189,3 @@ size_t source_lines_frames(struct source_lines *lines, const struct cst_image *i
 	*frames = lines->frames.items;
 	return lines->frames.count;
 }
-#else
-struct source_lines *source_lines_new(struct cst_error **error)
-{
-	error_set(error, CST_ERROR_UNSUPPORTED, "this build cannot read source lines");
-	error_hint(error, "use a build that was configured without --disable-analysis");
-	return NULL;
-}
-
-void source_lines_free(UNUSED struct source_lines *lines)
-{
-}
-
-bool source_lines_were_found(UNUSED const struct source_lines *lines)
-{
-	return false;
-}
-
-const char *source_lines_obstacle(UNUSED const struct source_lines *lines)
-{
-	return NULL;
-}
-
-bool source_lines_find(UNUSED struct source_lines *lines, UNUSED const struct cst_image *image,
-		       UNUSED uint64_t offset, UNUSED struct source_frame *frame)
-{
-	return false;
-}
-
-size_t source_lines_frames(UNUSED struct source_lines *lines, UNUSED const struct cst_image *image,
-			   UNUSED uint64_t offset, UNUSED const struct source_frame **frames)
-{
-	return 0;
-}
-#endif

@@ -10,12 +10,10 @@ struct cst_decoder {
 	struct source_decoder *sources; /* by source */
 	ARRAY(struct source_decoder *) selected;
 	ARRAY(struct source_decoder *)
-		heap; /* those with records left; the next to be read comes first */
+	heap; /* those with records left; the next to be read comes first */
 	struct worker_pool *pool; /* NULL for one thread */
 	struct fault_list faults;
 	bool has_failed;
 	struct worker_scratch scratch;
 	struct block_table blocks;
 };
-
-void totals_add(struct cst_totals *sum, const struct cst_totals *more);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Says at which stage an empty decode lost its trace. */
+#include "decoder/engine/explain.h"
+
 #include <inttypes.h>
 
 #include "decoder/engine/decoder-private.h"
@@ -34,6 +36,15 @@ static bool has_buffer_bytes(const struct fragment_list *fragments)
 	return false;
 }
 
+static void note_unit(struct empty_evidence *evidence, const struct cst_unit *unit,
+		      const struct flow_rules *rules)
+{
+	evidence->has_thread_ids |= rules->thread_id != THREAD_ID_NONE;
+	evidence->has_data_trace |= rules->has_data_trace;
+	evidence->has_instruction_trace |= rules->waypoints != 0;
+	evidence->has_itm |= unit->protocol == CST_PROTOCOL_ITM;
+}
+
 static struct empty_evidence gather(const struct cst_decoder *decoder, size_t index)
 {
 	struct empty_evidence evidence = { .decoder = decoder, .source = index };
@@ -45,12 +56,9 @@ static struct empty_evidence gather(const struct cst_decoder *decoder, size_t in
 		evidence.is_selected = true;
 		evidence.has_buffer_bytes |= has_buffer_bytes(&(*source)->fragments);
 		evidence.has_hidden |= (*source)->has_hidden;
-		evidence.has_thread_ids |= (*source)->rules.thread_id != THREAD_ID_NONE;
-		evidence.has_data_trace |= (*source)->rules.has_data_trace;
-		evidence.has_instruction_trace |= (*source)->rules.waypoints != 0;
-		evidence.has_itm |=
-			cst_capture_source(decoder->capture, (*source)->fragments.source)
-				->unit.protocol == CST_PROTOCOL_ITM;
+		note_unit(&evidence,
+			  &cst_capture_source(decoder->capture, (*source)->fragments.source)->unit,
+			  &(*source)->rules);
 	}
 	return evidence;
 }
@@ -163,6 +171,15 @@ static int explain_bytes(const struct empty_evidence *evidence, struct cst_error
 	      evidence->has_data_trace ? " and data trace, which is not decoded" : "");
 	return error_hint(error, "check the filters and exception levels that it was given; "
 				 "`cstrace doctor` tests them on the board");
+}
+
+int explain_source_bytes(const struct cst_totals *totals, const struct cst_unit *unit,
+			 const struct flow_rules *rules, struct cst_error **error)
+{
+	struct empty_evidence evidence = { .totals = *totals };
+
+	note_unit(&evidence, unit, rules);
+	return explain_bytes(&evidence, error);
 }
 
 int cst_decoder_explain_empty(const struct cst_decoder *decoder, size_t source,

@@ -20,6 +20,7 @@ struct source_decoder {
 	struct fragment_list fragments;
 	struct flow_rules rules;
 	struct cursor cursor;
+	bool is_tail; /* only the end of its trace is decoded */
 	bool is_between_stretches, has_ended;
 	struct trace_position stretch_end; /* how far the reader's own thread is to decode */
 	struct readahead readahead;

@@ -31,7 +31,7 @@ static bool is_supplied(const struct cst_capture_options *options, const struct 
 		if (path_is_within(file, options->image_dirs[i]))
 			return true;
 	/* A machine's root holds much besides its programs. */
-	return image_is_elf(image) && path_is_within(file, options->symfs);
+	return cst_image_is_elf(image) && path_is_within(file, options->symfs);
 }
 
 static bool may_copy(const struct cst_capture *capture, const struct cst_capture_options *options,
@@ -71,7 +71,7 @@ static int copy_code(struct copier *copier, const struct cst_image *image, char 
 		     struct cst_error **error)
 {
 	uint64_t size;
-	const uint8_t *bytes = image_bytes(image, &size);
+	const uint8_t *bytes = cst_image_bytes(image, &size);
 
 	return store(copier, cst_image_file(image), cst_image_path(image), bytes, size, name,
 		     error);

@@ -25,3 +25,13 @@ void batch_seal(struct batch *batch)
 	array_for_each(entry, &batch->events)
 		batch->records.items[entry->index].event = &entry->event;
 }
+
+void totals_add(struct cst_totals *sum, const struct cst_totals *more)
+{
+	sum->bytes += more->bytes;
+	sum->syncs += more->syncs;
+	sum->instructions += more->instructions;
+	sum->messages += more->messages;
+	for (int i = 0; i < CST_GAP_REASON_COUNT; i++)
+		sum->gaps[i] += more->gaps[i];
+}

@@ -34,3 +34,5 @@ void batch_free(struct batch *batch);
 bool batch_mark(struct batch *batch, uint64_t key);
 /* Points the records at their events, once nothing more is to be added. */
 void batch_seal(struct batch *batch);
+
+void totals_add(struct cst_totals *sum, const struct cst_totals *more);

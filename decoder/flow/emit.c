@@ -89,8 +89,7 @@ void walk_abandon_pc(struct walk *walk)
 	walk_set_pc(walk, PC_UNKNOWN, 0, 0);
 }
 
-/* Lost trace may be any thread's, so it shows even while the thread context is hidden. */
-static bool is_loss_of_trace(enum cst_gap_reason reason)
+bool cst_gap_is_loss(enum cst_gap_reason reason)
 {
 	return reason != CST_GAP_NO_IMAGE && reason != CST_GAP_IMAGE_MISMATCH &&
 	       reason != CST_GAP_UNKNOWN_PATH;
@@ -113,7 +112,7 @@ void emit_gap(struct walk *walk, struct cst_gap gap)
 	state->is_in_gap = true;
 	state->gap_reason = gap.reason;
 	state->gap_image = gap.image;
-	if (is_loss_of_trace(gap.reason) ? append(walk, record, &event)
-					 : emit(walk, record, &event))
+	/* Lost trace may be any thread's, so it shows even while this thread is hidden. */
+	if (cst_gap_is_loss(gap.reason) ? append(walk, record, &event) : emit(walk, record, &event))
 		walk->batch->totals.gaps[gap.reason]++;
 }

@@ -96,7 +96,7 @@ static void describe_mapped(const struct view *view, uint64_t address, struct ma
 	if (!view->core.is_64bit)
 		mapping->end = MIN(mapping->end, 1ULL << 32);
 	region->image = mapping->image;
-	if (!region->image || !image_bytes(region->image, &size) || mapping->offset >= size)
+	if (!region->image || !cst_image_bytes(region->image, &size) || mapping->offset >= size)
 		return;
 	region->offset = mapping->offset;
 	region->size = MIN(mapping->end - mapping->start, size - mapping->offset);

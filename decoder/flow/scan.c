@@ -32,7 +32,7 @@ struct block_scan scan_block(const uint8_t *code, size_t available, uint64_t add
 	unsigned int it_end = 0;
 
 	while (block->instruction_count < MAX_BLOCK_INSTRUCTIONS && available - block->size >= 2 &&
-	       available - block->size >= instruction_size(code + block->size, isa)) {
+	       available - block->size >= cst_instruction_size(code + block->size, isa)) {
 		struct instruction next =
 			instruction_classify(code + block->size, address + block->size, isa);
 
@@ -59,7 +59,7 @@ struct cst_block block_cut(const struct cst_block *block, unsigned int count, un
 	struct cst_block cut = { block->image, block->code, block->offset, .isa = block->isa };
 
 	while (cut.instruction_count < count && cut.size < size && cut.size < block->size) {
-		cut.last_size = instruction_size(cut.code + cut.size, cut.isa);
+		cut.last_size = cst_instruction_size(cut.code + cut.size, cut.isa);
 		cut.size += cut.last_size;
 		cut.instruction_count++;
 	}

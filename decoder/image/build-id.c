@@ -91,7 +91,7 @@ struct build_id build_id_from_file(const char *path)
 	return id;
 }
 
-bool build_id_matches(const char *recorded, const char *actual)
+bool cst_build_id_matches(const char *recorded, const char *actual)
 {
 	size_t length = strlen(actual);
 

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <cstrace/image.h>
+
 enum { BUILD_ID_MAX_BYTES = 64 };
 
 struct build_id {
@@ -19,6 +21,3 @@ struct build_id build_id_from_notes(const void *notes, size_t size);
 /* Empty for anything but an ELF file that has one. */
 struct build_id build_id_from_file(const char *path);
 struct build_id build_id_from_elf(Elf *elf);
-
-/* Allows for perf, which cuts or pads every ID to 20 bytes. An empty ID matches nothing. */
-bool build_id_matches(const char *recorded, const char *actual);

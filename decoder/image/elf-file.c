@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "common/util/elf-section.h"
 #include "common/util/file.h"
 
 static int read_segments(struct elf_file *file, struct cst_error **error)
@@ -11,8 +12,8 @@ static int read_segments(struct elf_file *file, struct cst_error **error)
 	GElf_Phdr header;
 
 	for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
-		struct segment segment = { header.p_vaddr, header.p_offset, 0,
-					   header.p_flags & PF_X };
+		struct cst_segment segment = { header.p_vaddr, header.p_offset, 0,
+					       header.p_flags & PF_X };
 
 		file->has_interpreter |= header.p_type == PT_INTERP;
 		if (header.p_type != PT_LOAD || header.p_offset >= file->size)
@@ -110,17 +111,7 @@ bool elf_file_is_debug_only(const struct elf_file *file)
 
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
 {
-	Elf_Scn *section = NULL;
-	size_t names;
-
-	if (!file->elf || elf_getshdrstrndx(file->elf, &names) < 0)
-		return NULL;
-	while ((section = elf_nextscn(file->elf, section))) {
-		if (gelf_getshdr(section, header) &&
-		    strcmp(elf_strptr(file->elf, names, header->sh_name) ?: "", name) == 0)
-			break;
-	}
-	return section;
+	return elf_section_named(file->elf, name, header);
 }
 
 Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GElf_Shdr *header)
@@ -133,16 +124,16 @@ Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GE
 	return section;
 }
 
-const struct segment *elf_file_placed_section(const struct elf_file *file, size_t index)
+const struct cst_segment *elf_file_placed_section(const struct elf_file *file, size_t index)
 {
 	return index < file->sections.count && file->sections.items[index].size
 		       ? &file->sections.items[index]
 		       : NULL;
 }
 
-const struct segment *elf_file_segment_at(const struct elf_file *file, uint64_t address)
+const struct cst_segment *elf_file_segment_at(const struct elf_file *file, uint64_t address)
 {
-	const struct segment *segments = file->segments.items;
+	const struct cst_segment *segments = file->segments.items;
 
 	for (size_t i = 0; i < file->segments.count; i++)
 		if (address - segments[i].address < segments[i].size)

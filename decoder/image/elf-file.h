@@ -15,8 +15,8 @@ struct elf_file {
 	GElf_Ehdr header;
 	struct build_id build_id;
 	bool has_interpreter;
-	ARRAY(struct segment) segments;
-	ARRAY(struct segment) sections; /* of a loaded module, by index; empty unless code */
+	ARRAY(struct cst_segment) segments;
+	ARRAY(struct cst_segment) sections; /* of a loaded module, by index; empty unless code */
 	ARRAY(uint64_t) patch_sites; /* offsets; see patch-sites.h */
 };
 
@@ -31,6 +31,6 @@ bool elf_file_is_debug_only(const struct elf_file *file);
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GElf_Shdr *header);
 /* Where a section of a loaded module went, or NULL. */
-const struct segment *elf_file_placed_section(const struct elf_file *file, size_t index);
+const struct cst_segment *elf_file_placed_section(const struct elf_file *file, size_t index);
 /* The segment that holds a link address, or NULL. */
-const struct segment *elf_file_segment_at(const struct elf_file *file, uint64_t address);
+const struct cst_segment *elf_file_segment_at(const struct elf_file *file, uint64_t address);

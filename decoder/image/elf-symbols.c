@@ -58,10 +58,10 @@ static void add_symbol(struct symbol_table *table, const struct elf_file *from,
 		       const struct elf_file *code, const char *name, const GElf_Sym *symbol)
 {
 	uint64_t thumb_bit = from->header.e_machine == EM_ARM;
-	const struct segment *placed = elf_file_placed_section(code, symbol->st_shndx);
+	const struct cst_segment *placed = elf_file_placed_section(code, symbol->st_shndx);
 	uint64_t base = placed ? placed->address : 0;
 	uint64_t address = base + (symbol->st_value & ~thumb_bit), offset, room;
-	const struct segment *segment = elf_file_segment_at(code, address);
+	const struct cst_segment *segment = elf_file_segment_at(code, address);
 	const char *version = strchr(name, '@');
 	GElf_Shdr section;
 

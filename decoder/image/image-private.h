@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "common/util/hash-map.h"
+#include "decoder/image/code-map.h"
 #include "decoder/image/elf-file.h"
 #include "decoder/image/module.h"
 #include "decoder/image/search.h"
@@ -28,6 +29,8 @@ struct cst_image {
 
 	atomic_bool has_symbols;
 	struct symbol_table symbols;
+	atomic_bool has_code_map;
+	struct code_map code_map;
 };
 
 struct image_set {

@@ -29,6 +29,7 @@ struct image_set *image_set_new(const struct cst_capture_options *options, struc
 static void image_free(struct cst_image *image)
 {
 	symbol_table_free(&image->symbols);
+	array_free(&image->code_map.marks);
 	elf_file_free(image->debug_file);
 	elf_file_free(image->found.file);
 	free(image->found.problem);
@@ -162,4 +163,20 @@ const struct cst_image *image_set_open(struct image_set *set, const char *path,
 	int index = image_set_add_file(set, path, error);
 
 	return index < 0 ? NULL : image_set_get(set, index);
+}
+
+const struct cst_image *cst_image_open(const char *path, struct cst_error **error)
+{
+	struct image_set *set = image_set_new(NULL, error);
+	const struct cst_image *image = set ? image_set_open(set, path, error) : NULL;
+
+	if (!image)
+		image_set_free(set);
+	return image;
+}
+
+void cst_image_close(const struct cst_image *image)
+{
+	if (image)
+		image_set_free(image->set);
 }

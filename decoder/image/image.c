@@ -83,7 +83,7 @@ const char *cst_image_problem(const struct cst_image *image)
 	return image_file(image) ? NULL : image->found.problem ?: "out of memory";
 }
 
-const uint8_t *image_bytes(const struct cst_image *image, uint64_t *size)
+const uint8_t *cst_image_bytes(const struct cst_image *image, uint64_t *size)
 {
 	const struct elf_file *file = image_file(image);
 
@@ -91,16 +91,21 @@ const uint8_t *image_bytes(const struct cst_image *image, uint64_t *size)
 	return file ? file->bytes : NULL;
 }
 
-bool image_is_elf(const struct cst_image *image)
+bool cst_image_is_elf(const struct cst_image *image)
 {
 	const struct elf_file *file = image_file(image);
 
 	return file && file->elf;
 }
 
-bool image_is_fixed(const struct cst_image *image)
+bool cst_image_is_fixed(const struct cst_image *image)
 {
-	return image_is_elf(image) && image_file(image)->header.e_type == ET_EXEC;
+	return cst_image_is_elf(image) && image_file(image)->header.e_type == ET_EXEC;
+}
+
+bool cst_image_is_module(const struct cst_image *image)
+{
+	return image->description.module_address;
 }
 
 static void list_patch_sites(struct cst_image *image)
@@ -113,7 +118,8 @@ const struct cst_image *image_narrow(const struct cst_image *image, uint64_t off
 				     uint64_t *start, uint64_t *end)
 {
 	/* A vDSO has the same tables, but it is always copied from memory, after the patching. */
-	if (!image_is_elf(image) || strncmp(cst_image_path(image), "[vdso", strlen("[vdso")) == 0)
+	if (!cst_image_is_elf(image) ||
+	    strncmp(cst_image_path(image), "[vdso", strlen("[vdso")) == 0)
 		return image;
 	once(image, &image->has_patch_sites, list_patch_sites);
 	return patch_sites_narrow(image->found.file, offset, start, end) ? &image->set->patched_code
@@ -122,15 +128,15 @@ const struct cst_image *image_narrow(const struct cst_image *image, uint64_t off
 
 bool image_has_interpreter(const struct cst_image *image)
 {
-	return image_is_elf(image) && image_file(image)->has_interpreter;
+	return cst_image_is_elf(image) && image_file(image)->has_interpreter;
 }
 
-bool image_entry(const struct cst_image *image, uint64_t *offset)
+bool cst_image_entry(const struct cst_image *image, uint64_t *offset)
 {
 	const uint64_t thumb_bit = 1;
 
-	return image_is_elf(image) && image_file(image)->header.e_entry &&
-	       image_offset_of(image, image_file(image)->header.e_entry & ~thumb_bit, offset);
+	return cst_image_is_elf(image) && image_file(image)->header.e_entry &&
+	       cst_image_offset_of(image, image_file(image)->header.e_entry & ~thumb_bit, offset);
 }
 
 enum image_origin image_origin(const struct cst_image *image)
@@ -143,10 +149,10 @@ bool image_is_verified(const struct cst_image *image)
 	const struct elf_file *file = image_file(image);
 
 	return file && image->description.build_id &&
-	       build_id_matches(image->description.build_id, file->build_id.text);
+	       cst_build_id_matches(image->description.build_id, file->build_id.text);
 }
 
-const struct segment *image_segments(const struct cst_image *image, size_t *count)
+const struct cst_segment *cst_image_segments(const struct cst_image *image, size_t *count)
 {
 	const struct elf_file *file = image_file(image);
 
@@ -156,13 +162,13 @@ const struct segment *image_segments(const struct cst_image *image, size_t *coun
 
 static uint64_t link_bias(const struct cst_image *image)
 {
-	return image->description.symbols && image_debug_file(image) ? image->link_bias : 0;
+	return image->description.symbols && cst_image_debug_file(image) ? image->link_bias : 0;
 }
 
 uint64_t cst_image_link_address(const struct cst_image *image, uint64_t offset)
 {
 	size_t count;
-	const struct segment *segments = image_segments(image, &count);
+	const struct cst_segment *segments = cst_image_segments(image, &count);
 
 	for (size_t i = 0; i < count; i++)
 		if (offset - segments[i].offset < segments[i].size)
@@ -171,10 +177,10 @@ uint64_t cst_image_link_address(const struct cst_image *image, uint64_t offset)
 	return offset + link_bias(image);
 }
 
-bool image_offset_of(const struct cst_image *image, uint64_t link_address, uint64_t *offset)
+bool cst_image_offset_of(const struct cst_image *image, uint64_t link_address, uint64_t *offset)
 {
 	const struct elf_file *file = image_file(image);
-	const struct segment *segment;
+	const struct cst_segment *segment;
 
 	link_address -= link_bias(image);
 	segment = file ? elf_file_segment_at(file, link_address) : NULL;
@@ -209,19 +215,31 @@ static void find_debug_file(struct cst_image *image)
 	image->link_bias = (file->elf ? 0 : description->address) - slide;
 }
 
-const char *image_debug_file(const struct cst_image *image)
+const char *cst_image_debug_file(const struct cst_image *image)
 {
 	/* A module's DWARF would need relocating too. */
 	if (image_file(image) && !image->description.module_address &&
-	    (image_is_elf(image) || image->description.symbols))
+	    (cst_image_is_elf(image) || image->description.symbols))
 		once(image, &image->has_debug_file, find_debug_file);
 	return image->dwarf_path;
 }
 
-const char *image_symbol_file(const struct cst_image *image)
+const char *cst_image_symbol_file(const struct cst_image *image)
 {
-	image_debug_file(image);
+	cst_image_debug_file(image);
 	return image->debug_file ? image->debug_file->path : NULL;
+}
+
+static void read_code_map(struct cst_image *image)
+{
+	code_map_read(&image->code_map, image->debug_file ?: image->found.file);
+}
+
+enum cst_isa cst_image_isa_at(const struct cst_image *image, uint64_t link_address, uint64_t *end)
+{
+	cst_image_debug_file(image);
+	once(image, &image->has_code_map, read_code_map);
+	return code_map_at(&image->code_map, link_address, end);
 }
 
 static void read_symbols(struct cst_image *image)
@@ -242,7 +260,7 @@ static void read_symbols(struct cst_image *image)
 
 static const struct symbol_table *symbols_of(const struct cst_image *image)
 {
-	image_debug_file(image);
+	cst_image_debug_file(image);
 	once(image, &image->has_symbols, read_symbols);
 	return &image->symbols;
 }
@@ -256,7 +274,7 @@ bool cst_image_symbol(const struct cst_image *image, uint64_t offset, struct cst
 	return function;
 }
 
-bool image_symbol_name(const struct cst_image *image, size_t index, struct cst_symbol *symbol)
+bool cst_image_list_symbol(const struct cst_image *image, size_t index, struct cst_symbol *symbol)
 {
 	const struct symbol_table *table = symbols_of(image);
 	const struct cst_symbol *function;
@@ -270,10 +288,10 @@ bool image_symbol_name(const struct cst_image *image, size_t index, struct cst_s
 	return true;
 }
 
-bool image_find_symbol(const struct cst_image *image, const char *name, size_t *cursor,
-		       struct cst_symbol *symbol)
+bool cst_image_find_symbol(const struct cst_image *image, const char *name, size_t *cursor,
+			   struct cst_symbol *symbol)
 {
-	while (image_symbol_name(image, (*cursor)++, symbol))
+	while (cst_image_list_symbol(image, (*cursor)++, symbol))
 		if (strcmp(symbol->name, name) == 0)
 			return true;
 	return false;

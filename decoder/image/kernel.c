@@ -100,7 +100,7 @@ int image_set_map_vmlinux(struct image_set *set, history_log *history, struct cs
 		return -1;
 	vmlinux = image_file(image_set_get(set, index));
 	if (recorded && recorded->description.build_id &&
-	    !build_id_matches(recorded->description.build_id, vmlinux->build_id.text))
+	    !cst_build_id_matches(recorded->description.build_id, vmlinux->build_id.text))
 		return error_set(error, CST_ERROR_BAD_INPUT, "%s is not the traced build, %s",
 				 vmlinux->path, recorded->description.build_id);
 	if (recorded && recorded->description.symbols)
@@ -111,14 +111,14 @@ int image_set_map_vmlinux(struct image_set *set, history_log *history, struct cs
 void kernel_symbols_add(struct symbol_table *table, const struct image_description *description,
 			const struct elf_file *memory)
 {
-	struct segment whole = { description->address, 0, memory->size, true };
+	struct cst_segment whole = { description->address, 0, memory->size, true };
 	struct kallsyms kallsyms = { 0 };
 
 	if (kallsyms_read(&kallsyms, description->symbols, NULL) < 0 ||
 	    !symbol_table_keep(table, TAKE(kallsyms.text)))
 		kallsyms.symbols.count = 0;
 	array_for_each(symbol, &kallsyms.symbols) {
-		const struct segment *segment =
+		const struct cst_segment *segment =
 			memory->elf ? elf_file_segment_at(memory, symbol->address) : &whole;
 		bool is_local = symbol->type == 't';
 

@@ -9,8 +9,8 @@
 
 enum { MAX_MAPS_BYTES = 64 << 20 };
 
-static int map_segment(history_log *history, uint32_t index, struct segment segment, uint8_t spaces,
-		       struct cst_error **error)
+static int map_segment(history_log *history, uint32_t index, struct cst_segment segment,
+		       uint8_t spaces, struct cst_error **error)
 {
 	struct history_event event = { .kind = HISTORY_MAP,
 				       .pid = PID_EVERY,
@@ -30,16 +30,17 @@ int image_set_map_whole(struct image_set *set, uint32_t index, uint64_t address,
 	const struct cst_image *image = image_set_get(set, index);
 	const struct elf_file *file = image_file(image);
 	size_t before = history->count, count;
-	const struct segment *segments = image_segments(image, &count);
+	const struct cst_segment *segments = cst_image_segments(image, &count);
 
 	if (!file)
 		return error_set(error, CST_ERROR_NOT_FOUND, "%s: %s", cst_image_path(image),
 				 cst_image_problem(image));
 	if (!file->elf)
-		return map_segment(history, index, (struct segment){ address, 0, file->size, true },
-				   spaces, error);
+		return map_segment(history, index,
+				   (struct cst_segment){ address, 0, file->size, true }, spaces,
+				   error);
 	for (size_t i = 0; i < count; i++) {
-		struct segment moved = segments[i];
+		struct cst_segment moved = segments[i];
 
 		moved.address += address;
 		if (moved.is_executable && map_segment(history, index, moved, spaces, error) < 0)
@@ -55,7 +56,7 @@ static int map_maps_line(struct image_set *set, const struct maps_line *line, hi
 			 struct cst_error **error)
 {
 	struct image_description description = { .path = line->path[0] ? line->path : "//anon" };
-	struct segment segment = { line->start, line->offset, line->end - line->start, true };
+	struct cst_segment segment = { line->start, line->offset, line->end - line->start, true };
 	int index = image_set_add(set, &description, error);
 
 	return index < 0 ? -1 : map_segment(history, index, segment, 0, error);
@@ -114,7 +115,8 @@ static bool is_debug_file_of_another(struct image_set *set, const struct given_i
 	CLEANUP(elf_file_free) struct elf_file *file = elf_file_open(given->path, NULL);
 
 	array_for_each(other, &set->search.given)
-		if (other != given && build_id_matches(other->build_id.text, given->build_id.text))
+		if (other != given &&
+		    cst_build_id_matches(other->build_id.text, given->build_id.text))
 			return file && elf_file_is_debug_only(file);
 	return false;
 }

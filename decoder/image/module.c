@@ -52,7 +52,7 @@ static bool lay_out(struct loader *loader)
 		    !array_extend_to(&module->sections, elf_ndxscn(section) + 1))
 			break;
 		module->sections.items[elf_ndxscn(section)] =
-			(struct segment){ start, header.sh_offset, header.sh_size, true };
+			(struct cst_segment){ start, header.sh_offset, header.sh_size, true };
 		loader->size = start + header.sh_size;
 	}
 	return loader->size;
@@ -85,7 +85,7 @@ static uint64_t target_of(const struct loader *loader, const GElf_Rela *relocati
 	const char *name =
 		elf_symbols_get(&loader->symbols, GELF_R_SYM(relocation->r_info), &symbol);
 	const struct hash_entry *export;
-	const struct segment *section;
+	const struct cst_segment *section;
 
 	if (!name)
 		return OUT_OF_REACH;
@@ -99,7 +99,7 @@ static uint64_t target_of(const struct loader *loader, const GElf_Rela *relocati
 	return section ? section->address + symbol.st_value + relocation->r_addend : OUT_OF_REACH;
 }
 
-static bool relocate(const struct loader *loader, const struct segment *section,
+static bool relocate(const struct loader *loader, const struct cst_segment *section,
 		     const GElf_Rela *relocation)
 {
 	uint32_t type = GELF_R_TYPE(relocation->r_info), word, mask;
@@ -129,7 +129,7 @@ static bool apply_relocations(const struct loader *loader)
 	GElf_Shdr header;
 
 	while ((table = elf_nextscn(loader->module->elf, table)) && gelf_getshdr(table, &header)) {
-		const struct segment *section =
+		const struct cst_segment *section =
 			elf_file_placed_section(loader->module, header.sh_info);
 		Elf_Data *data =
 			section && header.sh_type == SHT_RELA ? elf_getdata(table, NULL) : NULL;
@@ -180,7 +180,7 @@ static bool copy_code(struct loader *loader)
 	struct elf_file *module = loader->module;
 
 	module->segments.count = 0;
-	if (!array_append(&module->segments, (struct segment){ 0, 0, loader->size, true }))
+	if (!array_append(&module->segments, (struct cst_segment){ 0, 0, loader->size, true }))
 		return false;
 	loader->text = mmap(NULL, loader->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 			    -1, 0);

@@ -52,7 +52,7 @@ bool patch_sites_add_alternative(struct elf_file *file, uint64_t site, uint64_t 
 /* An offset past the end if the file has no byte of that address. */
 static uint64_t offset_of(const struct elf_file *file, uint64_t address)
 {
-	const struct segment *segment = elf_file_segment_at(file, address);
+	const struct cst_segment *segment = elf_file_segment_at(file, address);
 
 	return segment ? segment->offset + (address - segment->address) : file->size;
 }

@@ -36,7 +36,7 @@ static uint64_t a32_slot(const uint8_t *code, uint64_t address)
 static const char *name_at(const struct symbol_table *table, const struct elf_file *file,
 			   uint64_t address)
 {
-	const struct segment *segment = elf_file_segment_at(file, address);
+	const struct cst_segment *segment = elf_file_segment_at(file, address);
 	const char *best = NULL;
 
 	for (size_t i = 0; segment && i < table->entries.count; i++) {

@@ -95,7 +95,7 @@ static bool try_index(struct hunt *hunt, struct directory_index *index)
 
 	directory_index_read(index);
 	array_for_each(file, &index->files)
-		if (hunt->build_id && build_id_matches(hunt->build_id, file->build_id) &&
+		if (hunt->build_id && cst_build_id_matches(hunt->build_id, file->build_id) &&
 		    try_path(hunt, "%s", file->path))
 			return true;
 	array_for_each(file, &index->files)
@@ -108,7 +108,8 @@ static bool try_index(struct hunt *hunt, struct directory_index *index)
 bool given_image_stands_for(const struct given_image *given, const struct image_description *wanted)
 {
 	return !given->has_address &&
-	       ((wanted->build_id && build_id_matches(wanted->build_id, given->build_id.text)) ||
+	       ((wanted->build_id &&
+		 cst_build_id_matches(wanted->build_id, given->build_id.text)) ||
 		strcmp(path_last_part(given->path), path_last_part(wanted->path)) == 0);
 }
 
@@ -194,7 +195,7 @@ static bool accept_code(struct hunt *hunt, const struct elf_file *file)
 	if (!is_own && !elf_file_is_arm(file))
 		return hunt->origin != IMAGE_FROM_HOST &&
 		       refuse(hunt, "%s is not an Arm program", file->path);
-	if (hunt->build_id && !build_id_matches(hunt->build_id, file->build_id.text) &&
+	if (hunt->build_id && !cst_build_id_matches(hunt->build_id, file->build_id.text) &&
 	    (file->build_id.text[0] || !is_own))
 		return refuse(hunt, "%s is another build (%s)", file->path,
 			      file->build_id.text[0] ? file->build_id.text : "no build ID");
@@ -266,7 +267,7 @@ static bool accept_debug(struct hunt *hunt, const struct elf_file *file)
 {
 	GElf_Shdr header;
 
-	return build_id_matches(hunt->build_id, file->build_id.text) &&
+	return cst_build_id_matches(hunt->build_id, file->build_id.text) &&
 	       elf_file_section(file, hunt->debug_section, &header);
 }
 

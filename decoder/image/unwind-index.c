@@ -2,8 +2,8 @@
 /* libdw reads neither landing pads nor encoded addresses, and not every build has it. */
 #include "decoder/image/unwind-index.h"
 
+#include "common/util/dwarf-cursor.h"
 #include "common/util/sorted.h"
-#include "decoder/image/dwarf-cursor.h"
 #include "decoder/image/elf-file.h"
 
 /* The pointer encodings of the Linux Standard Base. */
@@ -27,9 +27,9 @@ struct encodings {
 static struct dwarf_cursor cursor_at(const struct cst_image *image, uint64_t address)
 {
 	uint64_t offset, size;
-	const uint8_t *bytes = image_bytes(image, &size);
+	const uint8_t *bytes = cst_image_bytes(image, &size);
 
-	if (!image_offset_of(image, address, &offset) || offset > size)
+	if (!cst_image_offset_of(image, address, &offset) || offset > size)
 		offset = size;
 	return (struct dwarf_cursor){ bytes + offset, bytes + size, address,
 				      bytes[EI_CLASS] == ELFCLASS64 ? 8 : 4 };
@@ -81,8 +81,8 @@ static bool find_section(const struct cst_image *image, GElf_Shdr *header)
 	struct elf_file file = { 0 };
 	bool is_found;
 
-	file.bytes = image_bytes(image, &file.size);
-	file.elf = image_is_elf(image) ? elf_memory((char *)file.bytes, file.size) : NULL;
+	file.bytes = cst_image_bytes(image, &file.size);
+	file.elf = cst_image_is_elf(image) ? elf_memory((char *)file.bytes, file.size) : NULL;
 	is_found = file.elf && elf_file_section(&file, ".eh_frame", header);
 	elf_end(file.elf);
 	return is_found;

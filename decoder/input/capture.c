@@ -208,7 +208,7 @@ const char *capture_find_file(const struct cst_capture *capture,
 		if (test(*file, other))
 			return *file;
 	for (size_t i = 0; (image = image_set_get(capture->images, i)); i++) {
-		const char *files[] = { cst_image_file(image), image_symbol_file(image) };
+		const char *files[] = { cst_image_file(image), cst_image_symbol_file(image) };
 
 		for (size_t k = 0; k < COUNT_OF(files); k++)
 			if (files[k] && test(files[k], other))

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include <cstrace/record.h>
+#include <cstrace/instruction.h>
 
 #include "common/util/bytes.h"
 
@@ -41,11 +41,6 @@ static inline size_t t32_size(uint16_t first)
 	return first >= 0xe800 ? 4 : 2;
 }
 
-static inline size_t instruction_size(const uint8_t *code, enum cst_isa isa)
-{
-	return isa == CST_ISA_T32 ? t32_size(load_le16(code)) : 4;
-}
-
 static inline struct instruction instruction_classify(const uint8_t *code, uint64_t address,
 						      enum cst_isa isa)
 {
@@ -54,11 +49,6 @@ static inline struct instruction instruction_classify(const uint8_t *code, uint6
 	if (isa == CST_ISA_A32)
 		return a32_classify(load_le32(code));
 	return t32_classify(load_le16(code),
-			    instruction_size(code, isa) == 4 ? load_le16(code + 2) : 0, address);
-}
-
-/* The size of the instruction that starts @at bytes into @block. */
-static inline size_t block_instruction_size(const struct cst_block *block, size_t at)
-{
-	return instruction_size(block->code + at, block->isa);
+			    cst_instruction_size(code, isa) == 4 ? load_le16(code + 2) : 0,
+			    address);
 }

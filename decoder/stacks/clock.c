@@ -18,8 +18,8 @@ static size_t waiting(const struct clock *clock)
 static bool resize(struct clock *clock, size_t capacity)
 {
 	size_t count = waiting(clock);
-	struct event_time *times = reallocarray(clock->times, capacity, sizeof(*times));
-	struct call_event *events;
+	struct cst_event_time *times = reallocarray(clock->times, capacity, sizeof(*times));
+	struct cst_call_event *events;
 
 	if (!times)
 		return false;
@@ -50,22 +50,25 @@ void clock_release(struct clock *clock)
 static void deliver_batch(struct clock *clock, size_t first, size_t end)
 {
 	struct call_sink *sink = clock->sink;
-	struct call_thread *thread = clock->thread;
-	struct call_batch batch = { thread, clock->events + first, end - first, NULL,
-				    { 0 },  clock->source };
-	struct cost reached;
+	struct cst_thread *thread = clock->thread;
+	struct cst_call_batch batch = { thread, clock->events + first, end - first, NULL,
+					{ 0 },	clock->source };
+	struct cst_cost reached;
 
 	if (first == end)
 		return;
-	batch.offset = cost_less(thread->cost, clock->delivered);
+	batch.offset = cst_cost_less(thread->cost, clock->delivered);
 	if (clock_is_timed(clock))
 		batch.times = clock->times + first;
+	for (size_t i = 0;
+	     batch.times && clock->time.is_traced && !thread->first_wall && i < batch.count; i++)
+		thread->first_wall = batch.times[i].wall;
 	if (sink->listen && !sink->has_failed)
 		sink->has_failed = sink->listen(sink->listener, &batch, &sink->error) < 0;
-	reached = call_batch_cost(&batch, batch.count - 1);
+	reached = cst_call_batch_cost(&batch, batch.count - 1);
 	thread->cost = reached;
-	thread->wall = call_batch_wall(&batch, batch.count - 1);
-	clock->delivered = cost_less(reached, batch.offset);
+	thread->wall = cst_call_batch_wall(&batch, batch.count - 1);
+	clock->delivered = cst_cost_less(reached, batch.offset);
 }
 
 static size_t less_or_zero(size_t value, size_t amount)
@@ -148,9 +151,9 @@ void clock_flush(struct clock *clock)
 	deliver_to(clock, waiting(clock));
 }
 
-void clock_flush_thread(struct clock *clock, const struct call_thread *thread)
+void clock_flush_thread(struct clock *clock, const struct cst_thread *thread)
 {
-	const struct call_thread *owner = clock->thread;
+	const struct cst_thread *owner = clock->thread;
 	size_t end = 0;
 
 	array_for_each(handover, &clock->handovers) {
@@ -175,7 +178,7 @@ void clock_make_room(struct clock *clock)
 		clock_flush(clock);
 }
 
-void clock_hand_over(struct clock *clock, struct call_thread *thread)
+void clock_hand_over(struct clock *clock, struct cst_thread *thread)
 {
 	if (waiting(clock) &&
 	    array_append(&clock->handovers, (struct handover){ waiting(clock), thread }))

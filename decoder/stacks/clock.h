@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "decoder/stacks/call-events.h"
+#include "decoder/stacks/functions.h"
 
 /* Where events go. The first failure sticks, and later events are dropped. */
 struct call_sink {
-	call_listener *listen; /* or NULL */
+	cst_call_listener *listen; /* or NULL */
 	void *listener;
 	struct cst_error *error;
 	bool has_failed;
@@ -25,7 +25,7 @@ struct clock_axis {
 
 struct handover {
 	size_t at; /* the first event of the next thread */
-	struct call_thread *thread;
+	struct cst_thread *thread;
 };
 
 struct clock {
@@ -33,13 +33,13 @@ struct clock {
 	uint16_t source;
 	uint64_t instructions; /* the user advances this */
 
-	struct call_event *next, *limit;
-	struct call_event *events;
-	struct event_time *times;
+	struct cst_call_event *next, *limit;
+	struct cst_call_event *events;
+	struct cst_event_time *times;
 	size_t capacity;
 	ARRAY(struct handover) handovers;
-	struct call_thread *thread; /* of the first waiting event */
-	struct cost delivered; /* the source's counts at the last event that left */
+	struct cst_thread *thread; /* of the first waiting event */
+	struct cst_cost delivered; /* the source's counts at the last event that left */
 
 	struct clock_axis cycles, time;
 	uint64_t early_cycles; /* of the next count, and already shared out */
@@ -58,20 +58,21 @@ void clock_release(struct clock *clock);
 void clock_make_room(struct clock *clock);
 
 /* The event belongs to the thread of the last clock_hand_over(). */
-static ALWAYS_INLINE void clock_add_at(struct clock *clock, enum call_event_kind kind,
+static ALWAYS_INLINE void clock_add_at(struct clock *clock, enum cst_call_event_kind kind,
 				       uint32_t function, uint32_t running, uint32_t depth,
 				       uint32_t site)
 {
 	if (UNLIKELY(clock->next == clock->limit))
 		clock_make_room(clock);
-	*clock->next++ =
-		(struct call_event){ clock->instructions, function, running, site, kind, depth };
+	*clock->next++ = (struct cst_call_event){
+		clock->instructions, function, running, site, kind, depth
+	};
 }
 
-static ALWAYS_INLINE void clock_add(struct clock *clock, enum call_event_kind kind,
+static ALWAYS_INLINE void clock_add(struct clock *clock, enum cst_call_event_kind kind,
 				    uint32_t function, uint32_t running, uint32_t depth)
 {
-	clock_add_at(clock, kind, function, running, depth, NO_BLOCK);
+	clock_add_at(clock, kind, function, running, depth, CST_NO_BLOCK);
 }
 
 static inline bool clock_is_timed(const struct clock *clock)
@@ -80,7 +81,7 @@ static inline bool clock_is_timed(const struct clock *clock)
 }
 
 /* The thread before must end with an event, which takes its last instructions. */
-void clock_hand_over(struct clock *clock, struct call_thread *thread);
+void clock_hand_over(struct clock *clock, struct cst_thread *thread);
 
 void clock_timestamp(struct clock *clock, uint64_t time);
 void clock_cycles(struct clock *clock, uint64_t count);
@@ -94,6 +95,6 @@ void clock_deliver(struct clock *clock);
 /* Delivers all of them; those still waiting get the last time known. */
 void clock_flush(struct clock *clock);
 /* The same, but only as far as the last event of @thread. */
-void clock_flush_thread(struct clock *clock, const struct call_thread *thread);
+void clock_flush_thread(struct clock *clock, const struct cst_thread *thread);
 /* Flushes, then shows @wall until the next timestamp. */
 void clock_set(struct clock *clock, uint64_t wall);

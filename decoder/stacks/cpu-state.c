@@ -1,26 +1,26 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/stacks/cpu-state.h"
 
-void cpu_state_pause(struct call_stacks *stacks, struct cpu_state *cpu)
+void cpu_state_pause(struct cst_stacks *stacks, struct cpu_state *cpu)
 {
 	struct traced_thread *thread = cpu->thread;
 
 	if (!thread)
 		return;
-	clock_add(&cpu->clock, CALL_PAUSE, NO_FUNCTION, stack_running(&thread->stack),
+	clock_add(&cpu->clock, CST_CALL_SWITCH_OUT, CST_NO_FUNCTION, stack_running(&thread->stack),
 		  thread->stack.frames.count);
 	thread->losses = stacks->losses;
 	cpu->thread = NULL;
 }
 
-void cpu_state_start_late(struct call_stacks *stacks, struct cpu_state *cpu)
+void cpu_state_start_late(struct cst_stacks *stacks, struct cpu_state *cpu)
 {
 	cpu->is_silent = cpu->is_untimed = true;
 	stacks->silent_cpus++;
 	stacks->untimed_cpus++;
 }
 
-void cpu_state_note_record(struct call_stacks *stacks, struct cpu_state *cpu, bool is_timestamp)
+void cpu_state_note_record(struct cst_stacks *stacks, struct cpu_state *cpu, bool is_timestamp)
 {
 	stacks->silent_cpus -= cpu->is_silent;
 	stacks->untimed_cpus -= cpu->is_untimed && is_timestamp;
@@ -29,14 +29,14 @@ void cpu_state_note_record(struct call_stacks *stacks, struct cpu_state *cpu, bo
 }
 
 /* Where there is time, only a CPU's first timestamp says where its part begins. */
-static bool has_unread_cpu(const struct call_stacks *stacks, const struct cpu_state *own)
+static bool has_unread_cpu(const struct cst_stacks *stacks, const struct cpu_state *own)
 {
 	if (!stacks->silent_cpus && !stacks->sink.has_time)
 		return false;
 	return stacks->untimed_cpus > own->is_untimed;
 }
 
-static void run_thread(struct call_stacks *stacks, struct cpu_state *cpu,
+static void run_thread(struct cst_stacks *stacks, struct cpu_state *cpu,
 		       struct traced_thread *thread)
 {
 	struct cpu_state *before = thread->cpu;
@@ -59,7 +59,7 @@ static void run_thread(struct call_stacks *stacks, struct cpu_state *cpu,
 		stack_abandon(&thread->stack);
 }
 
-static struct traced_thread *add_thread(struct call_stacks *stacks)
+static struct traced_thread *add_thread(struct cst_stacks *stacks)
 {
 	struct traced_thread *thread = calloc(1, sizeof(*thread));
 
@@ -87,7 +87,7 @@ static bool describe_thread(struct traced_thread *thread, const struct cst_conte
 }
 
 /* Every CPU has an idle thread 0 of its own. A bare context ID still tells threads apart. */
-static struct hash_entry *thread_slot(struct call_stacks *stacks, const struct cpu_state *cpu,
+static struct hash_entry *thread_slot(struct cst_stacks *stacks, const struct cpu_state *cpu,
 				      const struct cst_context *context)
 {
 	const struct cst_core_state *core = &context->core;
@@ -99,7 +99,7 @@ static struct hash_entry *thread_slot(struct call_stacks *stacks, const struct c
 	return hash_map_put(&stacks->threads_by_id, cpu->clock.source, context->tid ? 2 : 3);
 }
 
-bool cpu_state_follow_context(struct call_stacks *stacks, struct cpu_state *cpu,
+bool cpu_state_follow_context(struct cst_stacks *stacks, struct cpu_state *cpu,
 			      const struct cst_context *context)
 {
 	struct hash_entry *slot = thread_slot(stacks, cpu, context);
@@ -127,7 +127,7 @@ bool cpu_state_follow_context(struct call_stacks *stacks, struct cpu_state *cpu,
 	return true;
 }
 
-struct stack *cpu_state_stack(struct call_stacks *stacks, struct cpu_state *cpu)
+struct stack *cpu_state_stack(struct cst_stacks *stacks, struct cpu_state *cpu)
 {
 	static const struct cst_context unknown = { .pid = -1, .tid = -1 };
 	struct stack *stack;
@@ -147,7 +147,7 @@ struct stack *cpu_state_stack(struct call_stacks *stacks, struct cpu_state *cpu)
 	return stack;
 }
 
-struct cpu_state *cpu_state_find(struct call_stacks *stacks, uint16_t source)
+struct cpu_state *cpu_state_find(struct cst_stacks *stacks, uint16_t source)
 {
 	struct cpu_state *cpu;
 

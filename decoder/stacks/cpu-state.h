@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The inside of struct call_stacks: which thread each source runs, as threads come and go. */
+/* The inside of struct cst_stacks: which thread each source runs, as threads come and go. */
 #pragma once
 
 #include "decoder/stacks/sites.h"
 
 struct traced_thread {
-	struct call_thread public;
+	struct cst_thread public;
 	struct stack stack;
 	struct cpu_state *cpu; /* where it ran last */
 	uint32_t execs;
@@ -24,8 +24,8 @@ struct cpu_state {
 		is_untimed; /* it is read from midway, and has given no record, or no time */
 };
 
-struct call_stacks {
-	struct image_registry own_registry;
+struct cst_stacks {
+	struct cst_registry *own_registry; /* NULL if the options gave one */
 	struct functions functions;
 	struct call_sink sink;
 	ARRAY(struct traced_thread *) threads;
@@ -43,15 +43,15 @@ struct call_stacks {
 };
 
 /* These fail only when memory runs out. */
-struct cpu_state *cpu_state_find(struct call_stacks *stacks, uint16_t source);
-bool cpu_state_follow_context(struct call_stacks *stacks, struct cpu_state *cpu,
+struct cpu_state *cpu_state_find(struct cst_stacks *stacks, uint16_t source);
+bool cpu_state_follow_context(struct cst_stacks *stacks, struct cpu_state *cpu,
 			      const struct cst_context *context);
 /* The stack that the next record of @cpu acts on. */
-struct stack *cpu_state_stack(struct call_stacks *stacks, struct cpu_state *cpu);
+struct stack *cpu_state_stack(struct cst_stacks *stacks, struct cpu_state *cpu);
 
 /* @cpu is read from midway, so threads may run there unseen until its part begins. */
-void cpu_state_start_late(struct call_stacks *stacks, struct cpu_state *cpu);
-void cpu_state_note_record(struct call_stacks *stacks, struct cpu_state *cpu, bool is_timestamp);
+void cpu_state_start_late(struct cst_stacks *stacks, struct cpu_state *cpu);
+void cpu_state_note_record(struct cst_stacks *stacks, struct cpu_state *cpu, bool is_timestamp);
 
 /* Takes the thread, if there is one, off @cpu. */
-void cpu_state_pause(struct call_stacks *stacks, struct cpu_state *cpu);
+void cpu_state_pause(struct cst_stacks *stacks, struct cpu_state *cpu);

@@ -2,25 +2,25 @@
 #include "decoder/stacks/frames.h"
 
 /* Hostile flow must not make every branch search a deep stack. */
-enum { MAX_SEARCH_DEBT = 4 * MAX_STACK_DEPTH, SEARCH_ALLOWANCE = 256 };
+enum { MAX_SEARCH_DEBT = 4 * CST_MAX_STACK_DEPTH, SEARCH_ALLOWANCE = 256 };
 
-struct frame *frames_push(struct stack *stack, enum call_event_kind event, enum frame_kind kind,
+struct frame *frames_push(struct stack *stack, enum cst_call_event_kind event, enum frame_kind kind,
 			  uint32_t function, uint32_t call_block)
 {
 	struct frame *frame;
 
-	if (stack->frames.count == MAX_STACK_DEPTH) {
+	if (stack->frames.count == CST_MAX_STACK_DEPTH) {
 		stack->excess += kind == FRAME_CALLED;
-		frames_pop(stack, CALL_LEAVE);
+		frames_pop(stack, CST_CALL_LEAVE);
 	}
-	if (function == NO_FUNCTION || !array_reserve(&stack->frames, 1)) {
+	if (function == CST_NO_FUNCTION || !array_reserve(&stack->frames, 1)) {
 		call_sink_fail(stack->clock->sink);
 		return &stack->spare;
 	}
 	clock_add_at(stack->clock, event, function, stack_running(stack), stack->frames.count,
 		     call_block);
 	frame = &stack->frames.items[stack->frames.count++];
-	frame_init(frame, kind, function, call_block, function_at(stack, function)->is_stub);
+	frame_init(frame, kind, function, call_block, function_at(stack, function)->public.is_stub);
 	frame->is_setjmp = function_at(stack, function)->is_setjmp;
 	return frame;
 }
@@ -33,24 +33,24 @@ struct frame *frames_push_callee(struct stack *stack, enum frame_kind kind,
 			? arrival->region
 			: functions_called(stack->functions, arrival->region, arrival->offset);
 	bool is_call = kind == FRAME_CALLED || !is_inside(stack, arrival);
-	struct frame *frame =
-		frames_push(stack, is_call ? CALL_ENTER : CALL_FOUND, kind, function, call_block);
+	struct frame *frame = frames_push(stack, is_call ? CST_CALL_ENTER : CST_CALL_FOUND, kind,
+					  function, call_block);
 
 	frame->region = arrival->region;
 	return frame;
 }
 
-void frames_push_found(struct stack *stack, enum call_event_kind event,
+void frames_push_found(struct stack *stack, enum cst_call_event_kind event,
 		       const struct arrival *arrival)
 {
-	frames_push(stack, is_entry(stack, arrival) ? CALL_ENTER : event, FRAME_FOUND,
-		    arrival->region, NO_BLOCK);
+	frames_push(stack, is_entry(stack, arrival) ? CST_CALL_ENTER : event, FRAME_FOUND,
+		    arrival->region, CST_NO_BLOCK);
 }
 
 void stack_abandon(struct stack *stack)
 {
 	while (stack->frames.count)
-		frames_pop(stack, CALL_ABANDON);
+		frames_pop(stack, CST_CALL_ABANDON);
 	stack->excess = 0;
 	stack->departure = (struct departure){ .kind = DEPART_LOST };
 }
@@ -61,9 +61,9 @@ void frames_start_afresh(struct stack *stack, const struct arrival *arrival)
 
 	stack_abandon(stack);
 	if (is_lost) /* a loop can lead to a function's first instruction too */
-		frames_push(stack, CALL_FOUND, FRAME_FOUND, arrival->region, NO_BLOCK);
+		frames_push(stack, CST_CALL_FOUND, FRAME_FOUND, arrival->region, CST_NO_BLOCK);
 	else
-		frames_push_found(stack, CALL_FOUND, arrival);
+		frames_push_found(stack, CST_CALL_FOUND, arrival);
 }
 
 size_t frames_search(struct stack *stack, size_t depth, frame_test *test,
@@ -97,12 +97,13 @@ static bool lands_at(const struct stack *stack, const struct frame *frame,
 		return false;
 	if (frame->landing == arrival->address)
 		return true;
-	if (frame == stack_top(stack) || frame[1].kind != FRAME_CALLED || !function->image)
+	if (frame == stack_top(stack) || frame[1].kind != FRAME_CALLED || !function->public.image)
 		return false;
 	call = arrival->offset + (frame[1].return_address - 1 - arrival->address);
 	return unwind_index_lands(
-		&stack->functions->registry->images.items[function->image_index].unwind_index, call,
-		arrival->offset);
+		&stack->functions->registry->images.items[function->public.image_index]
+			 .unwind_index,
+		call, arrival->offset);
 }
 
 static bool runs_at(UNUSED const struct stack *stack, const struct frame *frame,

@@ -8,18 +8,18 @@
 
 static inline const struct function *function_at(const struct stack *stack, uint32_t number)
 {
-	return &stack->functions->all.items[number];
+	return stack->functions->all.items[number];
 }
 
 static inline bool has_bounds(const struct stack *stack, const struct arrival *arrival)
 {
-	return function_at(stack, arrival->region)->kind == FUNCTION_BOUNDED;
+	return function_at(stack, arrival->region)->public.kind == CST_FUNCTION_BOUNDED;
 }
 
 static inline bool is_entry(const struct stack *stack, const struct arrival *arrival)
 {
 	return has_bounds(stack, arrival) &&
-	       function_at(stack, arrival->region)->offset == arrival->offset;
+	       function_at(stack, arrival->region)->public.offset == arrival->offset;
 }
 
 static inline bool is_inside(const struct stack *stack, const struct arrival *arrival)
@@ -38,7 +38,7 @@ static inline bool holds(const struct frame *frame, const struct arrival *arriva
 	return frame->region == arrival->region;
 }
 
-static inline void frames_pop(struct stack *stack, enum call_event_kind kind)
+static inline void frames_pop(struct stack *stack, enum cst_call_event_kind kind)
 {
 	uint32_t function = stack_running(stack);
 
@@ -48,7 +48,7 @@ static inline void frames_pop(struct stack *stack, enum call_event_kind kind)
 static inline void frames_pop_to(struct stack *stack, size_t depth)
 {
 	while (stack->frames.count > depth) {
-		frames_pop(stack, CALL_LEAVE);
+		frames_pop(stack, CST_CALL_LEAVE);
 		stack->excess = 0;
 	}
 }
@@ -64,20 +64,20 @@ static inline size_t frames_chain_start(const struct stack *stack)
 }
 
 /* Gives the new frame, which has no return address yet; when memory runs out, a spare one. */
-struct frame *frames_push(struct stack *stack, enum call_event_kind event, enum frame_kind kind,
+struct frame *frames_push(struct stack *stack, enum cst_call_event_kind event, enum frame_kind kind,
 			  uint32_t function, uint32_t call_block);
 /* The same for a call to @arrival. Without symbols, the target names the function. */
 struct frame *frames_push_callee(struct stack *stack, enum frame_kind kind,
 				 const struct arrival *arrival, uint32_t call_block);
 /* The same for a function whose call was not seen, unless @arrival is its start. */
-void frames_push_found(struct stack *stack, enum call_event_kind event,
+void frames_push_found(struct stack *stack, enum cst_call_event_kind event,
 		       const struct arrival *arrival);
 void frames_start_afresh(struct stack *stack, const struct arrival *arrival);
 
-/* What the top frame ran last, or NO_BLOCK. */
+/* What the top frame ran last, or CST_NO_BLOCK. */
 static inline uint32_t departed_block(const struct stack *stack)
 {
-	return stack->departure.kind == DEPART_RANGE ? stack->departure.block : NO_BLOCK;
+	return stack->departure.kind == DEPART_RANGE ? stack->departure.block : CST_NO_BLOCK;
 }
 
 typedef bool frame_test(const struct stack *stack, const struct frame *frame,

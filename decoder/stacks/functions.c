@@ -27,78 +27,84 @@ static bool is_atomic_routine(const char *name)
 
 static void classify(struct function *function)
 {
-	const char *name = function->name + strspn(function->name, "_");
+	const char *name = function->public.name + strspn(function->public.name, "_");
 	const char *suffix = strrchr(name, '@');
 
 	function->is_plt_header = strcmp(name, ".plt") == 0;
-	function->is_stub = function->is_plt_header || (suffix && strcmp(suffix, "@plt") == 0) ||
-			    strncmp(name, "dl_runtime_resolve", strlen("dl_runtime_resolve")) == 0;
-	function->is_scheduler = strcmp(function->name, "__schedule") == 0;
-	function->is_nondeterministic =
-		is_string_routine(function->name) || is_atomic_routine(function->name);
+	function->public.is_stub =
+		function->is_plt_header || (suffix && strcmp(suffix, "@plt") == 0) ||
+		strncmp(name, "dl_runtime_resolve", strlen("dl_runtime_resolve")) == 0;
+	function->is_scheduler = strcmp(function->public.name, "__schedule") == 0;
+	function->public.is_nondeterministic = is_string_routine(function->public.name) ||
+					       is_atomic_routine(function->public.name);
 	function->is_setjmp = strcmp(name, "setjmp") == 0 || strcmp(name, "sigsetjmp") == 0;
 }
 
 static uint32_t intern(struct functions *functions, const struct function *function, uint64_t key)
 {
-	uint64_t group = (uint64_t)function->kind << 32 | function->image_index;
+	uint64_t group = (uint64_t)function->public.kind << 32 | function->public.image_index;
 	struct hash_entry *entry = hash_map_put(&functions->numbers, key, group);
+	struct function *added;
 
-	if (!entry || !array_extend_to(&functions->all, NO_FUNCTION + 1))
-		return NO_FUNCTION;
-	if (entry->number || !array_append(&functions->all, *function))
+	if (!entry || !array_extend_to(&functions->all, CST_NO_FUNCTION + 1))
+		return CST_NO_FUNCTION;
+	if (entry->number || !array_reserve(&functions->all, 1) ||
+	    !(added = malloc(sizeof(*added))))
 		return entry->number;
-	entry->number = functions->all.count - 1;
-	if (function->image && function->name)
-		classify(&functions->all.items[entry->number]);
-	return entry->number;
+	*added = *function;
+	if (function->public.image && function->public.name)
+		classify(added);
+	functions->all.items[functions->all.count] = added;
+	return entry->number = functions->all.count++;
 }
 
 uint32_t functions_region(struct functions *functions, const struct cst_image *image,
 			  uint64_t offset)
 {
-	struct function function = { .image_index = NO_IMAGE, .kind = FUNCTION_UNKNOWN };
+	struct function function = { .public = { .image_index = CST_NO_IMAGE,
+						 .kind = CST_FUNCTION_UNKNOWN } };
 	struct cst_symbol symbol;
 	int index;
 
 	if (!image)
 		return intern(functions, &function, 0);
-	index = image_registry_add(functions->registry, image, NULL);
+	index = cst_registry_add(functions->registry, image, NULL);
 	if (index < 0)
-		return NO_FUNCTION;
-	function.image_index = index;
-	function.image = functions->registry->images.items[index].image;
-	if (cst_image_symbol(function.image, offset, &symbol) ||
+		return CST_NO_FUNCTION;
+	function.public.image_index = index;
+	function.public.image = functions->registry->images.items[index].public.image;
+	if (cst_image_symbol(function.public.image, offset, &symbol) ||
 	    unwind_index_find(&functions->registry->images.items[index].unwind_index, offset,
 			      &symbol)) {
-		function.kind = FUNCTION_BOUNDED;
-		function.name = symbol.name;
-		function.offset = symbol.offset;
-		function.size = symbol.size;
+		function.public.kind = CST_FUNCTION_BOUNDED;
+		function.public.name = symbol.name;
+		function.public.offset = symbol.offset;
+		function.public.size = symbol.size;
 	}
-	return intern(functions, &function, function.offset);
+	return intern(functions, &function, function.public.offset);
 }
 
 uint32_t functions_called(struct functions *functions, uint32_t region, uint64_t offset)
 {
-	struct function function = functions->all.items[region];
+	struct function function = *functions->all.items[region];
 
-	function.kind = FUNCTION_CALLED;
-	function.offset = offset;
+	function.public.kind = CST_FUNCTION_CALLED;
+	function.public.offset = offset;
 	return intern(functions, &function, offset);
 }
 
 uint32_t functions_event(struct functions *functions, const char *name)
 {
-	struct function function = { .name = name,
-				     .image_index = NO_IMAGE,
-				     .kind = FUNCTION_EVENT };
+	struct function function = { .public = { name, .image_index = CST_NO_IMAGE,
+						 .kind = CST_FUNCTION_EVENT } };
 
 	return intern(functions, &function, hash_bytes(name, strlen(name)));
 }
 
 void functions_release(struct functions *functions)
 {
+	array_for_each(function, &functions->all)
+		free(*function);
 	array_free(&functions->all);
 	hash_map_free(&functions->numbers);
 }

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/stacks/sites.h"
 
-#include "decoder/image/image.h"
 #include "decoder/stacks/frames.h"
 
 enum {
@@ -13,7 +12,7 @@ enum {
 
 /* Looked up when the block first runs. */
 struct site {
-	uint32_t region; /* NO_FUNCTION until then */
+	uint32_t region; /* CST_NO_FUNCTION until then */
 	uint16_t size;
 	bool is_plain_entry; /* it starts a function that needs no special care */
 	bool is_stub;
@@ -27,15 +26,15 @@ static bool learn_site(struct sites *sites, struct functions *functions, uint32_
 
 	if (!region || !array_extend_to(&sites->all, number + 1))
 		return false;
-	if (sites->blocks == BLOCKS_FOR_LINE_TIMES && !sites->has_lines && block->image)
-		sites->has_lines = image_debug_file(block->image);
-	function = &functions->all.items[region];
+	if (sites->blocks == CST_BLOCKS_FOR_LINE_TIMES && !sites->has_lines && block->image)
+		sites->has_lines = cst_image_debug_file(block->image);
+	function = functions->all.items[region];
 	sites->all.items[number] = (struct site){
 		.region = region,
 		.size = block->size,
-		.is_plain_entry = function->kind == FUNCTION_BOUNDED &&
-				  function->offset == block->offset && !function->is_setjmp,
-		.is_stub = function->is_stub,
+		.is_plain_entry = function->public.kind == CST_FUNCTION_BOUNDED &&
+				  function->public.offset == block->offset && !function->is_setjmp,
+		.is_stub = function->public.is_stub,
 	};
 	return true;
 }
@@ -64,7 +63,7 @@ static bool wants_blocks(const struct sites *sites, const struct clock *clock)
 	/* A first cycle count comes after the code that it covers. */
 	enum { UNDECIDED_INSTRUCTIONS = 1 << 16 };
 
-	return sites->blocks == BLOCKS_ALL ||
+	return sites->blocks == CST_BLOCKS_ALL ||
 	       (sites->has_lines &&
 		(clock_is_timed(clock) || clock->instructions < UNDECIDED_INSTRUCTIONS));
 }
@@ -89,7 +88,7 @@ static ALWAYS_INLINE void push_plainly(struct stack *stack, size_t depth, enum f
 	frame_init(frame, kind, to->region, block, to->is_stub);
 	frame->return_address = return_address;
 	stack->frames.count = depth + 1;
-	clock_add_at(stack->clock, CALL_ENTER, to->region, frame[-1].function, depth, block);
+	clock_add_at(stack->clock, CST_CALL_ENTER, to->region, frame[-1].function, depth, block);
 }
 
 static ALWAYS_INLINE bool return_plainly(struct stack *stack, size_t depth, const struct site *to,
@@ -105,8 +104,8 @@ static ALWAYS_INLINE bool return_plainly(struct stack *stack, size_t depth, cons
 	stack->frames.count = start;
 	do {
 		depth--;
-		clock_add(stack->clock, CALL_LEAVE, frames[depth].function, frames[depth].function,
-			  depth);
+		clock_add(stack->clock, CST_CALL_LEAVE, frames[depth].function,
+			  frames[depth].function, depth);
 	} while (depth > start);
 	return true;
 }
@@ -125,7 +124,7 @@ static ALWAYS_INLINE bool jump_plainly(struct stack *stack, size_t depth, const 
 	}
 	if (function_at(stack, top->function)->is_plt_header)
 		return false;
-	clock_add(stack->clock, CALL_LEAVE, top->function, top->function, depth - 1);
+	clock_add(stack->clock, CST_CALL_LEAVE, top->function, top->function, depth - 1);
 	push_plainly(stack, depth - 1, FRAME_CALLED, to, top->call_block, top->return_address);
 	return true;
 }
@@ -138,7 +137,7 @@ static ALWAYS_INLINE bool arrive_plainly(struct stack *stack, const struct site 
 	uint8_t how = range[-1].flags & (CST_RANGE_TAKEN | TRANSFERS);
 	size_t depth = stack->frames.count;
 
-	if (UNLIKELY(depth >= MIN(stack->frames.capacity, MAX_STACK_DEPTH)))
+	if (UNLIKELY(depth >= MIN(stack->frames.capacity, CST_MAX_STACK_DEPTH)))
 		return false;
 	if (how == TAKEN_RETURN)
 		return return_plainly(stack, depth, to, range->address);
@@ -155,7 +154,7 @@ static ALWAYS_INLINE void announce_block(struct stack *stack, const struct cst_r
 					 uint64_t instructions)
 {
 	stack->clock->instructions = instructions;
-	clock_add(stack->clock, CALL_BLOCK, range->block, stack_running(stack),
+	clock_add(stack->clock, CST_CALL_BLOCK, range->block, stack_running(stack),
 		  stack->frames.count);
 }
 

@@ -7,7 +7,7 @@
 /* What is known of each block of one decoder. Zero it and set the first two members. */
 struct sites {
 	const struct cst_decoder *decoder;
-	enum block_events blocks;
+	enum cst_block_events blocks;
 	ARRAY(struct site) all;
 	bool has_lines;
 };

@@ -28,7 +28,7 @@ void stack_lose_sight(struct stack *stack, const char *name)
 	top = stack_top(stack);
 	if (top && top->kind != FRAME_UNSEEN) {
 		struct frame *frame =
-			frames_push(stack, CALL_ENTER, FRAME_UNSEEN,
+			frames_push(stack, CST_CALL_ENTER, FRAME_UNSEEN,
 				    functions_event(stack->functions, name), departed_block(stack));
 
 		if (was_taken(departure, CST_RANGE_CALL))
@@ -67,8 +67,8 @@ static bool resume_in_handler(struct stack *stack, const struct arrival *arrival
 	if (at == NOT_FOUND || !BIT(arrival->address, 63) /* user code */)
 		return false;
 	while (stack->frames.count > at + 1)
-		frames_pop(stack, CALL_ABANDON);
-	frames_push_found(stack, CALL_FOUND, arrival);
+		frames_pop(stack, CST_CALL_ABANDON);
+	frames_push_found(stack, CST_CALL_FOUND, arrival);
 	return true;
 }
 
@@ -76,7 +76,7 @@ static bool resume_in_handler(struct stack *stack, const struct arrival *arrival
 static void regain_sight(struct stack *stack, const struct arrival *arrival)
 {
 	if (is_entry(stack, arrival) && stack->frames.count)
-		frames_push_callee(stack, FRAME_CALLED, arrival, NO_BLOCK);
+		frames_push_callee(stack, FRAME_CALLED, arrival, CST_NO_BLOCK);
 	else if (!frames_unwind(stack, stack->frames.count, arrival) &&
 		 !resume_in_handler(stack, arrival))
 		frames_start_afresh(stack, arrival);
@@ -87,11 +87,11 @@ static void deliver_signal(struct stack *stack, const struct arrival *arrival)
 {
 	struct frame old = *stack_top(stack), *frame;
 
-	frames_pop(stack, CALL_LEAVE);
+	frames_pop(stack, CST_CALL_LEAVE);
 	old.function = old.region = functions_event(stack->functions, "signal");
-	frame = frames_push(stack, CALL_ENTER, FRAME_EXCEPTION, old.function, old.call_block);
+	frame = frames_push(stack, CST_CALL_ENTER, FRAME_EXCEPTION, old.function, old.call_block);
 	*frame = old;
-	frames_push_callee(stack, FRAME_CALLED, arrival, NO_BLOCK);
+	frames_push_callee(stack, FRAME_CALLED, arrival, CST_NO_BLOCK);
 }
 
 /* A handler that emulates an instruction returns to the one after it. */
@@ -109,7 +109,8 @@ static void return_elsewhere(struct stack *stack, const struct arrival *arrival)
 
 	if (at == NOT_FOUND || at == 0) {
 		frames_pop_to(stack, 0);
-		frames_push_found(stack, stack->departure.is_broken ? CALL_FOUND : CALL_CALLER,
+		frames_push_found(stack,
+				  stack->departure.is_broken ? CST_CALL_FOUND : CST_CALL_CALLER,
 				  arrival);
 		return;
 	}
@@ -167,7 +168,7 @@ void stack_arrive(struct stack *stack, const struct arrival *arrival)
 	else if (has_left_exception(departure))
 		return_elsewhere(stack, arrival);
 	else if (departure->kind == DEPART_EXCEPTION)
-		frames_push_callee(stack, FRAME_CALLED, arrival, NO_BLOCK);
+		frames_push_callee(stack, FRAME_CALLED, arrival, CST_NO_BLOCK);
 	else
 		regain_sight(stack, arrival);
 
@@ -207,8 +208,9 @@ void stack_take_exception(struct stack *stack, const struct cst_exception *excep
 	if (has_left_exception(&stack->departure))
 		chain_exception(stack, address);
 	if (function)
-		stack->functions->all.items[function].is_interrupt = !exception->is_call;
-	frame = frames_push(stack, CALL_ENTER, FRAME_EXCEPTION, function, departed_block(stack));
+		stack->functions->all.items[function]->public.is_interrupt = !exception->is_call;
+	frame = frames_push(stack, CST_CALL_ENTER, FRAME_EXCEPTION, function,
+			    departed_block(stack));
 	frame->return_address = address;
 	frame->is_system_call = exception->is_call;
 	frame->interrupted = stack->departure;

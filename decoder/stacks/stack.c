@@ -19,7 +19,7 @@ static void follow_call(struct stack *stack, const struct arrival *arrival)
 static void return_to_unknown(struct stack *stack, size_t start, const struct arrival *arrival)
 {
 	frames_pop_to(stack, start);
-	frames_push_found(stack, start ? CALL_FOUND : CALL_CALLER, arrival);
+	frames_push_found(stack, start ? CST_CALL_FOUND : CST_CALL_CALLER, arrival);
 }
 
 static void follow_return(struct stack *stack, const struct arrival *arrival)
@@ -30,8 +30,8 @@ static void follow_return(struct stack *stack, const struct arrival *arrival)
 
 	if (stack->excess) {
 		stack->excess--;
-		frames_pop(stack, CALL_LEAVE);
-		frames_push(stack, CALL_FOUND, FRAME_CALLED, arrival->region, NO_BLOCK);
+		frames_pop(stack, CST_CALL_LEAVE);
+		frames_push(stack, CST_CALL_FOUND, FRAME_CALLED, arrival->region, CST_NO_BLOCK);
 	} else if (first->return_address == arrival->address) {
 		bool is_setjmp = first->is_setjmp;
 
@@ -59,7 +59,7 @@ static void follow_tail_call(struct stack *stack, const struct arrival *arrival)
 	/* That leads to the dynamic linker, which only passes calls on, and may have no name. */
 	if (top->is_stub && function_at(stack, top->region)->is_plt_header &&
 	    has_bounds(stack, arrival))
-		stack->functions->all.items[arrival->region].is_stub = true;
+		stack->functions->all.items[arrival->region]->public.is_stub = true;
 	if (top->is_stub || depth - start >= MAX_TAIL_CHAIN)
 		depth--;
 	for (size_t at = start; at < depth; at++)
@@ -70,7 +70,7 @@ static void follow_tail_call(struct stack *stack, const struct arrival *arrival)
 		call_block = frames[depth].call_block;
 	}
 	frames_pop_to(stack, depth);
-	stack->excess = depth + 1 >= MAX_STACK_DEPTH ? excess : 0;
+	stack->excess = depth + 1 >= CST_MAX_STACK_DEPTH ? excess : 0;
 	frames_push_callee(stack, kind, arrival, call_block)->return_address = return_address;
 }
 

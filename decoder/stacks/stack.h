@@ -4,7 +4,6 @@
 
 #include <cstrace/record.h>
 
-#include "decoder/stacks/call-stacks.h"
 #include "decoder/stacks/clock.h"
 
 #define NO_ADDRESS UINT64_MAX
@@ -43,7 +42,7 @@ enum frame_kind {
 struct frame {
 	uint64_t return_address; /* or NO_ADDRESS */
 	uint32_t function, region;
-	uint32_t call_block; /* what the frame beneath ran last, or NO_BLOCK */
+	uint32_t call_block; /* what the frame beneath ran last, or CST_NO_BLOCK */
 	uint8_t kind; /* enum frame_kind */
 	bool is_stub, is_setjmp;
 	bool is_system_call; /* of a FRAME_EXCEPTION */
@@ -71,7 +70,7 @@ struct stack {
 	ARRAY(struct frame) frames;
 	struct departure departure;
 	struct frame spare;
-	uint64_t excess; /* calls past MAX_STACK_DEPTH */
+	uint64_t excess; /* calls past CST_MAX_STACK_DEPTH */
 	uint64_t search_debt; /* frames examined in vain, less what later flow has paid off */
 };
 
@@ -82,7 +81,7 @@ static inline struct frame *stack_top(const struct stack *stack)
 
 static inline uint32_t stack_running(const struct stack *stack)
 {
-	return stack->frames.count ? stack_top(stack)->function : NO_FUNCTION;
+	return stack->frames.count ? stack_top(stack)->function : CST_NO_FUNCTION;
 }
 
 /* A range starts at @arrival. Afterwards, the top frame is in its region. */

@@ -47,7 +47,7 @@ static void paths_are_joined_and_simplified(UNUSED void **state)
 		{ ".", "../../a/b/../c.c", "../../a/c.c" },
 		{ NULL, "a.c", "a.c" },
 	};
-	CLEANUP(source_lines_free) struct source_lines *lines = source_lines_new(NULL);
+	struct cst_lines *lines = cst_lines_new(NULL);
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		const char *path = source_lines_path(lines, cases[i][0], cases[i][1]);
@@ -55,6 +55,7 @@ static void paths_are_joined_and_simplified(UNUSED void **state)
 		assert_string_equal(path, cases[i][2]);
 		assert_ptr_equal(path, source_lines_path(lines, NULL, cases[i][2]));
 	}
+	cst_lines_free(lines);
 }
 
 int main(void)

@@ -66,6 +66,14 @@ struct cst_capture *cst_capture_open(const char *path, const struct cst_capture_
 				     struct cst_error **error);
 void cst_capture_free(struct cst_capture *capture);
 
+/*
+ * Writes any input as a self-contained capture directory, without decoding it. @options are those
+ * that it was opened with. Each image that is left out adds a warning, so nothing else may be using
+ * @capture. Fails with CST_ERROR_EMPTY if there are no trace bytes.
+ */
+int cst_capture_save(struct cst_capture *capture, const struct cst_capture_options *options,
+		     const char *path, struct cst_error **error);
+
 /* "snapshot", "perf.data" or "raw". */
 const char *cst_capture_format(const struct cst_capture *capture);
 uint64_t cst_capture_trace_bytes(const struct cst_capture *capture);
@@ -74,6 +82,8 @@ size_t cst_capture_fragment_count(const struct cst_capture *capture);
 /* Each of these gives NULL for an index past the end. */
 const struct cst_source *cst_capture_source(const struct cst_capture *capture, size_t index);
 const struct cst_image *cst_capture_image(const struct cst_capture *capture, size_t index);
+/* The files on this host that the capture reads, apart from those of its images. */
+const char *cst_capture_file(const struct cst_capture *capture, size_t index);
 /* What was wrong with the files but did not stop them from opening. */
 const char *cst_capture_warning(const struct cst_capture *capture, size_t index);
 /* What the recorder noted, such as the command, the board and the trigger. Gives the name. */
@@ -88,6 +98,8 @@ bool cst_capture_is_sampled(const struct cst_capture *capture);
 bool cst_capture_covers(const struct cst_capture *capture, const struct cst_image *image,
 			uint64_t offset);
 
+/* False if no source can have written a timestamp. */
+bool cst_capture_has_timestamps(const struct cst_capture *capture);
 /* Whether timestamps convert to nanoseconds of the traced kernel's clock. */
 bool cst_capture_has_clock(const struct cst_capture *capture);
 /* Converts a timestamp; without a clock it stays in ticks. */

@@ -6,6 +6,7 @@
 
 #include <cstrace/capture.h>
 #include <cstrace/record.h>
+#include <cstrace/totals.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -19,15 +20,6 @@ struct cst_decoder_options {
 	unsigned int jobs; /* threads; 0 is one for each available CPU. No record depends on it */
 	/* NULL, or for each source: if not 0, decode only about this much of each buffer's end. */
 	const uint64_t *tail_bytes;
-};
-
-/* Counts of what has been read so far. */
-struct cst_totals {
-	uint64_t bytes; /* of this source's own trace, without framing */
-	uint64_t syncs;
-	uint64_t instructions;
-	uint64_t messages; /* CST_RECORD_SOFTWARE */
-	uint64_t gaps[CST_GAP_REASON_COUNT];
 };
 
 /* An image that caused gaps. */
@@ -55,6 +47,7 @@ void cst_decoder_free(struct cst_decoder *decoder);
 ssize_t cst_decoder_read(struct cst_decoder *decoder, const struct cst_record **records,
 			 struct cst_error **error);
 
+const struct cst_capture *cst_decoder_capture(const struct cst_decoder *decoder);
 /* The block that a range names. It lives as long as the decoder. */
 const struct cst_block *cst_decoder_block(const struct cst_decoder *decoder, uint32_t block);
 
@@ -62,8 +55,15 @@ const struct cst_block *cst_decoder_block(const struct cst_decoder *decoder, uin
 double cst_decoder_progress(const struct cst_decoder *decoder);
 
 #define CST_ALL_SOURCES ((size_t)-1)
-void cst_decoder_totals(const struct cst_decoder *decoder, size_t source,
-			struct cst_totals *totals);
+void cst_decoder_totals_sized(const struct cst_decoder *decoder, size_t source,
+			      struct cst_totals *totals, size_t size);
+
+static inline void cst_decoder_totals(const struct cst_decoder *decoder, size_t source,
+				      struct cst_totals *totals)
+{
+	cst_decoder_totals_sized(decoder, source, totals, sizeof(*totals));
+}
+
 /* In order of first appearance; NULL past the end. */
 const struct cst_image_fault *cst_decoder_image_fault(const struct cst_decoder *decoder,
 						      size_t index);

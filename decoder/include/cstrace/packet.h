@@ -60,7 +60,14 @@ int cst_packet_reader_next(struct cst_packet_reader *reader, const struct cst_pa
 /* From 0 to 1. */
 double cst_packet_reader_progress(const struct cst_packet_reader *reader);
 /* The bytes, syncs, messages and gaps so far, of all sources. */
-void cst_packet_reader_totals(const struct cst_packet_reader *reader, struct cst_totals *totals);
+void cst_packet_reader_totals_sized(const struct cst_packet_reader *reader,
+				    struct cst_totals *totals, size_t size);
+
+static inline void cst_packet_reader_totals(const struct cst_packet_reader *reader,
+					    struct cst_totals *totals)
+{
+	cst_packet_reader_totals_sized(reader, totals, sizeof(*totals));
+}
 
 /*
  * After the end: 0 if there was a packet. Otherwise -1, with a CST_ERROR_EMPTY that names the

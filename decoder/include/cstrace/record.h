@@ -163,6 +163,8 @@ struct cst_event {
 	};
 };
 
+/* Whether trace itself is missing there, so that any thread could have run unseen. */
+bool cst_gap_is_loss(enum cst_gap_reason reason);
 /* Such as "no-image". */
 const char *cst_gap_reason_name(enum cst_gap_reason reason);
 

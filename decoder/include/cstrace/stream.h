@@ -10,6 +10,7 @@
 
 #include <cstrace/error.h>
 #include <cstrace/record.h>
+#include <cstrace/totals.h>
 #include <cstrace/unit.h>
 
 #ifdef __cplusplus
@@ -53,6 +54,21 @@ ssize_t cst_stream_read(struct cst_stream *stream, const struct cst_record **rec
 			struct cst_error **error);
 /* The block that a range names. It lives as long as the stream. */
 const struct cst_block *cst_stream_block(const struct cst_stream *stream, uint32_t block);
+
+/* The counts since the stream was made or reset. */
+void cst_stream_totals_sized(const struct cst_stream *stream, struct cst_totals *totals,
+			     size_t size);
+
+static inline void cst_stream_totals(const struct cst_stream *stream, struct cst_totals *totals)
+{
+	cst_stream_totals_sized(stream, totals, sizeof(*totals));
+}
+
+/*
+ * After the last read of a trace: 0 if it gave an instruction or a message. Otherwise -1, with a
+ * CST_ERROR_EMPTY that names the stage at which the trace was lost.
+ */
+int cst_stream_explain_empty(const struct cst_stream *stream, struct cst_error **error);
 
 /* Makes ready for a new trace. What was learnt of the code is kept, so that one starts fast. */
 void cst_stream_reset(struct cst_stream *stream);

@@ -29,7 +29,7 @@ static uint64_t entry_of(const struct cst_capture *capture, const struct exec *e
 
 		if (image_has_interpreter(image))
 			continue;
-		return image_entry(image, &offset) ? map->address + (offset - map->offset) : 0;
+		return cst_image_entry(image, &offset) ? map->address + (offset - map->offset) : 0;
 	}
 	return 0;
 }
@@ -100,7 +100,7 @@ static bool may_end_in_exec(const struct exec_match *match, uint64_t time_ns)
 	    process_table_view(match->capture->processes, last->tid, before, &view, NULL) < 0 ||
 	    !address_space_find(view.space, address, 0, &mapping) || !mapping.image)
 		return true;
-	code = image_bytes(mapping.image, &size);
+	code = cst_image_bytes(mapping.image, &size);
 	offset = mapping.offset + (address - mapping.start);
 	/* It did not if the old program has no SVC there. */
 	return size < A64_SIZE || offset > size - A64_SIZE ||

@@ -91,12 +91,12 @@ static int read_dump(struct snapshot_reader *reader, const struct ini_file *file
 	dump.image = index;
 	dump.spaces = space ? memory_space_find(space->value) : 0;
 	image = image_set_get(reader->capture->images, index);
-	if (!image_bytes(image, &file_size)) {
+	if (!cst_image_bytes(image, &file_size)) {
 		capture_warn(reader->capture, "the memory dump %s is missing, empty or unreadable",
 			     name->value);
 		return add_dump(reader, dump, error);
 	}
-	if (!dump.address && !dump.offset && !dump.size && image_is_elf(image))
+	if (!dump.address && !dump.offset && !dump.size && cst_image_is_elf(image))
 		return add_elf_segments(reader, dump, error);
 	file_size -= MIN(file_size, dump.offset);
 	if (dump.size > file_size || file_size == 0)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The tracefile format of lcov and genhtml, as geninfo(1) describes it. */
+#include "decoder/output/coverage/lcov.h"
+
 #include <inttypes.h>
 
-#include "decoder/analysis/coverage.h"
 #include "decoder/output/escape.h"
 
 struct group {

@@ -75,7 +75,7 @@ void comment_source(struct printer *printer, struct printed_source *printed)
 	end(printer->out);
 }
 
-void write_frame_line(struct writer *out, const struct source_frame *frame)
+void write_frame_line(struct writer *out, const struct cst_line *frame)
 {
 	writer_text(out, frame->file ?: "?");
 	writer_char(out, ':');
@@ -85,10 +85,10 @@ void write_frame_line(struct writer *out, const struct source_frame *frame)
 void write_file_and_line(struct printer *printer, struct writer *out, const char *before,
 			 const struct cst_image *image, uint64_t offset)
 {
-	struct source_lines *lines = printer->options.lines;
-	struct source_frame frame;
+	struct cst_lines *lines = printer->options.lines;
+	struct cst_line frame;
 
-	if (source_lines_find(lines, image, offset, &frame)) {
+	if (cst_lines_find(lines, image, offset, &frame)) {
 		writer_string(out, before);
 		write_frame_line(out, &frame);
 	}
@@ -97,9 +97,9 @@ void write_file_and_line(struct printer *printer, struct writer *out, const char
 static void write_frame(struct printer *printer, size_t level, const struct printed_frame *frame)
 {
 	struct writer *out = printer->out;
-	const struct source_frame *sites = NULL;
+	const struct cst_line *sites = NULL;
 	size_t count =
-		source_lines_frames(printer->options.lines, frame->image, frame->offset, &sites);
+		cst_lines_frames(printer->options.lines, frame->image, frame->offset, &sites);
 
 	for (size_t i = 0; i + 1 < count; i++) {
 		writer_string(out, "#       ");

@@ -24,4 +24,4 @@ static ALWAYS_INLINE void write_id_column(struct writer *out, const struct print
 /* With source lines, writes @before and "FILE:LINE", where the code has them. */
 void write_file_and_line(struct printer *printer, struct writer *out, const char *before,
 			 const struct cst_image *image, uint64_t offset);
-void write_frame_line(struct writer *out, const struct source_frame *frame);
+void write_frame_line(struct writer *out, const struct cst_line *frame);

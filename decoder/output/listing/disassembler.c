@@ -63,7 +63,7 @@ static void write_text(struct writer *out, const char *mnemonic, const char *ope
 static bool write_named(struct disassembler *disassembler, struct writer *out,
 			const struct cst_block *block, size_t at, uint64_t address)
 {
-	size_t size = block_instruction_size(block, at);
+	size_t size = cst_block_instruction_size(block, at);
 	const uint8_t *code = block->code + at;
 	const cs_insn *found;
 	struct a64_text text;
@@ -117,7 +117,7 @@ struct disassembler *disassembler_new(void)
 void disassemble(struct disassembler *disassembler, struct writer *out,
 		 const struct cst_block *block, size_t at, uint64_t address)
 {
-	size_t size = block_instruction_size(block, at);
+	size_t size = cst_block_instruction_size(block, at);
 	uint32_t opcode = size == 2 ? load_le16(block->code + at) : load_le32(block->code + at);
 
 	if (write_named(disassembler, out, block, at, address))

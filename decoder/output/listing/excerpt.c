@@ -21,7 +21,7 @@ void excerpt_release(struct excerpt *excerpt)
 static ALWAYS_INLINE bool is_wanted(struct excerpt *excerpt, struct excerpt_source *source,
 				    const struct cst_record *record)
 {
-	if (!excerpt->filter.name)
+	if (!excerpt->filter.functions)
 		return true;
 	if (record->kind == CST_RECORD_RANGE)
 		source->is_in_function = function_filter_holds(&excerpt->filter, record->block);
@@ -99,7 +99,7 @@ void excerpt_print(struct excerpt *excerpt, struct printer *printer,
 	bool is_shown = true;
 	size_t start = 0;
 
-	for (size_t i = 0; excerpt->filter.name && i < count; i++) {
+	for (size_t i = 0; excerpt->filter.functions && i < count; i++) {
 		if (is_wanted(excerpt, source, &records[i]) == is_shown)
 			continue;
 		pass_on(printer, source, is_shown, records + start, i - start);

@@ -14,7 +14,7 @@ struct excerpt_source {
 	uint64_t end; /* how many of those there were up to the last step */
 };
 
-/* Set @filter.name, or leave it NULL for all code, and zero the rest. */
+/* Set @filter.functions, or leave it NULL for all code, and zero the rest. */
 struct excerpt {
 	struct function_filter filter;
 	ARRAY(struct excerpt_source) sources;

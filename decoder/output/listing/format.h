@@ -2,7 +2,8 @@
 /* What a text format provides, and what the printer provides to it. */
 #pragma once
 
-#include "decoder/isa/isa.h"
+#include <cstrace/instruction.h>
+
 #include "decoder/output/listing/block-texts.h"
 #include "decoder/output/listing/printer.h"
 

@@ -1,102 +1,73 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* One JSON object for each record. Addresses are strings, since many readers round big numbers. */
-#include "decoder/output/escape.h"
+#include "decoder/output/json.h"
 #include "decoder/output/listing/fields.h"
 #include "decoder/output/listing/format.h"
 #include "decoder/output/names.h"
 
-static void write_key(struct writer *out, const char *name)
+static void write_function(struct json *json, const char *name)
 {
-	writer_string(out, ",\"");
-	writer_string(out, name);
-	writer_string(out, "\":");
+	cleanup_free char *demangled = name ? cst_demangle(name, CST_NAME_SHORT) : NULL;
+
+	json_text(json, "function", demangled ?: name);
 }
 
-static void write_text(struct writer *out, const char *name, const char *text)
-{
-	write_key(out, name);
-	writer_json(out, text);
-}
-
-static void write_number(struct writer *out, const char *name, uint64_t value)
-{
-	write_key(out, name);
-	writer_decimal(out, value);
-}
-
-static void write_hex(struct writer *out, const char *name, uint64_t value)
-{
-	write_key(out, name);
-	writer_char(out, '"');
-	writer_hex(out, value);
-	writer_char(out, '"');
-}
-
-static void write_bool(struct writer *out, const char *name, bool value)
-{
-	write_key(out, name);
-	writer_string(out, value ? "true" : "false");
-}
-
-static void write_function(struct writer *out, const char *name)
-{
-	cleanup_free char *demangled = name ? name_demangle(name, NAME_SHORT) : NULL;
-
-	write_text(out, "function", demangled ?: name);
-}
-
-static void write_lines(struct printer *printer, struct writer *out, const struct cst_image *image,
+static void write_lines(struct printer *printer, struct json *json, const struct cst_image *image,
 			uint64_t offset)
 {
-	const struct source_frame *frames = NULL;
-	size_t count = source_lines_frames(printer->options.lines, image, offset, &frames);
+	const struct cst_line *frames = NULL;
+	size_t count = cst_lines_frames(printer->options.lines, image, offset, &frames);
 
+	if (!count)
+		return;
+	json_array(json, "lines");
 	for (size_t i = 0; i < count; i++) {
-		writer_string(out, i ? ",{\"file\":" : ",\"lines\":[{\"file\":");
-		writer_json(out, frames[i].file);
-		write_number(out, "line", frames[i].line);
-		write_function(out, frames[i].function);
-		writer_string(out, i + 1 < count ? "}" : "}]");
+		json_object(json, NULL);
+		json_text(json, "file", frames[i].file);
+		json_number(json, "line", frames[i].line);
+		write_function(json, frames[i].function);
+		json_end(json);
 	}
+	json_end(json);
 }
 
-static void write_place(struct printer *printer, struct writer *out, const struct cst_image *image,
+static void write_place(struct printer *printer, struct json *json, const struct cst_image *image,
 			uint64_t offset)
 {
 	struct cst_symbol symbol;
 
 	if (!image)
 		return;
-	write_text(out, "image", cst_image_name(image));
-	write_hex(out, "link_address", cst_image_link_address(image, offset));
+	json_text(json, "image", cst_image_name(image));
+	json_hex(json, "link_address", cst_image_link_address(image, offset));
 	if (cst_image_symbol(image, offset, &symbol)) {
-		write_function(out, symbol.name);
-		write_number(out, "offset", offset - symbol.offset);
+		write_function(json, symbol.name);
+		json_number(json, "offset", offset - symbol.offset);
 	}
-	write_lines(printer, out, image, offset);
+	write_lines(printer, json, image, offset);
 }
 
 /* The text ends where the value of "taken" belongs. */
 static size_t describe(struct printer *printer, const struct cst_block *block, uint64_t address)
 {
 	static const char *const isas[] = { "a32", "t32", "a64", "other" };
-	struct writer *pool = &printer->texts.pool;
+	struct json json = json_resume(&printer->texts.pool);
 
-	write_text(pool, "kind", "range");
-	write_hex(pool, "start", address);
-	write_hex(pool, "end", address + block->size);
-	write_number(pool, "instructions", block->instruction_count);
-	write_text(pool, "isa", isas[block->isa]);
-	write_place(printer, pool, block->image, block->offset);
+	json_text(&json, "kind", "range");
+	json_hex(&json, "start", address);
+	json_hex(&json, "end", address + block->size);
+	json_number(&json, "instructions", block->instruction_count);
+	json_text(&json, "isa", isas[block->isa]);
+	write_place(printer, &json, block->image, block->offset);
 	if (block->flags & CST_RANGE_BRANCH)
-		write_text(pool, "branch", branch_kind_name(block->flags));
+		json_text(&json, "branch", branch_kind_name(block->flags));
 	if (block->flags & CST_RANGE_CONDITIONAL)
-		write_bool(pool, "conditional", true);
+		json_bool(&json, "conditional", true);
 	if (block->flags & CST_RANGE_INDIRECT)
-		write_bool(pool, "indirect", true);
+		json_bool(&json, "indirect", true);
 	if (block_has_target(block))
-		write_hex(pool, "target", block_target(block, address));
-	write_key(pool, "taken");
+		json_hex(&json, "target", block_target(block, address));
+	json_key(&json, "taken");
 	return 0;
 }
 
@@ -119,23 +90,27 @@ static char *put_prefix(char *at, const struct printed_source *printed)
 	return at;
 }
 
-static void begin(struct writer *out, const struct printed_source *printed, const char *kind)
+static struct json begin(struct writer *out, const struct printed_source *printed, const char *kind)
 {
+	struct json json = json_resume(out);
+
 	writer_commit(out, put_source(writer_reserve(out, sizeof(printed->prefix)), printed));
-	write_text(out, "kind", kind);
+	json_text(&json, "kind", kind);
+	return json;
 }
 
-static void write_field(struct writer *out, const struct field *field)
+static void write_field(struct json *json, const struct field *field)
 {
 	if (field->type == FIELD_TEXT || field->type == FIELD_WORD) {
-		write_text(out, field->name, field->text);
+		json_text(json, field->name, field->text);
 	} else if (field->type == FIELD_FLAG) {
-		write_bool(out, field->name, true);
+		json_bool(json, field->name, true);
 	} else if (field->type == FIELD_HEX) {
-		write_hex(out, field->name, field->value);
+		json_hex(json, field->name, field->value);
 	} else {
-		write_key(out, field->name);
-		writer_commit(out, put_field_value(writer_reserve(out, DIGITS_ROOM), field));
+		json_key(json, field->name);
+		writer_commit(json->out,
+			      put_field_value(writer_reserve(json->out, DIGITS_ROOM), field));
 	}
 }
 
@@ -143,15 +118,16 @@ static void write_record(struct printer *printer, const struct printed_source *p
 			 const struct cst_record *record, uint64_t target)
 {
 	struct fields fields;
+	struct json json;
 
 	if (!fields_of(printer->options.capture, record, &fields))
 		return;
 	if (target != NO_ADDRESS)
 		fields_append(&fields, "target", FIELD_HEX, target);
-	begin(printer->out, printed, fields.kind);
+	json = begin(printer->out, printed, fields.kind);
 	for (size_t i = 0; i < fields.count; i++)
-		write_field(printer->out, &fields.items[i]);
-	writer_string(printer->out, "}\n");
+		write_field(&json, &fields.items[i]);
+	json_end(&json);
 }
 
 static bool has_event(const struct cst_record *record)
@@ -233,20 +209,21 @@ static void finish(struct printer *printer, struct printed_source *printed)
 static void write_stack(struct printer *printer, struct printed_source *printed,
 			const struct printed_frame *frames, size_t count, bool is_partial)
 {
-	struct writer *out = printer->out;
+	struct json json = begin(printer->out, printed, "stack");
 
-	begin(out, printed, "stack");
-	write_bool(out, "partial", is_partial);
-	writer_string(out, ",\"frames\":[");
+	json_bool(&json, "partial", is_partial);
+	json_array(&json, "frames");
 	for (size_t i = 0; i < count; i++) {
-		writer_format(out, "%s{\"level\":%zu", i ? "," : "", i);
+		json_object(&json, NULL);
+		json_number(&json, "level", i);
 		if (frames[i].image)
-			write_place(printer, out, frames[i].image, frames[i].offset);
+			write_place(printer, &json, frames[i].image, frames[i].offset);
 		else
-			write_text(out, "name", frames[i].name);
-		writer_char(out, '}');
+			json_text(&json, "name", frames[i].name);
+		json_end(&json);
 	}
-	writer_string(out, "]}\n");
+	json_end(&json);
+	json_end(&json);
 }
 
 const struct text_format jsonl_format = {

@@ -4,18 +4,14 @@
 #include "decoder/output/listing/format.h"
 
 int last_stacks_start(struct last_stacks *last, const struct excerpt *excerpt,
-		      const struct cst_capture *capture, const struct cst_decoder *decoder,
-		      struct cst_error **error)
+		      const struct cst_decoder *decoder, struct cst_error **error)
 {
 	array_for_each(source, &excerpt->sources)
 		if (!array_append(&last->sources, (struct last_stack){ .left = source->end }))
 			return error_no_memory(error);
 	last->decoder = decoder;
-	last->stacks = call_stacks_new(&(struct call_stacks_options){ 0 }, error);
-	if (!last->stacks)
-		return -1;
-	call_stacks_start_capture(last->stacks, capture, decoder);
-	return 0;
+	last->stacks = cst_stacks_new(NULL, error);
+	return last->stacks ? cst_stacks_start(last->stacks, decoder, error) : -1;
 }
 
 void last_stacks_release(struct last_stacks *last)
@@ -23,18 +19,18 @@ void last_stacks_release(struct last_stacks *last)
 	array_for_each(stack, &last->sources)
 		array_free(&stack->frames);
 	array_free(&last->sources);
-	call_stacks_free(TAKE(last->stacks));
+	cst_stacks_free(TAKE(last->stacks));
 }
 
 static int keep(struct last_stacks *last, const struct cst_record *range, struct cst_error **error)
 {
 	struct last_stack *stack = &last->sources.items[range->source];
-	const struct call_thread *thread = call_stacks_thread_on(last->stacks, range->source);
-	struct call_frame frame;
+	const struct cst_thread *thread = cst_stacks_thread_on(last->stacks, range->source);
+	struct cst_frame frame;
 
 	stack->range = *range;
 	stack->may_have_moved = thread && thread->tid > 0;
-	while (call_stacks_frame(last->stacks, range->source, stack->frames.count, &frame)) {
+	while (cst_stacks_frame(last->stacks, thread, stack->frames.count, &frame)) {
 		struct printed_frame printed = { frame.image, frame.offset, frame.function->name };
 
 		if (!frame.image) {
@@ -72,7 +68,7 @@ int last_stacks_feed(struct last_stacks *last, const struct cst_record *records,
 	size_t before = stack->left <= count ? stack->left : 0;
 
 	stack->left -= MIN(stack->left, count);
-	if (before && (call_stacks_feed(last->stacks, records, before, error) < 0 ||
+	if (before && (cst_stacks_feed(last->stacks, records, before, error) < 0 ||
 		       keep(last, &records[before - 1], error) < 0))
 		return -1;
 	for (size_t i = before; i < count && stack->range.instruction_count; i++) {
@@ -83,5 +79,5 @@ int last_stacks_feed(struct last_stacks *last, const struct cst_record *records,
 	}
 	if (before == count)
 		return 0;
-	return call_stacks_feed(last->stacks, records + before, count - before, error);
+	return cst_stacks_feed(last->stacks, records + before, count - before, error);
 }

@@ -2,8 +2,8 @@
 /* The call stack of each source at its last instruction. Its thread may go on elsewhere. */
 #pragma once
 
+#include "decoder/analysis/stacks.h"
 #include "decoder/output/listing/excerpt.h"
-#include "decoder/stacks/call-stacks.h"
 
 struct last_stack {
 	uint64_t left; /* records up to the last instruction */
@@ -15,14 +15,13 @@ struct last_stack {
 /* A zeroed one has no source. */
 struct last_stacks {
 	const struct cst_decoder *decoder;
-	struct call_stacks *stacks;
+	struct cst_stacks *stacks;
 	ARRAY(struct last_stack) sources;
 };
 
 /* @excerpt has counted the records that @decoder is about to give. */
 int last_stacks_start(struct last_stacks *last, const struct excerpt *excerpt,
-		      const struct cst_capture *capture, const struct cst_decoder *decoder,
-		      struct cst_error **error);
+		      const struct cst_decoder *decoder, struct cst_error **error);
 int last_stacks_feed(struct last_stacks *last, const struct cst_record *records, size_t count,
 		     struct cst_error **error);
 void last_stacks_release(struct last_stacks *last);

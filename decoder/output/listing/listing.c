@@ -3,8 +3,9 @@
  * Every instruction, under a heading for each straight run. The first part of a block's text is
  * what may be left out when the block before it runs on into it.
  */
+#include <cstrace/image.h>
+
 #include "common/util/bytes.h"
-#include "decoder/image/image.h"
 #include "decoder/output/escape.h"
 #include "decoder/output/listing/comments.h"
 #include "decoder/output/listing/disassembler.h"
@@ -15,7 +16,7 @@
 static uint64_t load_address(const struct cst_image *image, uint64_t offset, uint64_t address)
 {
 	size_t count;
-	const struct segment *segments = image_segments(image, &count);
+	const struct cst_segment *segments = cst_image_segments(image, &count);
 	uint64_t lowest = count ? segments[0].address : cst_image_link_address(image, 0);
 
 	for (size_t i = 1; i < count; i++)
@@ -46,8 +47,8 @@ static uint64_t function_start(const struct cst_image *image, uint64_t offset)
 static void write_source(struct printer *printer, const struct cst_image *image, uint64_t offset)
 {
 	struct writer *out = &printer->texts.pool;
-	const struct source_frame *frames;
-	size_t count = source_lines_frames(printer->options.lines, image, offset, &frames), size;
+	const struct cst_line *frames;
+	size_t count = cst_lines_frames(printer->options.lines, image, offset, &frames), size;
 	const char *text;
 
 	if (!count)
@@ -77,8 +78,8 @@ static void write_source(struct printer *printer, const struct cst_image *image,
 static uint64_t source_identity(const struct printer *printer, const struct cst_image *image,
 				uint64_t offset)
 {
-	const struct source_frame *frames = NULL;
-	size_t count = source_lines_frames(printer->options.lines, image, offset, &frames);
+	const struct cst_line *frames = NULL;
+	size_t count = cst_lines_frames(printer->options.lines, image, offset, &frames);
 	uint64_t identity = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -101,7 +102,7 @@ static void write_instruction(struct printer *printer, const struct cst_block *b
 			      uint64_t address)
 {
 	struct writer *out = &printer->texts.pool;
-	size_t size = block_instruction_size(block, at);
+	size_t size = cst_block_instruction_size(block, at);
 	uint64_t target;
 	char *text;
 
@@ -128,7 +129,7 @@ static size_t describe(struct printer *printer, const struct cst_block *block, u
 	uint64_t line = source_identity(printer, image, block->offset - 1);
 	size_t start = writer_size(pool), split = 0;
 
-	for (size_t at = 0; at < block->size; at += block_instruction_size(block, at)) {
+	for (size_t at = 0; at < block->size; at += cst_block_instruction_size(block, at)) {
 		uint64_t offset = block->offset + at, last_function = function, last_line = line;
 
 		function = function_start(image, offset);
@@ -184,7 +185,7 @@ static void write_interrupted(struct printer *printer, const struct printed_sour
 	writer_string(out, "#   interrupted at ");
 	writer_location(out, code.image, offset);
 	write_file_and_line(printer, out, " ", code.image, offset);
-	code.code = image_bytes(code.image, &size) + offset;
+	code.code = cst_image_bytes(code.image, &size) + offset;
 	/* An AArch32 branch may have changed the instruction set. */
 	if (size - offset >= 4 && (code.isa == CST_ISA_A64 || !(code.flags & CST_RANGE_BRANCH))) {
 		writer_string(out, ":  ");

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "decoder/image/image.h"
+#include <cstrace/image.h>
+
 #include "decoder/output/listing/disassembler.h"
 #include "decoder/output/listing/format.h"
 #include "decoder/output/listing/source-files.h"
@@ -59,15 +60,15 @@ void printer_free(struct printer *printer)
 bool block_locate(const struct cst_block *block, uint64_t address, uint64_t target,
 		  uint64_t *offset)
 {
-	const struct segment *segments;
+	const struct cst_segment *segments;
 	uint64_t start = 0, size;
 	size_t count;
 
 	if (!block->image)
 		return false;
 	/* Only within a segment are distances in memory those in the file. */
-	image_bytes(block->image, &size);
-	segments = image_segments(block->image, &count);
+	cst_image_bytes(block->image, &size);
+	segments = cst_image_segments(block->image, &count);
 	for (size_t i = 0; i < count; i++) {
 		if (block->offset - segments[i].offset < segments[i].size) {
 			start = segments[i].offset;
@@ -202,7 +203,7 @@ void printer_show_end(struct printer *printer, const struct cst_record *range, u
 	size_t skipped = 0;
 
 	for (unsigned int i = count; i < range->instruction_count; i++)
-		skipped += block_instruction_size(&block, skipped);
+		skipped += cst_block_instruction_size(&block, skipped);
 	start.flags = 0;
 	printer_hide(printer, &start, 1);
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <cstrace/decoder.h>
+#include <cstrace/source.h>
 
-#include "decoder/debuginfo/source-lines.h"
 #include "decoder/output/writer.h"
 
 struct printer;
@@ -18,7 +18,7 @@ struct printer_options {
 	struct writer *out;
 	const struct cst_capture *capture;
 	const struct cst_decoder *decoder;
-	struct source_lines *lines; /* NULL to show no source */
+	struct cst_lines *lines; /* NULL to show no source */
 	const char *source_dir; /* where else the source files may be; or NULL */
 };
 

@@ -18,7 +18,8 @@ struct lists {
 
 int compiler_profile_check(const struct target_binary *target, struct cst_error **error)
 {
-	if (image_is_elf(target->image) || (target->named && image_debug_file(target->image)))
+	if (cst_image_is_elf(target->image) ||
+	    (target->named && cst_image_debug_file(target->image)))
 		return 0;
 	error_set(error, CST_ERROR_BAD_INPUT, "the capture holds %s as plain bytes, not as ELF",
 		  cst_image_name(target->image));
@@ -32,7 +33,7 @@ static uint64_t name_of(const struct lists *lists, uint64_t offset)
 
 	if (lists->is_llvm)
 		return address - lists->base;
-	image_offset_of(lists->file, address, &offset);
+	cst_image_offset_of(lists->file, address, &offset);
 	return offset;
 }
 
@@ -97,7 +98,7 @@ static struct lists lists_of(const struct count_tables *tables, const struct tar
 	return (struct lists){
 		.tables = tables,
 		.target = target,
-		.file = image_is_elf(target->image) ? target->image : target->named,
+		.file = cst_image_is_elf(target->image) ? target->image : target->named,
 		.out = out,
 	};
 }
@@ -125,7 +126,7 @@ int llvm_profile_write(const struct count_tables *tables, const struct target_bi
 {
 	struct lists lists = lists_of(tables, target, out);
 	size_t count;
-	const struct segment *segments = image_segments(lists.file, &count);
+	const struct cst_segment *segments = cst_image_segments(lists.file, &count);
 
 	lists.is_llvm = true;
 	while (count--)

@@ -7,10 +7,11 @@
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 
-#include "common/format/perf-records.h"
-#include "decoder/image/image.h"
-#include "decoder/image/kernel.h"
+#include <cstrace/image.h>
 
+#include "common/format/perf-records.h"
+
+#define KERNEL_MAP "[kernel.kallsyms]"
 #define MAGIC 0x32454c4946524550 /* PERFILE2 */
 #define PAIR(low, high) ((uint32_t)(low) | (uint64_t)(high) << 32)
 #define WORDS(...) (const uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }) / 8
@@ -148,13 +149,12 @@ static void list_build_id(struct perf_writer *writer, const char *id, const char
 static void map_kernel(struct perf_writer *writer, const struct code_mapping *mapping)
 {
 	struct cst_symbol symbol;
-	bool is_known = image_find_symbol(mapping->image, "_stext", &(size_t){ 0 }, &symbol);
+	bool is_known = cst_image_find_symbol(mapping->image, "_stext", &(size_t){ 0 }, &symbol);
 	uint64_t address = is_known ? mapping->address - mapping->offset + symbol.offset : 0;
 
-	writer->data_size +=
-		write_record(writer->out, RECORD_MMAP, PERF_RECORD_MISC_KERNEL,
-			     WORDS(PAIR(-1, 0), mapping->address, mapping->size, address),
-			     KERNEL_IMAGE "_stext");
+	writer->data_size += write_record(
+		writer->out, RECORD_MMAP, PERF_RECORD_MISC_KERNEL,
+		WORDS(PAIR(-1, 0), mapping->address, mapping->size, address), KERNEL_MAP "_stext");
 }
 
 void perf_writer_map(struct perf_writer *writer, int32_t pid, const struct code_mapping *mapping)
@@ -164,11 +164,10 @@ void perf_writer_map(struct perf_writer *writer, int32_t pid, const struct code_
 	uint16_t mode = mode_of(mapping->address);
 	/* Naming the file that was decoded lets perf find the symbols on this host. */
 	cleanup_free char *file = path[0] == '[' ? NULL : realpath(cst_image_file(image), NULL);
-	bool is_kernel = is_kernel_address(mapping->address) &&
-			 (is_kernel_path(path) || !image_described(image)->module_address);
+	bool is_kernel = is_kernel_address(mapping->address) && (!cst_image_is_module(image));
 
 	writer->has_kernel |= is_kernel_address(mapping->address);
-	path = is_kernel ? KERNEL_IMAGE : file ?: path;
+	path = is_kernel ? KERNEL_MAP : file ?: path;
 	if (id)
 		list_build_id(writer, id, path, mode);
 	if (is_kernel)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/output/pgo/sampler.h"
 
-#include "decoder/isa/isa.h"
+#include <cstrace/instruction.h>
 
 enum {
 	SMALLEST_PAGE = 4096,
@@ -39,7 +39,7 @@ struct sampled_source {
 
 struct sampler {
 	struct perf_writer *writer;
-	struct image_registry *registry;
+	struct cst_registry *registry;
 	const struct target_binary *target;
 	ARRAY(bool) wanted; /* by index in the registry */
 	uint32_t versions;
@@ -52,7 +52,7 @@ struct sampler {
 	struct hash_map names; /* by tid */
 };
 
-struct sampler *sampler_new(struct perf_writer *writer, struct image_registry *registry,
+struct sampler *sampler_new(struct perf_writer *writer, struct cst_registry *registry,
 			    const struct target_binary *target, struct cst_error **error)
 {
 	struct sampler *sampler = malloc(sizeof(*sampler));
@@ -145,10 +145,10 @@ int sampler_start_capture(struct sampler *sampler, const struct cst_capture *cap
 static struct code_mapping mapping_of(const struct cst_block *block, uint64_t address)
 {
 	size_t count;
-	const struct segment *segments = image_segments(block->image, &count);
+	const struct cst_segment *segments = cst_image_segments(block->image, &count);
 	uint64_t start = 0, end;
 
-	image_bytes(block->image, &end);
+	cst_image_bytes(block->image, &end);
 	for (size_t i = 0; i < count; i++) {
 		if (block->offset - segments[i].offset < segments[i].size) {
 			start = segments[i].offset / SMALLEST_PAGE * SMALLEST_PAGE;
@@ -189,12 +189,12 @@ static NOINLINE bool place_block(struct sampler *sampler, struct sampled_process
 {
 	const struct cst_block *block = cst_decoder_block(sampler->decoder, range->block);
 	struct code_mapping mapping = mapping_of(block, range->address);
-	int index = image_registry_add(sampler->registry, block->image, NULL);
+	int index = cst_registry_add(sampler->registry, block->image, NULL);
 
 	if (index < 0)
 		return false;
 	/* The tools merge by path, so every copy of a build goes by that of the first. */
-	mapping.image = sampler->registry->images.items[index].image;
+	mapping.image = cst_registry_get(sampler->registry, index)->image;
 	if ((size_t)index == sampler->wanted.count &&
 	    !array_append(&sampler->wanted,
 			  !sampler->target->named ||
@@ -225,7 +225,7 @@ static NOINLINE void take_sample(struct sampler *sampler, struct sampled_source 
 
 	source->instructions -= SAMPLE_PERIOD;
 	for (size_t i = source->instructions + 1; i < range->instruction_count; i++)
-		at += block_instruction_size(block, at);
+		at += cst_block_instruction_size(block, at);
 	sample.address = range->address + at;
 	if (source->depth < source->wanted_until)
 		perf_writer_sample(sampler->writer, &sample);

@@ -14,7 +14,7 @@ struct sampler;
  * Nothing else may add to @registry. If @target names a file, only samples whose branches pass
  * through it are kept.
  */
-struct sampler *sampler_new(struct perf_writer *writer, struct image_registry *registry,
+struct sampler *sampler_new(struct perf_writer *writer, struct cst_registry *registry,
 			    const struct target_binary *target, struct cst_error **error);
 void sampler_free(struct sampler *sampler);
 DEFINE_CLEANUP(struct sampler *, sampler_free)

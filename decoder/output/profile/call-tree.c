@@ -8,7 +8,7 @@ enum { COLUMN = 12, MAX_INDENT = 64, LINE_ROOM = 512 };
 struct tree_frame {
 	uint32_t function;
 	bool is_found; /* its call was not seen */
-	struct cost start;
+	struct cst_cost start;
 	uint64_t wall;
 };
 
@@ -28,22 +28,23 @@ struct call_tree_thread {
 	bool is_in_function;
 };
 
-static struct call_tree_thread *thread_of(struct call_tree *tree, const struct call_batch *batch)
+static struct call_tree_thread *thread_of(struct call_tree *tree,
+					  const struct cst_call_batch *batch)
 {
 	uint32_t index = batch->thread->index - tree->first_thread;
 
 	return array_extend_to(&tree->threads, index + 1) ? &tree->threads.items[index] : NULL;
 }
 
-static int preview(struct call_tree_thread *thread, const struct call_batch *batch,
+static int preview(struct call_tree_thread *thread, const struct cst_call_batch *batch,
 		   struct cst_error **error)
 {
 	for (size_t i = 0; i < batch->count; i++) {
-		const struct call_event *event = &batch->events[i];
+		const struct cst_call_event *event = &batch->events[i];
 
-		thread->first_wall = thread->first_wall ?: call_batch_wall(batch, i);
-		thread->generation += call_event_starts_stack(event);
-		if (event->kind == CALL_CALLER &&
+		thread->first_wall = thread->first_wall ?: cst_call_batch_wall(batch, i);
+		thread->generation += cst_call_event_starts_stack(event);
+		if (event->kind == CST_CALL_CALLER &&
 		    !array_append(&thread->callers,
 				  (struct late_caller){ thread->generation, event->function }))
 			return error_no_memory(error);
@@ -63,12 +64,11 @@ void call_tree_start(struct call_tree *tree, const struct profile_source *first,
 	}
 	array_for_each(thread, &tree->threads)
 		thread->generation = 0;
-	while (call_stacks_thread(first->stacks, tree->first_thread))
+	while (cst_stacks_thread(first->stacks, tree->first_thread))
 		tree->first_thread++;
-	tree->labels = (struct labels){ call_stacks_functions(first->stacks), NAME_SHORT,
-					.is_escaped = true };
-	tree->has_cycles = call_stacks_have_cycles(first->stacks);
-	tree->has_time = call_stacks_have_time(first->stacks);
+	tree->labels = (struct labels){ first->stacks, CST_NAME_SHORT, .is_escaped = true };
+	tree->has_cycles = cst_stacks_have_cycles(first->stacks);
+	tree->has_time = cst_stacks_have_time(first->stacks);
 	tree->has_ticks = first->caveats->has_ticks;
 	tree->caveat = caveats_describe(first->caveats);
 }
@@ -80,7 +80,7 @@ static void write_styled(struct writer *out, enum style style, const char *text)
 	writer_style(out, STYLE_PLAIN);
 }
 
-static NOINLINE void write_heading(struct call_tree *tree, const struct call_thread *thread)
+static NOINLINE void write_heading(struct call_tree *tree, const struct cst_thread *thread)
 {
 	cleanup_free char *label = thread_label(thread);
 	struct writer *out = tree->out;
@@ -112,8 +112,8 @@ static char *put_column(char *at, uint64_t value, bool is_nanoseconds)
 }
 
 /* Writes a line up to its function. @used is NULL where the columns stay empty. */
-static void start_line(struct call_tree *tree, const struct call_thread *thread, size_t level,
-		       const struct cost *used)
+static void start_line(struct call_tree *tree, const struct cst_thread *thread, size_t level,
+		       const struct cst_cost *used)
 {
 	size_t indent = 2 + 2 * MIN(level, MAX_INDENT);
 	char *at;
@@ -137,7 +137,8 @@ static void start_line(struct call_tree *tree, const struct call_thread *thread,
 static void write_function(struct call_tree *tree, uint32_t function, enum style style)
 {
 	struct label label = labels_get(&tree->labels, function, tree->out);
-	bool is_event = tree->labels.functions->all.items[function].kind == FUNCTION_EVENT;
+	bool is_event =
+		cst_stacks_function(tree->labels.stacks, function)->kind == CST_FUNCTION_EVENT;
 
 	writer_style(tree->out, is_event ? STYLE_EVENT : style);
 	writer_bytes(tree->out, label.text, label.size);
@@ -146,7 +147,7 @@ static void write_function(struct call_tree *tree, uint32_t function, enum style
 
 /* A frame is written only once it is known whether it needs braces. */
 static void open_frames(struct call_tree *tree, struct call_tree_thread *thread,
-			const struct call_thread *owner, size_t end)
+			const struct cst_thread *owner, size_t end)
 {
 	for (; thread->opened < end; thread->opened++) {
 		const struct tree_frame *frame = &thread->frames.items[thread->opened];
@@ -161,12 +162,12 @@ static void open_frames(struct call_tree *tree, struct call_tree_thread *thread,
 }
 
 static void close_frame(struct call_tree *tree, struct call_tree_thread *thread,
-			const struct call_batch *batch, size_t i)
+			const struct cst_call_batch *batch, size_t i)
 {
 	size_t depth = thread->frames.count - 1;
 	const struct tree_frame *frame = &thread->frames.items[depth];
-	struct cost used = cost_less(call_batch_cost(batch, i), frame->start);
-	uint64_t wall = call_batch_wall(batch, i);
+	struct cst_cost used = cst_cost_less(cst_call_batch_cost(batch, i), frame->start);
+	uint64_t wall = cst_call_batch_wall(batch, i);
 	bool is_open = thread->opened > depth;
 
 	used.time = wall - MIN(wall, frame->wall);
@@ -177,26 +178,19 @@ static void close_frame(struct call_tree *tree, struct call_tree_thread *thread,
 	write_function(tree, frame->function, is_open ? STYLE_FAINT : STYLE_SYMBOL);
 	if (frame->is_found && !is_open)
 		write_styled(tree->out, STYLE_FAINT, "  (call not seen)");
-	if (batch->events[i].kind == CALL_ABANDON)
+	if (batch->events[i].kind == CST_CALL_ABANDON)
 		write_styled(tree->out, STYLE_FAINT, "  (return not seen)");
 	writer_char(tree->out, '\n');
 }
 
 static bool is_wanted(struct call_tree *tree, uint32_t number)
 {
-	const struct function *function = &tree->labels.functions->all.items[number];
+	const struct cst_function *function = cst_stacks_function(tree->labels.stacks, number);
 
 	if (!array_extend_to(&tree->matches, number + 1))
 		return writer_fail(tree->out, ENOMEM), false;
-	if (!tree->matches.items[number]) {
-		struct cst_symbol symbol = { function->name, function->offset, function->size };
-
-		tree->matches.items[number] =
-			1 + (strcmp(labels_get(&tree->labels, number, tree->out).text,
-				    tree->function) == 0 ||
-			     (function->name && function->image &&
-			      function_has_name(function->image, &symbol, tree->function)));
-	}
+	if (!tree->matches.items[number])
+		tree->matches.items[number] = 1 + cst_function_set_has(tree->function, function);
 	return tree->matches.items[number] > 1;
 }
 
@@ -212,14 +206,14 @@ static void push_frame(struct call_tree *tree, struct call_tree_thread *thread,
 }
 
 static void enter(struct call_tree *tree, struct call_tree_thread *thread,
-		  const struct call_batch *batch, size_t i)
+		  const struct cst_call_batch *batch, size_t i)
 {
-	const struct call_event *event = &batch->events[i];
+	const struct cst_call_event *event = &batch->events[i];
 	struct tree_frame frame = { .is_found = true,
-				    .start = call_batch_cost(batch, i),
-				    .wall = call_batch_wall(batch, i) ?: thread->first_wall };
+				    .start = cst_call_batch_cost(batch, i),
+				    .wall = cst_call_batch_wall(batch, i) ?: thread->first_wall };
 
-	if (call_event_starts_stack(event)) {
+	if (cst_call_event_starts_stack(event)) {
 		size_t first = thread->next_caller;
 
 		thread->generation++;
@@ -232,28 +226,28 @@ static void enter(struct call_tree *tree, struct call_tree_thread *thread,
 		}
 	}
 	frame.function = event->function;
-	frame.is_found = event->kind == CALL_FOUND;
+	frame.is_found = event->kind == CST_CALL_FOUND;
 	push_frame(tree, thread, frame);
 }
 
 static void take_event(struct call_tree *tree, struct call_tree_thread *thread,
-		       const struct call_batch *batch, size_t i)
+		       const struct cst_call_batch *batch, size_t i)
 {
-	const struct call_event *event = &batch->events[i];
+	const struct cst_call_event *event = &batch->events[i];
 	bool is_shown = (thread->is_in_function || !tree->function) &&
 			event->instructions >= tree->shown_from.items[batch->source];
 
-	if (event->kind == CALL_ENTER || event->kind == CALL_FOUND) {
+	if (event->kind == CST_CALL_ENTER || event->kind == CST_CALL_FOUND) {
 		enter(tree, thread, batch, i);
-	} else if (call_event_leaves(event) && thread->frames.count) {
+	} else if (cst_call_event_leaves(event) && thread->frames.count) {
 		if (is_shown || (thread->is_in_function && thread->opened == thread->frames.count))
 			close_frame(tree, thread, batch, i);
 		thread->frames.count--;
 		thread->opened = MIN(thread->opened, thread->frames.count);
 		thread->is_in_function &= thread->frames.count > thread->hidden;
-	} else if (is_shown && event->kind != CALL_CALLER) {
+	} else if (is_shown && event->kind != CST_CALL_CALLER) {
 		open_frames(tree, thread, batch->thread, thread->frames.count);
-		if (event->kind != CALL_GAP)
+		if (event->kind != CST_CALL_GAP)
 			return;
 		start_line(tree, batch->thread, thread->frames.count - thread->hidden, NULL);
 		write_styled(tree->out, STYLE_PROBLEM, "# gap ");
@@ -262,7 +256,7 @@ static void take_event(struct call_tree *tree, struct call_tree_thread *thread,
 	}
 }
 
-int call_tree_listen(void *listener, const struct call_batch *batch, struct cst_error **error)
+int call_tree_listen(void *listener, const struct cst_call_batch *batch, struct cst_error **error)
 {
 	struct call_tree *tree = listener;
 	struct call_tree_thread *thread = thread_of(tree, batch);

@@ -10,7 +10,7 @@
 /* Zero it and set the first three members. */
 struct call_tree {
 	struct writer *out;
-	const char *function; /* show only calls to this, and all within them; or NULL */
+	const struct cst_function_set *function; /* show only calls to these; or NULL */
 	uint64_t last; /* show only each source's last instructions; 0 for all */
 
 	struct labels labels;
@@ -19,13 +19,13 @@ struct call_tree {
 	ARRAY(uint8_t)
 	matches; /* by function: 0 if not yet known, else 1 + whether it is @function */
 	size_t first_thread; /* the index at which the second reading starts; 0 before it */
-	const struct call_thread *shown_thread;
+	const struct cst_thread *shown_thread;
 	const char *caveat;
 	bool has_cycles, has_time, has_ticks;
 };
 
-/* The call_listener for both readings. */
-int call_tree_listen(void *listener, const struct call_batch *batch, struct cst_error **error);
+/* The cst_call_listener for both readings. */
+int call_tree_listen(void *listener, const struct cst_call_batch *batch, struct cst_error **error);
 /* Ends the first, whose @decoder is at its end. The same call stacks must do the second. */
 void call_tree_start(struct call_tree *tree, const struct profile_source *first,
 		     const struct cst_decoder *decoder);

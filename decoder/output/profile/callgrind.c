@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include "decoder/output/profile/callgrind.h"
+
 #include <inttypes.h>
 
-#include "decoder/analysis/call-graph.h"
 #include "decoder/output/escape.h"
 
 /* A line's own cost, or with @arc that of a call from it. */
 struct entry {
 	struct code_line line;
 	const struct arc *arc;
-	struct cost cost;
+	struct cst_cost cost;
 };
 
 enum callgrind_name { OBJECT_NAME, FILE_NAME, FUNCTION_NAME };
@@ -37,7 +38,7 @@ static bool list_entries(struct callgrind *callgrind)
 	const struct code_line *lines = graph->table.lines.items;
 
 	for (size_t i = 0; i < graph->self.count; i++) {
-		struct cost cost = graph->self.items[i];
+		struct cst_cost cost = graph->self.items[i];
 
 		if ((cost.instructions || cost.cycles || cost.time) &&
 		    !array_append(&callgrind->entries, (struct entry){ lines[i], NULL, cost }))
@@ -73,10 +74,10 @@ static void write_name(struct callgrind *callgrind, const char *key, enum callgr
 /* Gives the line on which the function starts. */
 static struct code_line write_function(struct callgrind *callgrind, uint32_t number, bool is_callee)
 {
-	const struct functions *functions = callgrind->labels.functions;
-	const struct function *function = &functions->all.items[number];
+	const struct cst_stacks *stacks = callgrind->labels.stacks;
+	const struct cst_function *function = cst_stacks_function(stacks, number);
 	struct line_table *table = &callgrind->graph->table;
-	ssize_t index = line_table_find(table, functions, number, function->offset);
+	ssize_t index = line_table_find(table, stacks, number, function->offset);
 	struct code_line line = index < 0 ? (struct code_line){ 0 } : table->lines.items[index];
 
 	write_name(callgrind, is_callee ? "cob" : "\nob", OBJECT_NAME,
@@ -87,12 +88,12 @@ static struct code_line write_function(struct callgrind *callgrind, uint32_t num
 	return line;
 }
 
-static void write_cost(const struct callgrind *callgrind, struct cost cost)
+static void write_cost(const struct callgrind *callgrind, struct cst_cost cost)
 {
 	writer_format(callgrind->out, " %" PRIu64, cost.instructions);
-	if (call_stacks_have_cycles(callgrind->graph->stacks))
+	if (cst_stacks_have_cycles(callgrind->graph->stacks))
 		writer_format(callgrind->out, " %" PRIu64, cost.cycles);
-	if (call_stacks_have_time(callgrind->graph->stacks))
+	if (cst_stacks_have_time(callgrind->graph->stacks))
 		writer_format(callgrind->out, " %" PRIu64, cost.time);
 	writer_char(callgrind->out, '\n');
 }
@@ -100,10 +101,10 @@ static void write_cost(const struct callgrind *callgrind, struct cost cost)
 static void write_header(const struct callgrind *callgrind, const struct caveats *caveats,
 			 const char *title)
 {
-	bool has_cycles = call_stacks_have_cycles(callgrind->graph->stacks);
-	bool has_time = call_stacks_have_time(callgrind->graph->stacks);
+	bool has_cycles = cst_stacks_have_cycles(callgrind->graph->stacks);
+	bool has_time = cst_stacks_have_time(callgrind->graph->stacks);
 	struct writer *out = callgrind->out;
-	struct cost sum = { 0 };
+	struct cst_cost sum = { 0 };
 
 	writer_string(out, "# callgrind format\nversion: 1\ncreator: " PACKAGE_STRING "\ncmd: ");
 	writer_text(out, title);
@@ -115,7 +116,7 @@ static void write_header(const struct callgrind *callgrind, const struct caveats
 		      : caveats->has_ticks ? " Ticks"
 					   : " Nanoseconds");
 	array_for_each(cost, &callgrind->graph->self)
-		cost_add(&sum, *cost);
+		cst_cost_add(&sum, *cost);
 	write_cost(callgrind, sum);
 }
 
@@ -139,8 +140,7 @@ void callgrind_write(struct call_graph *graph, const struct caveats *caveats, co
 {
 	struct callgrind callgrind = { .graph = graph,
 				       .out = out,
-				       .labels = { call_stacks_functions(graph->stacks),
-						   NAME_FULL } };
+				       .labels = { graph->stacks, CST_NAME_FULL } };
 
 	if (!list_entries(&callgrind))
 		writer_fail(out, ENOMEM);

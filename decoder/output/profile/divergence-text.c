@@ -12,7 +12,7 @@ enum { SHOWN_FRAMES = 100 };
 
 struct page {
 	struct writer *out;
-	struct source_lines *lines; /* either can be NULL */
+	struct cst_lines *lines; /* either can be NULL */
 	struct source_files *files;
 };
 
@@ -22,7 +22,7 @@ static void write_owned_text(struct writer *out, char *text)
 	free(text);
 }
 
-static void write_source(const struct page *page, const struct source_frame *frame)
+static void write_source(const struct page *page, const struct cst_line *frame)
 {
 	size_t size;
 	const char *text = page->files
@@ -41,7 +41,7 @@ static void write_source(const struct page *page, const struct source_frame *fra
 static void write_frame(const struct page *page, const struct flow_digest *run,
 			const struct divergence_frame *frame, bool wants_source)
 {
-	const struct source_frame *lines = NULL;
+	const struct cst_line *lines = NULL;
 	struct writer *out = page->out;
 	size_t count = 0;
 
@@ -49,11 +49,10 @@ static void write_frame(const struct page *page, const struct flow_digest *run,
 	if (frame->image)
 		writer_location(out, frame->image, frame->offset);
 	else
-		write_owned_text(out, function_label(call_stacks_functions(run->stacks),
-						     frame->function, NAME_SHORT));
+		write_owned_text(out, function_label(run->stacks, frame->function, CST_NAME_SHORT));
 	writer_style(out, STYLE_PLAIN);
 	if (page->lines && frame->image)
-		count = source_lines_frames(page->lines, frame->image, frame->offset, &lines);
+		count = cst_lines_frames(page->lines, frame->image, frame->offset, &lines);
 	for (size_t i = 0; i < count; i++) {
 		writer_string(out, i ? ", inlined at " : "  ");
 		write_frame_line(out, &lines[i]);
@@ -88,7 +87,7 @@ static void start_side(struct writer *out, int side, const char *name)
 static void write_thread(struct writer *out, const struct flow_digest *run, uint32_t index)
 {
 	writer_string(out, "thread ");
-	write_owned_text(out, thread_label(call_stacks_thread(run->stacks, index)));
+	write_owned_text(out, thread_label(cst_stacks_thread(run->stacks, index)));
 }
 
 static void write_side(const struct page *page, const struct flow_digest *run, int side,
@@ -108,18 +107,18 @@ static void write_side(const struct page *page, const struct flow_digest *run, i
 	write_frame(page, run, &site->next, true);
 }
 
-static bool is_in_foreign_code(const struct divergence_site *site, struct source_lines *lines)
+static bool is_in_foreign_code(const struct divergence_site *site, struct cst_lines *lines)
 {
 	const struct divergence_frame *last =
 		site->before.count ? &site->before.items[site->before.count - 1] : NULL;
-	struct source_frame frame;
+	struct cst_line frame;
 
 	return lines && last && last->image &&
-	       !source_lines_find(lines, last->image, last->offset, &frame);
+	       !cst_lines_find(lines, last->image, last->offset, &frame);
 }
 
 void divergence_write(const struct divergence *divergence, const char *const names[2],
-		      bool is_certain, struct source_lines *lines, struct writer *out)
+		      bool is_certain, struct cst_lines *lines, struct writer *out)
 {
 	struct page page = { out, lines, source_files_new(NULL) };
 	const struct divergence_site *site = &divergence->runs[0].site;

@@ -81,7 +81,7 @@ static void weigh_images(struct picture *picture)
 	array_for_each(flame, &picture->flames->all) {
 		uint32_t image = picture->flames->names.items[flame->name].image;
 
-		if (image != NO_IMAGE && array_extend_to(&picture->image_costs, image + 1))
+		if (image != CST_NO_IMAGE && array_extend_to(&picture->image_costs, image + 1))
 			picture->image_costs.items[image] += flame->self;
 	}
 }
@@ -175,7 +175,7 @@ void flames_write_svg(const struct flames *flames, const char *title, struct wri
 	choose_frames(&picture);
 	weigh_images(&picture);
 	write_header(&picture, title);
-	write_frame(&picture, &(struct flame_name){ "all", NO_IMAGE }, 0, 0, flames->total);
+	write_frame(&picture, &(struct flame_name){ "all", CST_NO_IMAGE }, 0, 0, flames->total);
 	array_for_each(flame, &flames->all) {
 		uint64_t start = starts[flame->depth];
 

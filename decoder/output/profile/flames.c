@@ -5,7 +5,7 @@
 
 struct builder {
 	struct flames *flames;
-	const struct call_stacks *stacks;
+	const struct cst_stacks *stacks;
 	struct hash_map names_by_text, names_by_function;
 	struct node_set named; /* its functions are names */
 	uint64_t *totals;
@@ -15,20 +15,20 @@ struct builder {
 
 static struct flame_name describe(const struct builder *builder, const struct stack_node *node)
 {
-	const struct functions *functions = call_stacks_functions(builder->stacks);
+	const struct cst_stacks *stacks = builder->stacks;
 
 	if (!node->parent) {
-		const struct call_thread *thread =
-			call_stacks_thread(builder->stacks, node->function);
+		const struct cst_thread *thread =
+			cst_stacks_thread(builder->stacks, node->function);
 
 		return (struct flame_name){ thread->name ? strdup(thread->name)
 							 : thread_label(thread),
-					    NO_IMAGE };
+					    CST_NO_IMAGE };
 	}
 	if (node->function == OMITTED_FRAMES)
-		return (struct flame_name){ strdup("[omitted]"), NO_IMAGE };
-	return (struct flame_name){ function_label(functions, node->function, NAME_SHORT),
-				    functions->all.items[node->function].image_index };
+		return (struct flame_name){ strdup("[omitted]"), CST_NO_IMAGE };
+	return (struct flame_name){ function_label(stacks, node->function, CST_NAME_SHORT),
+				    cst_stacks_function(stacks, node->function)->image_index };
 }
 
 /* One more than the index of @node's name, or 0 when memory runs out. */

@@ -7,7 +7,7 @@
 
 struct flame_name {
 	char *text; /* untrusted */
-	uint32_t image; /* in the registry, or NO_IMAGE */
+	uint32_t image; /* in the registry, or CST_NO_IMAGE */
 };
 
 struct flame {

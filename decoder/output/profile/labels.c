@@ -6,28 +6,14 @@
 #include "common/util/text.h"
 #include "decoder/output/escape.h"
 
-static char *plain_label(const struct function *function, enum name_form form)
+char *function_label(const struct cst_stacks *stacks, uint32_t number, enum cst_name_form form)
 {
-	const char *image = function->image ? cst_image_name(function->image) : "unknown";
-
-	if (function->kind == FUNCTION_EVENT)
-		return text_format("[%s]", function->name);
-	if (function->name)
-		return name_demangle(function->name, form);
-	if (function->kind == FUNCTION_UNKNOWN || !function->image)
-		return text_format("[%s]", image);
-	return text_format("%s+0x%" PRIx64, image,
-			   cst_image_link_address(function->image, function->offset));
-}
-
-char *function_label(const struct functions *functions, uint32_t number, enum name_form form)
-{
-	const struct function *function = &functions->all.items[number];
-	cleanup_free char *label = plain_label(function, form);
+	const struct cst_function *function = cst_stacks_function(stacks, number);
+	cleanup_free char *label = cst_function_label(function, form);
 	const char *build_id;
 
 	if (!label || !function->image ||
-	    !functions->registry->images.items[function->image_index].namesake)
+	    !cst_registry_get(cst_stacks_registry(stacks), function->image_index)->namesake)
 		return TAKE(label);
 	/* Other tools merge by name, and this is not the code that has the name elsewhere. */
 	build_id = cst_image_build_id(function->image);
@@ -36,7 +22,7 @@ char *function_label(const struct functions *functions, uint32_t number, enum na
 	return text_format("%s [build %" PRIu32 "]", label, function->image_index);
 }
 
-char *thread_label(const struct call_thread *thread)
+char *thread_label(const struct cst_thread *thread)
 {
 	if (thread->tid < 0)
 		return strdup(thread->name ?: "thread");
@@ -50,7 +36,7 @@ struct label labels_get(struct labels *labels, uint32_t function, struct writer 
 	if (LIKELY(function < labels->all.count && labels->all.items[function].text))
 		return labels->all.items[function];
 	if (array_extend_to(&labels->all, function + 1))
-		text = function_label(labels->functions, function, labels->form);
+		text = function_label(labels->stacks, function, labels->form);
 	if (text && labels->is_escaped) {
 		cleanup_free char *raw = text;
 

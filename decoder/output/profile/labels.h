@@ -3,19 +3,19 @@
 #pragma once
 
 #include "decoder/analysis/caveats.h"
+#include "decoder/analysis/stacks.h"
 #include "decoder/output/names.h"
-#include "decoder/stacks/call-stacks.h"
 
 /* What a writer needs to know of a finished analysis. */
 struct profile_source {
-	const struct call_stacks *stacks;
+	const struct cst_stacks *stacks;
 	const struct caveats *caveats;
 };
 
 /* "main", "[svc]" for an event, "libz.so+0x1c40" with no symbol, "[libz.so]" with no entry. */
-char *function_label(const struct functions *functions, uint32_t number, enum name_form form);
+char *function_label(const struct cst_stacks *stacks, uint32_t number, enum cst_name_form form);
 /* Such as "worker 1234". */
-char *thread_label(const struct call_thread *thread);
+char *thread_label(const struct cst_thread *thread);
 
 struct label {
 	char *text;
@@ -24,8 +24,8 @@ struct label {
 
 /* Keeps function labels. Zero it and set the first three members. */
 struct labels {
-	const struct functions *functions;
-	enum name_form form;
+	const struct cst_stacks *stacks;
+	enum cst_name_form form;
 	bool is_escaped; /* as by writer_text() */
 	ARRAY(struct label) all;
 };

@@ -6,31 +6,32 @@
 
 static bool add_tally(struct report *report, const struct tally *tally)
 {
-	const struct functions *functions = call_stacks_functions(report->source.stacks);
+	const struct cst_stacks *stacks = report->source.stacks;
 	enum report_by by = report->options->by;
 	size_t key = by == BY_THREAD ? tally->thread : tally->group;
 	struct report_row *row;
 
-	cost_add(&report->sum, tally->self);
-	if ((by == BY_FUNCTION && key == NO_FUNCTION) || (by == BY_IMAGE && key == NO_IMAGE))
+	cst_cost_add(&report->sum, tally->self);
+	if ((by == BY_FUNCTION && key == CST_NO_FUNCTION) ||
+	    (by == BY_IMAGE && key == CST_NO_IMAGE))
 		return true;
 	if (!array_extend_to(&report->rows, key + 1))
 		return false;
 	row = &report->rows.items[key];
 	row->key = key;
-	cost_add(&row->self, tally->self);
-	cost_add(&row->total, by == BY_THREAD ? tally->self : tally->total);
-	if (by != BY_THREAD || function_is_call_target(&functions->all.items[tally->group]))
+	cst_cost_add(&row->self, tally->self);
+	cst_cost_add(&row->total, by == BY_THREAD ? tally->self : tally->total);
+	if (by != BY_THREAD || function_is_call_target(cst_stacks_function(stacks, tally->group)))
 		row->calls += tally->calls;
 	return true;
 }
 
-static bool name_line(struct report_row *row, const struct functions *functions)
+static bool name_line(struct report_row *row, const struct cst_stacks *stacks)
 {
 	const struct code_line *line = row->line;
 
-	row->image = functions->all.items[line->function].image;
-	row->function = function_label(functions, line->function, NAME_SHORT);
+	row->image = cst_stacks_function(stacks, line->function)->image;
+	row->function = function_label(stacks, line->function, CST_NAME_SHORT);
 	row->name = line->file ? text_format("%s:%" PRIu32, line->file, line->number) : strdup("?");
 	return row->function && row->name;
 }
@@ -38,21 +39,21 @@ static bool name_line(struct report_row *row, const struct functions *functions)
 static bool name_row(const struct report *report, struct report_row *row,
 		     const struct line_table *lines)
 {
-	const struct functions *functions = call_stacks_functions(report->source.stacks);
+	const struct cst_stacks *stacks = report->source.stacks;
 
 	switch (report->options->by) {
 	case BY_FUNCTION:
-		row->image = functions->all.items[row->key].image;
-		return (row->name = function_label(functions, row->key, NAME_FULL));
+		row->image = cst_stacks_function(stacks, row->key)->image;
+		return (row->name = function_label(stacks, row->key, CST_NAME_FULL));
 	case BY_IMAGE:
-		row->image = functions->registry->images.items[row->key].image;
+		row->image = cst_registry_get(cst_stacks_registry(stacks), row->key)->image;
 		return (row->name = strdup(cst_image_path(row->image)));
 	case BY_THREAD:
-		row->thread = call_stacks_thread(report->source.stacks, row->key);
+		row->thread = cst_stacks_thread(report->source.stacks, row->key);
 		return (row->name = thread_label(row->thread));
 	default:
 		row->line = &lines->lines.items[row->key];
-		return name_line(row, functions);
+		return name_line(row, stacks);
 	}
 }
 

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "decoder/output/escape.h"
+#include "decoder/output/json.h"
 
 const char *const report_by_names[] = { "function", "image", "thread", "line", NULL };
 
@@ -23,8 +23,8 @@ static uint64_t value_of(const struct report_row *row, enum column column)
 static bool has_column(const struct report *report, enum column column)
 {
 	if (column >= SELF_TIME)
-		return call_stacks_have_time(report->source.stacks);
-	return column < SELF_CYCLES || call_stacks_have_cycles(report->source.stacks);
+		return cst_stacks_have_time(report->source.stacks);
+	return column < SELF_CYCLES || cst_stacks_have_cycles(report->source.stacks);
 }
 
 static size_t shown_rows(const struct report *report)
@@ -32,55 +32,50 @@ static size_t shown_rows(const struct report *report)
 	return MIN(report->rows.count, report->options->top ?: UINT64_MAX);
 }
 
-static void write_json_text(struct writer *out, const char *name, const char *text)
-{
-	writer_format(out, ", \"%s\": ", name);
-	writer_json(out, text);
-}
-
 static void write_json_row(const struct report *report, const struct report_row *row,
-			   struct writer *out)
+			   struct json *json)
 {
-	writer_string(out, "{\"name\": ");
-	writer_json(out, row->name);
+	json_object(json, NULL);
+	json_text(json, "name", row->name);
 	if (row->thread) {
-		writer_format(out, ", \"pid\": %" PRId32 ", \"tid\": %" PRId32, row->thread->pid,
-			      row->thread->tid);
+		json_signed(json, "pid", row->thread->pid);
+		json_signed(json, "tid", row->thread->tid);
 	} else {
-		write_json_text(out, "image", row->image ? cst_image_path(row->image) : NULL);
+		json_text(json, "image", row->image ? cst_image_path(row->image) : NULL);
 	}
 	if (row->line) {
-		write_json_text(out, "function", row->function);
-		write_json_text(out, "file", row->line->file);
-		writer_format(out, ", \"line\": %" PRIu32, row->line->number);
+		json_text(json, "function", row->function);
+		json_text(json, "file", row->line->file);
+		json_number(json, "line", row->line->number);
 	}
 	for (int column = 0; column < COLUMN_COUNT; column++)
 		if (has_column(report, column))
-			writer_format(out, ", \"%s\": %" PRIu64, json_names[column],
-				      value_of(row, column));
-	writer_char(out, '}');
+			json_number(json, json_names[column], value_of(row, column));
+	json_end(json);
 }
 
 static void write_json(const struct report *report, struct writer *out)
 {
 	const struct caveats *caveats = report->source.caveats;
-	const char *caveat = caveats_describe(caveats);
+	struct json json = { .out = out };
 
-	writer_format(out, "{\"by\": \"%s\", \"instructions\": %" PRIu64 ", \"exact\": %s",
-		      report_by_names[report->options->by], report->sum.instructions,
-		      caveat ? "false" : "true");
-	write_json_text(out, "note", caveat);
+	json_object(&json, NULL);
+	json_text(&json, "by", report_by_names[report->options->by]);
+	json_number(&json, "instructions", report->sum.instructions);
+	json_bool(&json, "exact", !caveats_describe(caveats));
+	json_text(&json, "note", caveats_describe(caveats));
 	if (has_column(report, SELF_CYCLES))
-		writer_format(out, ", \"cycles\": %" PRIu64, report->sum.cycles);
-	if (has_column(report, SELF_TIME))
-		writer_format(out, ", \"time\": %" PRIu64 ", \"time_unit\": \"%s\"",
-			      report->sum.time, cost_unit(COST_TIME, caveats));
-	writer_string(out, ", \"rows\": [");
-	for (size_t i = 0; i < shown_rows(report); i++) {
-		writer_string(out, i ? ",\n" : "\n");
-		write_json_row(report, &report->rows.items[i], out);
+		json_number(&json, "cycles", report->sum.cycles);
+	if (has_column(report, SELF_TIME)) {
+		json_number(&json, "time", report->sum.time);
+		json_text(&json, "time_unit", cost_unit(COST_TIME, caveats));
 	}
-	writer_string(out, "\n]}\n");
+	json_array(&json, "rows");
+	json_lines(&json, 0);
+	for (size_t i = 0; i < shown_rows(report); i++)
+		write_json_row(report, &report->rows.items[i], &json);
+	json_end(&json);
+	json_end(&json);
 }
 
 /* People get 1,234 and scripts get 1234. */

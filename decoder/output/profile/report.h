@@ -21,9 +21,9 @@ struct report_row {
 	const struct cst_image *image; /* or NULL */
 	char *function; /* of a line */
 	const struct code_line *line;
-	const struct call_thread *thread;
+	const struct cst_thread *thread;
 	uint64_t calls;
-	struct cost self, total;
+	struct cst_cost self, total;
 	uint64_t rank; /* what it is sorted by */
 	size_t key;
 };
@@ -32,7 +32,7 @@ struct report {
 	const struct report_options *options;
 	struct profile_source source;
 	ARRAY(struct report_row) rows;
-	struct cost sum;
+	struct cst_cost sum;
 };
 
 /* Fills and sorts the rows of a report whose first two members are set. */

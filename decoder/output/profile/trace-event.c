@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "common/util/text.h"
-#include "decoder/output/escape.h"
+#include "decoder/output/json.h"
 
 /* Above every ID that Linux gives out. */
 #define FIRST_MADE_UP_ID (1 << 22)
@@ -13,13 +13,14 @@ struct track {
 	const struct timeline *timeline;
 	const struct profile_source *source;
 	struct writer *out;
+	struct json json;
 	struct labels labels;
 	struct hash_map ids; /* those in use: of threads, and with subkey 0 of processes */
 	struct hash_map origins; /* the first timestamp of each capture */
 	ARRAY(const struct timeline_slice *) open;
 
 	/* Of the thread that is being written. */
-	char ids_text[64];
+	int64_t pid, tid;
 	bool is_timed;
 	uint64_t origin, reached;
 };
@@ -27,7 +28,7 @@ struct track {
 char *trace_event_describe_folding(const struct timeline *timeline,
 				   const struct profile_source *source)
 {
-	bool has_time = call_stacks_have_time(source->stacks);
+	bool has_time = cst_stacks_have_time(source->stacks);
 
 	if (!timeline->folded_calls && !timeline->dropped_gaps)
 		return NULL;
@@ -55,15 +56,27 @@ const char *trace_event_describe_clock(const struct timeline *timeline)
 		       "1 ns";
 }
 
-static void write_name(const struct track *track, const char *what, const char *name)
+static void write_ids(struct track *track)
 {
-	writer_format(track->out, ",\n{\"ph\":\"M\",\"name\":\"%s\"%s,\"args\":{\"name\":", what,
-		      track->ids_text);
-	writer_json(track->out, name);
-	writer_string(track->out, "}}");
+	json_signed(&track->json, "pid", track->pid);
+	json_signed(&track->json, "tid", track->tid);
 }
 
-static void name_track(struct track *track, const struct call_thread *thread, bool is_new_process)
+static void write_name(struct track *track, const char *what, const char *name)
+{
+	struct json *json = &track->json;
+
+	json_object(json, NULL);
+	json_text(json, "ph", "M");
+	json_text(json, "name", what);
+	write_ids(track);
+	json_object(json, "args");
+	json_text(json, "name", name);
+	json_end(json);
+	json_end(json);
+}
+
+static void name_track(struct track *track, const struct cst_thread *thread, bool is_new_process)
 {
 	cleanup_free char *name =
 		text_format("%s%s", thread->name ?: "thread",
@@ -81,7 +94,7 @@ static void name_track(struct track *track, const struct call_thread *thread, bo
 /* Viewers need IDs, and need them to differ, which those of two captures or programs may not. */
 static void start_track(struct track *track, uint32_t index)
 {
-	const struct call_thread *thread = call_stacks_thread(track->source->stacks, index);
+	const struct cst_thread *thread = cst_stacks_thread(track->source->stacks, index);
 	const struct hash_entry *origin = hash_map_find(&track->origins, thread->capture, 0);
 	int64_t pid = thread->pid > 0 ? thread->pid : FIRST_MADE_UP_ID, tid = thread->tid;
 	bool is_new_process = !hash_map_find(&track->ids, pid, 0);
@@ -90,8 +103,8 @@ static void start_track(struct track *track, uint32_t index)
 		tid = FIRST_MADE_UP_ID + 1 + (int64_t)index;
 	if (!hash_map_put(&track->ids, pid, 0) || !hash_map_put(&track->ids, tid, 1))
 		writer_fail(track->out, ENOMEM);
-	snprintf(track->ids_text, sizeof(track->ids_text), ",\"pid\":%" PRId64 ",\"tid\":%" PRId64,
-		 pid, tid);
+	track->pid = pid;
+	track->tid = tid;
 	track->is_timed = track->timeline->threads.items[index].first_wall && origin;
 	track->origin = track->is_timed ? origin->number : 0;
 	track->reached = track->is_timed ? track->timeline->threads.items[index].first_wall : 0;
@@ -104,30 +117,43 @@ static uint64_t time_of(const struct track *track, const struct timeline_point *
 	return MAX(track->reached, track->is_timed ? point->wall : point->instructions);
 }
 
+/* An end has no @category. */
+static void write_at(struct track *track, const char *phase, const char *name, const char *category)
+{
+	struct json *json = &track->json;
+
+	json_object(json, NULL);
+	json_text(json, "ph", phase);
+	json_text(json, "name", name);
+	if (category)
+		json_text(json, "cat", category);
+	write_ids(track);
+	if (*phase == 'i')
+		json_text(json, "s", "t");
+	json_key(json, "ts");
+	writer_commit(track->out,
+		      put_thousandths(writer_reserve(track->out, 2 * (size_t)DIGITS_ROOM),
+				      track->reached - track->origin));
+	json_end(json);
+}
+
 static void write_event(struct track *track, const struct timeline_slice *slice, char phase)
 {
-	struct writer *out = track->out;
 	const struct cst_image *image = NULL;
+	char gap[64];
+	const char *name = gap;
 
 	track->reached = time_of(track, phase == 'E' ? &slice->end : &slice->begin);
-	writer_string(out, ",\n{\"ph\":\"");
-	writer_char(out, phase);
-	writer_string(out, "\",\"name\":");
 	if (slice->is_gap) {
-		writer_format(out, "\"gap: %s\"", cst_gap_reason_name(slice->function));
+		snprintf(gap, sizeof(gap), "gap: %s", cst_gap_reason_name(slice->function));
 	} else {
-		writer_json(out, labels_get(&track->labels, slice->function, out).text);
-		image = track->labels.functions->all.items[slice->function].image;
+		name = labels_get(&track->labels, slice->function, track->out).text;
+		image = cst_stacks_function(track->labels.stacks, slice->function)->image;
 	}
-	if (phase != 'E') {
-		writer_string(out, ",\"cat\":");
-		writer_json(out, image ? cst_image_name(image) : "event");
-	}
-	writer_string(out, track->ids_text);
-	writer_string(out, phase == 'i' ? ",\"s\":\"t\",\"ts\":" : ",\"ts\":");
-	writer_commit(out, put_thousandths(writer_reserve(out, 2 * (size_t)DIGITS_ROOM),
-					   track->reached - track->origin));
-	writer_char(out, '}');
+	write_at(track, (char[]){ phase, 0 }, name,
+		 phase == 'E' ? NULL
+		 : image      ? cst_image_name(image)
+			      : "event");
 }
 
 /* Ends the calls that are over before @next, or all of them. */
@@ -162,47 +188,57 @@ static void find_origins(struct track *track)
 		if (!wall)
 			continue;
 		origin = hash_map_put(&track->origins,
-				      call_stacks_thread(track->source->stacks, i)->capture, 0);
+				      cst_stacks_thread(track->source->stacks, i)->capture, 0);
 		if (!origin)
 			return writer_fail(track->out, ENOMEM);
 		origin->number = MIN(origin->number ?: wall, wall);
 	}
 }
 
-static void write_notes(const struct track *track)
+static void write_note(struct track *track, const char *note)
+{
+	struct json *json = &track->json;
+
+	json_object(json, NULL);
+	json_text(json, "ph", "i");
+	json_text(json, "s", "p");
+	json_text(json, "name", note);
+	json_text(json, "cat", "note");
+	write_ids(track);
+	json_number(json, "ts", 0);
+	json_end(json);
+}
+
+/* Leaves the list of events open. Viewers hide otherData, so the notes are events too. */
+static void write_header(struct track *track)
 {
 	cleanup_free char *folding = trace_event_describe_folding(track->timeline, track->source);
 	const char *notes[] = { trace_event_describe_clock(track->timeline), folding,
 				caveats_describe(track->source->caveats) };
 	const struct hash_entry *origin = hash_map_find(&track->origins, 0, 0);
-	struct writer *out = track->out;
-	const char *separator = "";
+	struct json *json = &track->json;
 
-	writer_format(
-		out,
-		"{\"displayTimeUnit\":\"ns\",\"otherData\":{\"clock\":\"%s\",\"origin\":%" PRIu64
-		",\"folded_calls\":%" PRIu64 ",\"notes\":[",
-		cost_unit(track->origins.count ? COST_TIME : COST_INSTRUCTIONS,
-			  track->source->caveats),
-		origin ? origin->number : 0, track->timeline->folded_calls);
-	for (size_t i = 0; i < COUNT_OF(notes); i++) {
-		if (!notes[i])
-			continue;
-		writer_format(out, "%s\"%s\"", separator, notes[i]);
-		separator = ",";
-	}
-	writer_format(out,
-		      "]},\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,"
-		      "\"tid\":%d,\"args\":{\"name\":\"cstrace\"}}",
-		      FIRST_MADE_UP_ID, FIRST_MADE_UP_ID);
-	/* Viewers hide otherData, and show these. */
+	json_object(json, NULL);
+	json_text(json, "displayTimeUnit", "ns");
+	json_object(json, "otherData");
+	json_text(json, "clock",
+		  cost_unit(track->origins.count ? COST_TIME : COST_INSTRUCTIONS,
+			    track->source->caveats));
+	json_number(json, "origin", origin ? origin->number : 0);
+	json_number(json, "folded_calls", track->timeline->folded_calls);
+	json_array(json, "notes");
 	for (size_t i = 0; i < COUNT_OF(notes); i++)
 		if (notes[i])
-			writer_format(
-				out,
-				",\n{\"ph\":\"i\",\"s\":\"p\",\"name\":\"%s\",\"cat\":\"note\","
-				"\"pid\":%d,\"tid\":%d,\"ts\":0}",
-				notes[i], FIRST_MADE_UP_ID, FIRST_MADE_UP_ID);
+			json_text(json, NULL, notes[i]);
+	json_end(json);
+	json_end(json);
+	json_array(json, "traceEvents");
+	json_lines(json, 0);
+	track->pid = track->tid = FIRST_MADE_UP_ID;
+	write_name(track, "process_name", "cstrace");
+	for (size_t i = 0; i < COUNT_OF(notes); i++)
+		if (notes[i])
+			write_note(track, notes[i]);
 }
 
 void trace_event_write(const struct timeline *timeline, const struct profile_source *source,
@@ -211,10 +247,11 @@ void trace_event_write(const struct timeline *timeline, const struct profile_sou
 	struct track track = { .timeline = timeline,
 			       .source = source,
 			       .out = out,
-			       .labels.functions = call_stacks_functions(source->stacks) };
+			       .json = { out, .is_compact = true },
+			       .labels.stacks = source->stacks };
 
 	find_origins(&track);
-	write_notes(&track);
+	write_header(&track);
 	array_for_each(slice, &timeline->slices) {
 		end_calls(&track, slice);
 		if (slice == timeline->slices.items || slice->thread != slice[-1].thread)
@@ -222,7 +259,8 @@ void trace_event_write(const struct timeline *timeline, const struct profile_sou
 		write_slice(&track, slice);
 	}
 	end_calls(&track, NULL);
-	writer_string(out, "\n]}\n");
+	json_end(&track.json);
+	json_end(&track.json);
 	labels_release(&track.labels);
 	hash_map_free(&track.ids);
 	hash_map_free(&track.origins);

@@ -1,25 +1,28 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "decoder/stacks/call-stacks.h"
 
-#include "decoder/analysis/caveats.h"
-#include "decoder/input/capture.h"
+#include "common/util/sized.h"
+#include "decoder/engine/decoder-private.h"
 #include "decoder/stacks/cpu-state.h"
 
-struct call_stacks *call_stacks_new(const struct call_stacks_options *options,
-				    struct cst_error **error)
+struct cst_stacks *cst_stacks_new(const struct cst_stacks_options *options,
+				  struct cst_error **error)
 {
-	struct call_stacks *stacks = calloc(1, sizeof(*stacks));
+	cleanup_free struct cst_stacks *stacks = calloc(1, sizeof(*stacks));
+	struct cst_stacks_options known;
 
 	if (!stacks)
 		return (void)error_no_memory(error), NULL;
-	stacks->functions.registry = options->registry ?: &stacks->own_registry;
-	stacks->sink.listen = options->listen;
-	stacks->sink.listener = options->listener;
-	stacks->sites.blocks = options->blocks;
-	return stacks;
+	if (options_copy(&known, sizeof(known), options, error) < 0 ||
+	    (!known.registry && !(stacks->own_registry = cst_registry_new(error))))
+		return NULL;
+	stacks->functions.registry = known.registry ?: stacks->own_registry;
+	stacks->sink.listen = known.listen;
+	stacks->sink.listener = known.listener;
+	stacks->sites.blocks = known.blocks;
+	return TAKE(stacks);
 }
 
-static void forget_capture(struct call_stacks *stacks)
+static void forget_capture(struct cst_stacks *stacks)
 {
 	for (; stacks->first_thread < stacks->threads.count; stacks->first_thread++)
 		array_free(&stacks->threads.items[stacks->first_thread]->stack.frames);
@@ -35,7 +38,7 @@ static void forget_capture(struct call_stacks *stacks)
 	stacks->silent_cpus = stacks->untimed_cpus = 0;
 }
 
-void call_stacks_free(struct call_stacks *stacks)
+void cst_stacks_free(struct cst_stacks *stacks)
 {
 	if (!stacks)
 		return;
@@ -46,7 +49,7 @@ void call_stacks_free(struct call_stacks *stacks)
 	}
 	array_free(&stacks->threads);
 	functions_release(&stacks->functions);
-	image_registry_release(&stacks->own_registry);
+	cst_registry_free(stacks->own_registry);
 	cst_error_free(stacks->sink.error);
 	free(stacks);
 }
@@ -57,52 +60,52 @@ static bool traces_instructions(const struct cst_source *source)
 	       source->unit.protocol != CST_PROTOCOL_ITM;
 }
 
-void call_stacks_start_capture(struct call_stacks *stacks, const struct cst_capture *capture,
-			       const struct cst_decoder *decoder)
+/* No stack may outlast a time off the CPU in which its thread could have run in unread trace. */
+static bool note_unread_trace(struct cst_stacks *stacks, const struct cst_decoder *decoder,
+			      size_t index)
 {
-	stacks->capture_count++;
-	stacks->capture = capture;
-	stacks->sites.decoder = decoder;
-	/* A CPU that is not selected is a CPU whose part never begins. */
-	array_for_each(source, &capture->sources) {
-		if (!source->is_selected && traces_instructions(&source->public)) {
-			stacks->silent_cpus++;
-			stacks->untimed_cpus++;
-		}
-	}
-}
+	struct cpu_state *cpu;
 
-int call_stacks_expect_tails(struct call_stacks *stacks, const uint64_t *tail_bytes,
-			     struct cst_error **error)
-{
-	for (size_t i = 0; tail_bytes && i < cst_capture_source_count(stacks->capture); i++) {
-		struct cpu_state *cpu;
-
-		if (!tail_bytes[i] || !traces_instructions(cst_capture_source(stacks->capture, i)))
-			continue;
-		cpu = cpu_state_find(stacks, i);
+	if (!stacks->capture->sources.items[index].is_selected) {
+		stacks->silent_cpus++;
+		stacks->untimed_cpus++;
+	} else if (decoder->sources[index].is_tail) {
+		cpu = cpu_state_find(stacks, index);
 		if (!cpu)
-			return error_no_memory(error);
+			return false;
 		cpu_state_start_late(stacks, cpu);
 	}
+	return true;
+}
+
+int cst_stacks_start(struct cst_stacks *stacks, const struct cst_decoder *decoder,
+		     struct cst_error **error)
+{
+	stacks->capture_count++;
+	stacks->capture = decoder->capture;
+	stacks->sites.decoder = decoder;
+	for (size_t i = 0; i < stacks->capture->sources.count; i++)
+		if (traces_instructions(cst_capture_source(stacks->capture, i)) &&
+		    !note_unread_trace(stacks, decoder, i))
+			return error_no_memory(error);
 	return 0;
 }
 
-static void follow_gap(struct call_stacks *stacks, struct cpu_state *cpu, struct stack *stack,
+static void follow_gap(struct cst_stacks *stacks, struct cpu_state *cpu, struct stack *stack,
 		       enum cst_gap_reason reason)
 {
-	clock_add(&cpu->clock, CALL_GAP, reason, stack_running(stack), stack->frames.count);
+	clock_add(&cpu->clock, CST_CALL_GAP, reason, stack_running(stack), stack->frames.count);
 	if (reason == CST_GAP_NO_IMAGE) {
 		stack_lose_sight(stack, cst_gap_reason_name(reason));
 	} else {
 		stack_abandon(stack);
-		if (gap_is_loss(reason))
+		if (cst_gap_is_loss(reason))
 			cpu->thread->losses = ++stacks->losses;
 	}
 	clock_break(&cpu->clock);
 }
 
-static bool follow_flow_event(struct call_stacks *stacks, struct cpu_state *cpu,
+static bool follow_flow_event(struct cst_stacks *stacks, struct cpu_state *cpu,
 			      const struct cst_record *record)
 {
 	struct stack *stack = cpu_state_stack(stacks, cpu);
@@ -118,7 +121,7 @@ static bool follow_flow_event(struct call_stacks *stacks, struct cpu_state *cpu,
 	return true;
 }
 
-static bool follow_event(struct call_stacks *stacks, struct cpu_state *cpu,
+static bool follow_event(struct cst_stacks *stacks, struct cpu_state *cpu,
 			 const struct cst_record *record)
 {
 	switch (record->kind) {
@@ -147,7 +150,7 @@ static bool follow_event(struct call_stacks *stacks, struct cpu_state *cpu,
 	return true;
 }
 
-static const struct cst_record *follow_run(struct call_stacks *stacks, struct cpu_state *cpu,
+static const struct cst_record *follow_run(struct cst_stacks *stacks, struct cpu_state *cpu,
 					   const struct cst_record *range,
 					   const struct cst_record *end)
 {
@@ -156,7 +159,7 @@ static const struct cst_record *follow_run(struct call_stacks *stacks, struct cp
 	return stack ? sites_follow(&stacks->sites, stack, range, end) : NULL;
 }
 
-static int check_sink(struct call_stacks *stacks, struct cst_error **error)
+static int check_sink(struct cst_stacks *stacks, struct cst_error **error)
 {
 	if (!stacks->sink.has_failed)
 		return 0;
@@ -164,10 +167,10 @@ static int check_sink(struct call_stacks *stacks, struct cst_error **error)
 	return error_move(error, &stacks->sink.error);
 }
 
-int call_stacks_feed(void *consumer, const struct cst_record *records, size_t count,
-		     struct cst_error **error)
+int cst_stacks_feed(struct cst_stacks *stacks, const struct cst_record *records, size_t count,
+		    struct cst_error **error)
 {
-	struct call_stacks *stacks = consumer;
+
 	const struct cst_record *end = records + count;
 	struct cpu_state *cpu;
 
@@ -190,7 +193,7 @@ int call_stacks_feed(void *consumer, const struct cst_record *records, size_t co
 	return check_sink(stacks, error);
 }
 
-int call_stacks_end_capture(struct call_stacks *stacks, struct cst_error **error)
+int cst_stacks_finish(struct cst_stacks *stacks, struct cst_error **error)
 {
 	if (stacks->sink.has_failed)
 		return check_sink(stacks, error);
@@ -213,37 +216,30 @@ int call_stacks_end_capture(struct call_stacks *stacks, struct cst_error **error
 	return check_sink(stacks, error);
 }
 
-static const struct traced_thread *thread_on(const struct call_stacks *stacks, size_t source)
+const struct cst_thread *cst_stacks_thread_on(const struct cst_stacks *stacks, size_t source)
 {
 	const struct cpu_state *cpu =
 		source < stacks->cpus.count ? stacks->cpus.items[source] : NULL;
 
-	return cpu ? cpu->named : NULL;
+	return cpu && cpu->named ? &cpu->named->public : NULL;
 }
 
-const struct call_thread *call_stacks_thread_on(const struct call_stacks *stacks, size_t source)
+bool cst_stacks_frame(const struct cst_stacks *stacks, const struct cst_thread *owner, size_t level,
+		      struct cst_frame *result)
 {
-	const struct traced_thread *thread = thread_on(stacks, source);
-
-	return thread ? &thread->public : NULL;
-}
-
-bool call_stacks_frame(const struct call_stacks *stacks, size_t source, size_t level,
-		       struct call_frame *result)
-{
-	const struct traced_thread *thread = thread_on(stacks, source);
+	const struct traced_thread *thread = owner ? stacks->threads.items[owner->index] : NULL;
 	const struct frame *frame;
-	uint32_t number = NO_BLOCK;
+	uint32_t number = CST_NO_BLOCK;
 
 	if (!thread || level >= thread->stack.frames.count)
 		return false;
 	frame = stack_top(&thread->stack) - level;
-	*result = (struct call_frame){ .function = &stacks->functions.all.items[frame->function] };
+	*result = (struct cst_frame){ .function = cst_stacks_function(stacks, frame->function) };
 	if (level)
 		number = frame[1].call_block;
 	else if (thread->stack.departure.next)
 		number = thread->stack.departure.block;
-	if (number != NO_BLOCK && result->function->kind != FUNCTION_EVENT) {
+	if (number != CST_NO_BLOCK && result->function->kind != CST_FUNCTION_EVENT) {
 		const struct cst_block *block = cst_decoder_block(stacks->sites.decoder, number);
 
 		result->image = block->image;
@@ -252,50 +248,45 @@ bool call_stacks_frame(const struct call_stacks *stacks, size_t source, size_t l
 	return true;
 }
 
-const struct call_thread *call_stacks_thread(const struct call_stacks *stacks, size_t index)
+const struct cst_thread *cst_stacks_thread(const struct cst_stacks *stacks, size_t index)
 {
 	return index < stacks->threads.count ? &stacks->threads.items[index]->public : NULL;
 }
 
-const struct functions *call_stacks_functions(const struct call_stacks *stacks)
+const struct cst_function *cst_stacks_function(const struct cst_stacks *stacks, uint32_t number)
 {
-	return &stacks->functions;
+	return number && number < stacks->functions.all.count
+		       ? &stacks->functions.all.items[number]->public
+		       : NULL;
 }
 
-uint32_t call_stacks_region(struct call_stacks *stacks, const struct cst_image *image,
-			    uint64_t offset)
+const struct cst_registry *cst_stacks_registry(const struct cst_stacks *stacks)
+{
+	return stacks->functions.registry;
+}
+
+uint32_t cst_stacks_function_at(struct cst_stacks *stacks, const struct cst_image *image,
+				uint64_t offset)
 {
 	return functions_region(&stacks->functions, image, offset);
 }
 
-const struct cst_block *call_stacks_block(const struct call_stacks *stacks, uint32_t block)
+const struct cst_block *cst_stacks_block(const struct cst_stacks *stacks, uint32_t block)
 {
 	return cst_decoder_block(stacks->sites.decoder, block);
 }
 
-bool call_stacks_have_lines(const struct call_stacks *stacks)
+bool cst_stacks_have_lines(const struct cst_stacks *stacks)
 {
 	return stacks->sites.has_lines;
 }
 
-bool call_stacks_have_time(const struct call_stacks *stacks)
+bool cst_stacks_have_time(const struct cst_stacks *stacks)
 {
 	return stacks->sink.has_time;
 }
 
-bool call_stacks_have_cycles(const struct call_stacks *stacks)
+bool cst_stacks_have_cycles(const struct cst_stacks *stacks)
 {
 	return stacks->sink.has_cycles;
-}
-
-int call_stacks_check_cost(const struct call_stacks *stacks, enum cost_kind kind,
-			   struct cst_error **error)
-{
-	if (kind == COST_INSTRUCTIONS ||
-	    (kind == COST_TIME ? stacks->sink.has_time : stacks->sink.has_cycles))
-		return 0;
-	error_set(error, CST_ERROR_NOT_FOUND, "the trace has no %s",
-		  kind == COST_TIME ? "timestamps" : "cycle counts");
-	return error_hint(error, "record it %s, or count instructions",
-			  kind == COST_TIME ? "without --no-timestamps" : "with --cycles");
 }

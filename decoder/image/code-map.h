@@ -5,7 +5,7 @@
 #include <cstrace/record.h>
 
 #include "common/util/array.h"
-#include "common/util/error.h"
+#include "decoder/image/elf-file.h"
 
 struct code_mark {
 	uint64_t address;
@@ -17,7 +17,7 @@ struct code_map {
 	enum cst_isa unmarked;
 };
 
-/* Reads the mapping symbols, such as $x and $d, into a zeroed map. */
-int code_map_read(struct code_map *map, const char *path, struct cst_error **error);
+/* Reads the mapping symbols, such as $x and $d, into a zeroed map. @file may be NULL. */
+void code_map_read(struct code_map *map, const struct elf_file *file);
 /* What is at a link address. Lowers *@end to where that changes. */
 enum cst_isa code_map_at(const struct code_map *map, uint64_t address, uint64_t *end);

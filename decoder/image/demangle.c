@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "decoder/output/names.h"
+#include <string.h>
+
+#include <cstrace/image.h>
+
+#include "common/util/macros.h"
 
 #ifdef HAVE_ANALYSIS
 #include <libiberty/demangle.h>
@@ -46,9 +50,9 @@ static char *demangle_with(demangler *demangle, const char *name, const char *st
 	return text_format("%.*s%s", (int)result.size, result.text, name + length);
 }
 
-char *name_demangle(const char *name, enum name_form form)
+char *cst_demangle(const char *name, enum cst_name_form form)
 {
-	int options = form == NAME_FULL ? DMGL_PARAMS | DMGL_ANSI : DMGL_ANSI;
+	int options = form == CST_NAME_FULL ? DMGL_PARAMS | DMGL_ANSI : DMGL_ANSI;
 
 	if (strncmp(name, "_Z", 2) != 0 && strncmp(name, "_R", 2) != 0)
 		return strdup(name);
@@ -58,7 +62,7 @@ char *name_demangle(const char *name, enum name_form form)
 		       ?: strdup(name);
 }
 #else
-char *name_demangle(const char *name, UNUSED enum name_form form)
+char *cst_demangle(const char *name, UNUSED enum cst_name_form form)
 {
 	return strdup(name);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "decoder/debuginfo/code-map.h"
+#include "decoder/image/code-map.h"
 
 #include "common/util/sorted.h"
 #include "decoder/image/elf-symbols.h"
@@ -13,17 +13,18 @@ static bool is_in_code(const struct elf_file *file, const GElf_Sym *symbol)
 	       (header.sh_flags & SHF_EXECINSTR);
 }
 
-int code_map_read(struct code_map *map, const char *path, struct cst_error **error)
+void code_map_read(struct code_map *map, const struct elf_file *file)
 {
 	static const char letters[] = "atxd"; /* in the order of enum cst_isa */
-	CLEANUP(elf_file_free) struct elf_file *file = elf_file_open(path, error);
 	struct elf_symbols symbols;
 	const char *name;
 	GElf_Sym symbol;
 
-	if (!file)
-		return -1;
-	map->unmarked = file->header.e_machine == EM_AARCH64 ? CST_ISA_A64 : CST_ISA_OTHER;
+	map->unmarked = CST_ISA_OTHER;
+	if (!file || !file->elf)
+		return;
+	if (file->header.e_machine == EM_AARCH64)
+		map->unmarked = CST_ISA_A64;
 	symbols = elf_symbols_open(file, SHT_SYMTAB);
 	for (size_t i = 0; (name = elf_symbols_get(&symbols, i, &symbol)); i++) {
 		const char *letter = name[0] == '$' && name[1] ? strchr(letters, name[1]) : NULL;
@@ -31,10 +32,9 @@ int code_map_read(struct code_map *map, const char *path, struct cst_error **err
 		if (letter && (!name[2] || name[2] == '.') && is_in_code(file, &symbol) &&
 		    !array_append(&map->marks,
 				  (struct code_mark){ symbol.st_value, letter - letters }))
-			return error_no_memory(error);
+			break;
 	}
 	array_sort(&map->marks, compare_numbers);
-	return 0;
 }
 
 enum cst_isa code_map_at(const struct code_map *map, uint64_t address, uint64_t *end)

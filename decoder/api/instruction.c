@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include <cstrace/instruction.h>
+
+#include "common/util/error.h"
+#include "decoder/isa/isa.h"
+
+struct cst_instruction_reader {
+	struct cst_decoder *decoder;
+	const struct cst_record *next, *end;
+	const struct cst_block *block; /* of the range before @next, while some of it is left */
+	size_t at; /* within that block */
+	struct cst_instruction lent;
+	struct cst_instruction sources[]; /* what each source's next instruction starts from */
+};
+
+struct cst_instruction_reader *cst_instruction_reader_new(struct cst_decoder *decoder,
+							  struct cst_error **error)
+{
+	size_t count = cst_capture_source_count(cst_decoder_capture(decoder));
+	struct cst_instruction_reader *reader =
+		calloc(1, sizeof(*reader) + count * sizeof(*reader->sources));
+
+	if (!reader)
+		return (void)error_no_memory(error), NULL;
+	reader->decoder = decoder;
+	for (size_t i = 0; i < count; i++)
+		reader->sources[i] = (struct cst_instruction){ .pid = -1, .tid = -1, .source = i };
+	return reader;
+}
+
+void cst_instruction_reader_free(struct cst_instruction_reader *reader)
+{
+	free(reader);
+}
+
+static void take_record(struct cst_instruction_reader *reader, const struct cst_record *record)
+{
+	struct cst_instruction *source = &reader->sources[record->source];
+
+	if (record->kind == CST_RECORD_RANGE) {
+		reader->block = cst_decoder_block(reader->decoder, record->block);
+		reader->at = 0;
+	} else if (record->kind == CST_RECORD_CONTEXT) {
+		source->pid = record->event->context.pid;
+		source->tid = record->event->context.tid;
+	} else if (record->kind == CST_RECORD_TIMESTAMP) {
+		source->time =
+			cst_capture_time(cst_decoder_capture(reader->decoder), record->value);
+	} else if (record->kind == CST_RECORD_GAP) {
+		source->follows_gap = true;
+	}
+}
+
+static void step(struct cst_instruction_reader *reader, const struct cst_record *range)
+{
+	const struct cst_block *block = reader->block;
+	struct cst_instruction *next = &reader->lent;
+
+	*next = reader->sources[range->source];
+	reader->sources[range->source].follows_gap = false;
+	next->address = range->address + reader->at;
+	next->image = block->image;
+	next->offset = block->offset + reader->at;
+	next->code = block->code + reader->at;
+	next->isa = block->isa;
+	next->size = cst_block_instruction_size(block, reader->at);
+	reader->at += next->size;
+	if (reader->at < block->size)
+		return;
+	next->flags = range->flags & CST_RANGE_BRANCH ? range->flags : 0;
+	reader->block = NULL;
+}
+
+int cst_instruction_reader_next(struct cst_instruction_reader *reader,
+				const struct cst_instruction **instruction,
+				struct cst_error **error)
+{
+	while (!reader->block) {
+		if (reader->next == reader->end) {
+			ssize_t count = cst_decoder_read(reader->decoder, &reader->next, error);
+
+			if (count <= 0)
+				return (int)count;
+			reader->end = reader->next + count;
+		}
+		take_record(reader, reader->next++);
+	}
+	step(reader, reader->next - 1);
+	*instruction = &reader->lent;
+	return 1;
+}
+
+struct cst_branch cst_instruction_classify(const uint8_t *code, uint64_t address, enum cst_isa isa)
+{
+	struct instruction found = instruction_classify(code, address, isa);
+
+	return (struct cst_branch){ found.displacement, found.size,
+				    found.class == CLASS_BRANCH ? found.flags | CST_RANGE_BRANCH
+								: 0,
+				    found.it_length };
+}
