@@ -40,7 +40,7 @@ void *collector_new(size_t size, struct trace_path *trace_path, struct cst_error
 	collector->plan = plan;
 	collector->units = TAKE(units);
 	collector->gauges = TAKE(gauges);
-	collector->drains_are_paused = plan->request->scope == SCOPE_COMMAND;
+	collector->drains_are_paused = request_pauses(plan->request);
 	collector_read_units(collector);
 	return TAKE(collector);
 }

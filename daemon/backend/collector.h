@@ -21,6 +21,7 @@ struct collector {
 	 * Otherwise a drain is put off for as long as can be. Set it before the first attach.
 	 */
 	bool drains_are_paused;
+	bool lifts_filters; /* for the runs that start while it is set, as to read the clock */
 	bool is_running;
 	bool is_narrow; /* it follows one thread, and must be widened before another runs */
 	bool is_wide; /* it traces every thread of its CPUs */

@@ -15,6 +15,9 @@ enum {
 	/* The fill levels at which to drain, in eighths of the room. */
 	PAUSED_DRAIN_LEVEL = 3,
 	UNPAUSED_DRAIN_LEVEL = 6,
+	/* A pause holds other programs up too, so it must stay short however large the buffer is.
+	 */
+	PAUSED_ROOM_MOST = 48 << 20,
 };
 
 bool sink_is_watched(const struct plan *plan, size_t sink)
@@ -66,9 +69,12 @@ void fill_add(struct fill *fill, const struct collector *collector, size_t sink,
 	      uint64_t room)
 {
 	uint64_t level = collector->drains_are_paused ? PAUSED_DRAIN_LEVEL : UNPAUSED_DRAIN_LEVEL;
-	uint64_t limit = room / 8 * (level + 1);
-	uint64_t wait = (limit - MIN(used, limit)) / worst_rate(collector->plan, sink);
+	uint64_t limit, wait;
 
+	if (collector->drains_are_paused)
+		room = MIN(room, PAUSED_ROOM_MOST);
+	limit = room / 8 * (level + 1);
+	wait = (limit - MIN(used, limit)) / worst_rate(collector->plan, sink);
 	fill->is_due |= used >= room / 8 * level;
 	fill->due = MIN(fill->due, now_ns() + MAX(wait * MICROSECOND, SHORTEST_POLL));
 }

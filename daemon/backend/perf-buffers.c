@@ -1,11 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/*
- * The AUX buffers: how large they are, and when their room is given back to the kernel.
- *
- * A TRBE writes straight into its buffer. It stops at each multiple of the watermark and at the
- * buffer's end, and loses what the core runs until the driver has restarted it. So where drains are
- * paused, the watermark is the whole buffer, and the buffer is replaced before its end is reached.
- */
+/* The AUX buffers: how large they are, and when their room is given back to the kernel. */
 #include "daemon/backend/perf-collector.h"
 #include "daemon/hw/clock.h"
 
@@ -38,6 +32,7 @@ static uint64_t wanted_size(const struct perf_collector *collector, const struct
 	return MIN(size, collector->size_limit ?: size);
 }
 
+/* A TRBE loses a little at each watermark, so it has one only where nothing else empties it. */
 uint32_t perf_watermark(const struct perf_collector *collector, size_t index)
 {
 	const struct plan *plan = collector->base.plan;
@@ -192,25 +187,15 @@ void perf_release_chunks(struct perf_collector *collector)
 		release_room(collector, i);
 }
 
-static bool is_near_its_end(const struct perf_collector *collector, size_t source)
-{
-	const struct perf_ring *ring = &collector->events.rings.items[source];
-
-	return has_trbe(collector, source) && collector->base.drains_are_paused &&
-	       !collector->base.plan->request->ring &&
-	       perf_ring_aux_head(ring) % ring->aux_size >= ring->aux_size / 2;
-}
-
 int perf_empty_buffers(struct perf_collector *collector, struct cst_error **error)
 {
 	perf_release_chunks(collector);
-	for (size_t i = 0; i < collector->events.rings.count; i++) {
-		if (!is_near_its_end(collector, i))
-			continue;
-		collector->chunks.sources.items[i].end = 0;
-		if (perf_set_renew_ring(&collector->events, &collector->events.rings.items[i],
-					error) < 0)
-			return -1;
-	}
+	if (!perf_pass_trbe_ends(collector))
+		return 0;
+	if (perf_read_records(collector, error) < 0)
+		return -1;
+	if (!aux_chunks_finish(&collector->chunks))
+		return error_no_memory(error);
+	perf_release_chunks(collector);
 	return 0;
 }

@@ -28,8 +28,13 @@ int perf_map_buffers(struct perf_collector *collector, struct cst_error **error)
 int perf_read_records(struct perf_collector *collector, struct cst_error **error);
 /* Forgets the chunks, and lets the kernel reuse their room. */
 void perf_release_chunks(struct perf_collector *collector);
-/* The same while the events are off, when a buffer can also be replaced. */
+/* The same while the events are off, and before they are switched on again. */
 int perf_empty_buffers(struct perf_collector *collector, struct cst_error **error);
+
+/* perf-trbe.c */
+
+/* Takes each TRBE that is near its buffer's end past it. True if that left trace to discard. */
+bool perf_pass_trbe_ends(struct perf_collector *collector);
 
 /* perf-fill.c */
 int perf_check(struct collector *base, struct fill *fill, struct cst_error **error);

@@ -23,7 +23,7 @@ struct trace_path {
 	struct trace_path_source *sources; /* as the plan's */
 	pid_t hidden_thread;
 	int idle_hold;
-	bool is_running, filters_have_moved;
+	bool is_running, filters_have_moved, are_filters_lifted;
 };
 
 /* The back ends' methods. */

@@ -17,6 +17,7 @@ static int make_state(const struct trace_path *trace_path, size_t index, struct 
 		.kernel_level = trace_path->hardware.kernel.level,
 		.found = &trace_path->found.items[index].state,
 		.is_reset = trace_path->hardware.kernel.has_dynamic_trace_ids,
+		.lifts_filters = trace_path->are_filters_lifted,
 		.hidden_thread = trace_path->hidden_thread,
 	};
 
@@ -151,6 +152,15 @@ static int start_sink(struct trace_path *trace_path, size_t sink_index, const cp
 	}
 	/* A source takes whichever flagged sink the driver finds first, so only one is flagged. */
 	return trace_path->plan.sinks.count > 1 ? sink_select(sink->device, false, error) : 0;
+}
+
+bool trace_path_lift_filters(struct trace_path *trace_path, bool is_lifted)
+{
+	if (trace_path->filters.count == 0 || trace_path->are_filters_lifted == is_lifted)
+		return false;
+	trace_path->are_filters_lifted = is_lifted;
+	trace_path->filters_have_moved = true;
+	return true;
 }
 
 int trace_path_start(struct trace_path *trace_path, struct cst_error **error)

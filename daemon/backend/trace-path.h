@@ -57,6 +57,9 @@ const struct cst_unit *trace_path_unit(const struct trace_path *trace_path, size
 int trace_path_start(struct trace_path *trace_path, struct cst_error **error);
 int trace_path_stop(struct trace_path *trace_path, struct cst_error **error);
 
+/* For sysfs: whether the next start leaves the filters out. True if that is a change. */
+bool trace_path_lift_filters(struct trace_path *trace_path, bool is_lifted);
+
 /*
  * Tell this of each executable mapping of the traced process. True if a filter moved under sysfs:
  * the next trace_path_start() programs it, so stop, drain and start before that code runs.

@@ -90,8 +90,8 @@ int undo_log_save(const undo_log *entries, const struct lock *lock, const struct
 
 static bool is_someone_elses(const struct undo_entry *entry, const struct device *source)
 {
-	return source_is_enabled(source) &&
-	       sysfs_number_or(&source->dir, "mode", 0) != entry->our_mode;
+	return source_is_enabled(source) && (sysfs_number_or(&source->dir, "mode", 0) |
+					     MODE_STARTED) != (entry->our_mode | MODE_STARTED);
 }
 
 static int undo_source(const struct undo_entry *entry, const struct device *source,

@@ -77,13 +77,6 @@ static int map_records(struct perf_ring *ring, struct cst_error **error)
 	return 0;
 }
 
-static void unmap_ring(struct perf_ring *ring)
-{
-	perf_ring_unmap_aux(ring);
-	if (ring->page)
-		munmap(TAKE(ring->page), getpagesize() + ring->size);
-}
-
 static int add_ring(struct perf_set *set, const struct perf_member *event, struct cst_error **error)
 {
 	/* Edge-triggered, since an event whose thread has gone reads as hung up for ever. */
@@ -108,9 +101,9 @@ static struct perf_ring *find_ring(const struct perf_set *set, int cpu)
 	return NULL;
 }
 
-static int share_ring(const struct perf_ring *ring, int fd, struct cst_error **error)
+int perf_ring_share(const struct perf_ring *ring, int fd, struct cst_error **error)
 {
-	if (fd != ring->fd && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
+	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
 		return error_from_errno(error, errno, "cannot share a perf buffer");
 	return 0;
 }
@@ -141,7 +134,7 @@ int perf_set_add(struct perf_set *set, const void *attributes, pid_t tid, int cp
 	if (event.fd < 0)
 		return -1;
 	set->events.items[set->events.count++] = event;
-	if ((ring ? share_ring(ring, event.fd, error) : add_ring(set, &event, error)) < 0)
+	if ((ring ? perf_ring_share(ring, event.fd, error) : add_ring(set, &event, error)) < 0)
 		return -1;
 	return event.fd;
 }
@@ -176,22 +169,10 @@ int perf_set_revive(struct perf_set *set, int cpu, struct cst_error **error)
 		retire(set, event);
 		event->fd = fd;
 		count++;
-		if (share_ring(find_ring(set, cpu), fd, error) < 0)
+		if (perf_ring_share(find_ring(set, cpu), fd, error) < 0)
 			return -1;
 	}
 	return count;
-}
-
-int perf_set_renew_ring(struct perf_set *set, struct perf_ring *ring, struct cst_error **error)
-{
-	unmap_ring(ring);
-	if (map_records(ring, error) < 0 ||
-	    perf_ring_map_aux(ring, ring->aux_size, false, error) < 0)
-		return -1;
-	array_for_each(event, &set->events)
-		if (event->cpu == ring->cpu && share_ring(ring, event->fd, error) < 0)
-			return -1;
-	return 0;
 }
 
 int perf_set_enable(const struct perf_set *set, bool is_enabled, struct cst_error **error)
@@ -252,7 +233,7 @@ bool perf_set_next(struct perf_set *set, uint64_t until, struct ring_record *nex
 
 	next->ring = NULL;
 	array_for_each(ring, &set->rings) {
-		if (!ring->page || !peek(ring, &record) || record.trailer.time_ns > until)
+		if (!peek(ring, &record) || record.trailer.time_ns > until)
 			continue;
 		until = record.trailer.time_ns;
 		next->ring = ring;
@@ -272,7 +253,8 @@ void perf_set_free(struct perf_set *set)
 			close(event->fd);
 	}
 	array_for_each(ring, &set->rings) {
-		unmap_ring(ring);
+		perf_ring_unmap_aux(ring);
+		munmap(ring->page, getpagesize() + ring->size);
 		close(ring->fd);
 	}
 	array_free(&set->rings);

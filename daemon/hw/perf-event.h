@@ -65,8 +65,6 @@ int perf_set_add(struct perf_set *set, const void *attributes, pid_t tid, int cp
  * returns how many it opened. It leaves a trace event that is still alive as it is.
  */
 int perf_set_revive(struct perf_set *set, int cpu, struct cst_error **error);
-/* Replaces a ring of stopped events by an empty one, whose trace buffer fills from its start. */
-int perf_set_renew_ring(struct perf_set *set, struct perf_ring *ring, struct cst_error **error);
 /* Reaches the threads that inherited the events too. */
 int perf_set_enable(const struct perf_set *set, bool is_enabled, struct cst_error **error);
 /*
@@ -76,6 +74,8 @@ int perf_set_enable(const struct perf_set *set, bool is_enabled, struct cst_erro
 bool perf_set_next(struct perf_set *set, uint64_t until, struct ring_record *next);
 void perf_set_free(struct perf_set *set);
 
+/* Sends the output of another event of the ring's CPU to it. */
+int perf_ring_share(const struct perf_ring *ring, int fd, struct cst_error **error);
 /* Gives the ring @size bytes for trace. With @overwrites the kernel keeps only the newest. */
 int perf_ring_map_aux(struct perf_ring *ring, size_t size, bool overwrites,
 		      struct cst_error **error);

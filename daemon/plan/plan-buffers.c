@@ -7,9 +7,9 @@
 #define LARGEST_BUFFER (2048 * MIB)
 #define DEFAULT_MOST (256 * MIB)
 #define DEFAULT_LEAST MIB
-/* A command is paused for each drain, so its buffer need only outlast the watcher's delays. */
-#define COMMAND_SIZE_PER_CPU (16 * MIB)
-#define COMMAND_LEAST (32 * MIB)
+/* Where drains are paused, a buffer need only outlast the watcher's delays. */
+#define PAUSED_SIZE_PER_CPU (16 * MIB)
+#define PAUSED_LEAST (32 * MIB)
 /* The default buffers of all CPUs together take this, or with very many CPUs this much each. */
 #define DEFAULT_TOTAL (1024 * MIB)
 #define MANY_CPUS_EACH (8 * MIB)
@@ -73,8 +73,8 @@ static uint64_t default_size(const struct plan *plan, size_t sink,
 	uint64_t size = MIN(DEFAULT_MOST, MAX(DEFAULT_TOTAL / count, MANY_CPUS_EACH));
 
 	size = MIN(size, hardware->kernel.free_memory / SHARE_OF_FREE_MEMORY / count);
-	if (request->scope == SCOPE_COMMAND && !request->ring)
-		size = MIN(size, MAX(COMMAND_SIZE_PER_CPU * cpus, COMMAND_LEAST));
+	if (request_pauses(request) && !request->ring)
+		size = MIN(size, MAX(PAUSED_SIZE_PER_CPU * cpus, PAUSED_LEAST));
 	/* A sample cannot fill a large buffer, and each drain pays to allocate it again. */
 	if (request->window)
 		size = MIN(size, request->window / 1000 * CORE_TRACE_RATE * 2 * cpus);

@@ -20,8 +20,8 @@ static const char *find_filter_obstacle(const struct plan *plan, const struct pm
 	array_for_each(filter, plan->filters) {
 		if (filter_is_range(filter) != filter_is_range(plan->filters->items))
 			return "mix ranges with start and stop filters";
-		if (filter->path && plan->request->scope == SCOPE_ALL)
-			return "filter by file with --all";
+		if (filter->path && request_is_cpu_wide(plan->request))
+			return "filter by file when it traces whole CPUs";
 		if (filter->path && strpbrk(filter->path, " ,\n"))
 			return "filter by a path that holds a space or a comma";
 		if (!filter->path && !filter_is_in_kernel(filter))

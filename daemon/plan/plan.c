@@ -55,7 +55,7 @@ static int check_sysfs(const struct plan *plan, const struct hardware_state *har
 		return error_hint(error, "run as root, with /sys writable");
 	}
 	array_for_each(filter, plan->filters)
-		if (!filter->is_placed && plan->request->scope == SCOPE_ALL) {
+		if (!filter->is_placed && request_is_cpu_wide(plan->request)) {
 			error_set(error, CST_ERROR_UNSUPPORTED,
 				  "'%s': each process loads %s at an address of its own",
 				  filter->text, filter->path);
@@ -134,7 +134,7 @@ static bool may_sleep(const struct plan *plan, const struct plan_source *source,
 /* Only root can hold deep idle off. Events that follow threads are programmed afresh each time. */
 static void settle_idle(struct plan *plan, const struct hardware_state *hardware)
 {
-	bool may_hold = hardware->may_write || plan->request->scope == SCOPE_ALL;
+	bool may_hold = hardware->may_write || request_is_cpu_wide(plan->request);
 	bool is_at_risk = false;
 
 	array_for_each(source, &plan->sources)
@@ -179,7 +179,7 @@ static bool wins_a_tie(const struct plan *perf)
 {
 	bool filters_program = false;
 
-	if (perf->request->scope == SCOPE_ALL)
+	if (request_is_cpu_wide(perf->request))
 		return false;
 	array_for_each(filter, perf->filters) {
 		if (filter->path && !filter->is_in_program)
@@ -187,6 +187,14 @@ static bool wins_a_tie(const struct plan *perf)
 		filters_program |= filter->is_in_program;
 	}
 	return !filters_program || perf->sources.count == perf->sinks.count;
+}
+
+/* Without thread IDs, only perf's events that follow threads keep other processes out. */
+static bool prefers_perf(const struct plan *perf, const struct plan *sysfs)
+{
+	if (!sysfs->has_thread_ids && !request_is_cpu_wide(perf->request))
+		return true;
+	return compare_plans(perf, sysfs) + wins_a_tie(perf) > 0;
 }
 
 /* Of two refusals, the one from the back end that found a route says more. */
@@ -205,7 +213,7 @@ static int make_best(struct plan *plan, const struct hardware_state *hardware,
 	else if (sysfs_error || perf_error)
 		takes_perf = sysfs_error;
 	else
-		takes_perf = compare_plans(&perf, plan) + wins_a_tie(&perf) > 0;
+		takes_perf = prefers_perf(&perf, plan);
 	plan_free(takes_perf ? plan : &perf);
 	if (takes_perf)
 		*plan = perf;

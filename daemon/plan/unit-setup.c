@@ -167,6 +167,18 @@ static void add_settings(struct etm_state *state, const struct unit_setup *setup
 			etm_state_set(state, unused[i], "0x0");
 }
 
+/* A comparator keeps its type, so each filter becomes one that leaves nothing out. */
+static void lift_filters(struct etm_state *state)
+{
+	for (size_t i = 0; i < ETM_COMPARATOR_LIMIT; i++) {
+		struct comparator *comparator = &state->comparators[i];
+
+		if (comparator_is_range(comparator->kind))
+			comparator->kind = COMPARATOR_EXCLUDE;
+		comparator->address = 0;
+	}
+}
+
 int setup_make_state(struct etm_state *state, const struct unit_setup *setup,
 		     struct cst_error **error)
 {
@@ -180,10 +192,13 @@ int setup_make_state(struct etm_state *state, const struct unit_setup *setup,
 				  "this kernel it breaks `perf record` until reboot",
 				  setup->etm->device->name);
 	}
+	if (setup->lifts_filters)
+		lift_filters(state);
 	hide_thread(state, setup);
 	add_settings(state, setup);
-	state->mode =
-		mode_for(setup->plan) | (etm_state_has(state, COMPARATOR_START) ? 0 : MODE_STARTED);
+	state->mode = mode_for(setup->plan);
+	if (setup->lifts_filters || !etm_state_has(state, COMPARATOR_START))
+		state->mode |= MODE_STARTED;
 	return 0;
 }
 

@@ -12,6 +12,7 @@ struct unit_setup {
 	enum kernel_level kernel_level;
 	const struct etm_state *found; /* what the unit held */
 	bool is_reset; /* since then */
+	bool lifts_filters; /* trace everything, and keep the filters' comparators for them */
 	pid_t hidden_thread;
 };
 
