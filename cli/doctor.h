@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/hw/hardware-state.h"
-#include "daemon/plan/request.h"
+#include "decoder/output/writer.h"
 
 enum severity { FINDING_OK, FINDING_WARNING, FINDING_FAILURE };
 
@@ -11,6 +11,8 @@ struct doctor {
 	struct hardware_state hardware;
 	struct cst_error *lock_error;
 	bool has_recovered; /* from a cstrace that was killed */
+	char *folder; /* temporary, for the test captures; NULL if it could not be made */
+	struct writer transcript; /* all that has been printed */
 	const char *topic;
 	enum severity worst;
 	char *next_step; /* that of the first finding as bad as @worst */
@@ -27,11 +29,5 @@ void doctor_report_error(struct doctor *doctor, enum severity finding,
 /* The checks that only read. */
 void doctor_examine(struct doctor *doctor);
 
-struct self_test {
-	char sink[NAME_MAX + 1];
-	cpu_set_t cpus; /* on which the function was traced and decoded, call for call */
-	bool expects_thread_ids, has_thread_ids;
-};
-
-/* Traces a known function on each CPU, and decodes it. */
-int doctor_self_test(enum backend backend, struct self_test *result, struct cst_error **error);
+/* Adds a description of the machine and the transcript to the folder, and packs it as @path. */
+int doctor_save_report(const struct doctor *doctor, const char *path, struct cst_error **error);

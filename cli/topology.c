@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "daemon/doctor/machine-report.h"
 #include "daemon/hw/cpu.h"
 #include "daemon/hw/sink.h"
 #include "decoder/output/json.h"
@@ -162,14 +163,7 @@ static void write_tree(struct writer *out, const struct topology *topology)
 static void write_json_device(struct json *json, const struct device *device)
 {
 	json_object(json, NULL);
-	json_text(json, "name", device->name);
-	json_text(json, "kind", device_kind_name(device->kind));
-	json_optional(json, "address", device->address != ADDRESS_UNKNOWN, device->address);
-	json_optional(json, "cpu", device->cpu >= 0, device->cpu);
-	json_array(json, "outputs");
-	array_for_each(output, &device->outputs)
-		json_text(json, NULL, (*output)->name);
-	json_end(json);
+	machine_report_device(json, device);
 	json_end(json);
 }
 

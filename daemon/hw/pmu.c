@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/hw/pmu.h"
 
-#define PMU_DIRECTORY "sys/bus/event_source/devices/cs_etm"
-
 static const char *const format_files[PMU_OPTION_COUNT] = {
 	[PMU_CYCLES] = "format/cycacc",
 	[PMU_THREAD_IDS] = "format/contextid",

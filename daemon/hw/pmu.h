@@ -4,6 +4,8 @@
 
 #include "daemon/hw/topology.h"
 
+#define PMU_DIRECTORY "sys/bus/event_source/devices/cs_etm"
+
 enum pmu_option {
 	PMU_CYCLES,
 	PMU_THREAD_IDS,

@@ -2,12 +2,10 @@
 #include "daemon/process/kernel-text.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 
 #include "common/util/file.h"
 #include "common/util/text.h"
-#include "daemon/hw/sysfs.h"
-#include "decoder/image/kallsyms.h"
+#include "daemon/hw/kpti.h"
 
 enum {
 	COPY_SIZE = 64 << 10,
@@ -15,43 +13,6 @@ enum {
 	/* No symbol says where a module's last function and its PLT end. */
 	LAST_FUNCTION_ROOM = 64 << 10,
 };
-
-struct kcore {
-	int root, fd;
-	Elf *elf;
-};
-
-static void kcore_close(struct kcore *kcore)
-{
-	elf_end(kcore->elf);
-	close_at_exit(&kcore->fd);
-}
-
-static int kcore_open(struct kcore *kcore, struct cst_error **error)
-{
-	const struct sysfs_dir security = { kcore->root, "sys/kernel/security" };
-	char lockdown[SYSFS_VALUE_SIZE];
-	int cause;
-
-	kcore->fd = openat(kcore->root, "proc/kcore", O_RDONLY | O_CLOEXEC);
-	cause = errno;
-	if (kcore->fd >= 0) {
-		elf_version(EV_CURRENT);
-		kcore->elf = elf_begin(kcore->fd, ELF_C_READ, NULL);
-		return kcore->elf ? 0
-				  : error_set(error, CST_ERROR_BAD_INPUT,
-					      "cannot read /proc/kcore: %s", elf_errmsg(-1));
-	}
-	error_from_errno(error, cause, "cannot read the kernel's code from /proc/kcore");
-	if (cause == ENOENT)
-		return error_hint(error, "build the kernel with CONFIG_PROC_KCORE, or record with "
-					 "--no-images and decode with --vmlinux");
-	if (sysfs_read(&security, "lockdown", lockdown, NULL) == 0 &&
-	    strstr(lockdown, "[confidentiality]"))
-		return error_hint(error, "boot without lockdown=confidentiality, or record with "
-					 "--no-images and decode with --vmlinux");
-	return error_hint(error, "run it as root, with CAP_SYS_RAWIO and without lockdown");
-}
 
 static int copy_range(int from, uint64_t offset, uint64_t size, struct cst_error **error)
 {
@@ -68,19 +29,6 @@ static int copy_range(int from, uint64_t offset, uint64_t size, struct cst_error
 	return take_fd(&copy);
 }
 
-static bool kcore_find(const struct kcore *kcore, uint64_t start, uint64_t end, uint64_t *offset)
-{
-	GElf_Phdr segment;
-
-	for (int i = 0; kcore->elf && gelf_getphdr(kcore->elf, i, &segment); i++) {
-		*offset = segment.p_offset + (start - segment.p_vaddr);
-		if (segment.p_type == PT_LOAD && start >= segment.p_vaddr &&
-		    end - segment.p_vaddr <= segment.p_filesz)
-			return true;
-	}
-	return false;
-}
-
 static struct build_id read_build_id(int root, const char *module)
 {
 	cleanup_free char *path =
@@ -93,8 +41,9 @@ static struct build_id read_build_id(int root, const char *module)
 	return notes ? build_id_from_notes(notes, size) : (struct build_id){ "" };
 }
 
+/* The code runs from @start to @end, and can be read at @source. */
 static int save_range(struct kernel_text *text, const struct kcore *kcore, const char *module,
-		      uint64_t start, uint64_t end, struct cst_error **error)
+		      uint64_t start, uint64_t end, uint64_t source, struct cst_error **error)
 {
 	cleanup_free char *name = text_format("[%s]", module ?: "kernel.kallsyms");
 	struct history_event mapping = { .kind = HISTORY_MAP,
@@ -108,7 +57,7 @@ static int save_range(struct kernel_text *text, const struct kcore *kcore, const
 
 	if (!name)
 		return error_no_memory(error);
-	if (kcore_find(kcore, start, end, &offset) &&
+	if (kcore_find(kcore, source, source + (end - start), &offset) &&
 	    (copy = copy_range(kcore->fd, offset, end - start, error)) < 0)
 		return -1;
 	file = code_files_adopt(&text->files, name, copy);
@@ -143,7 +92,7 @@ static int save_modules(struct kernel_text *text, const struct kcore *kcore,
 		if (save_range(text, kcore, symbols[first].module, symbols[first].address,
 			       symbols[last].address +
 				       MIN(symbols[last].size ?: UINT64_MAX, LAST_FUNCTION_ROOM),
-			       error) < 0)
+			       symbols[first].address, error) < 0)
 			return -1;
 	}
 	return 0;
@@ -178,6 +127,7 @@ int kernel_text_save(struct kernel_text *text, int root, bool with_code, struct 
 	__attribute__((cleanup(kcore_close))) struct kcore kcore = { root, -1, NULL };
 	__attribute__((cleanup(kallsyms_free))) struct kallsyms kallsyms = { 0 };
 	const struct kernel_symbol *start, *end;
+	struct trampoline trampoline;
 
 	if ((with_code && kcore_open(&kcore, error) < 0) ||
 	    save_symbols(text, root, &kallsyms, error) < 0)
@@ -189,7 +139,11 @@ int kernel_text_save(struct kernel_text *text, int root, bool with_code, struct 
 			  "/proc/kallsyms hides the kernel's addresses");
 		return error_hint(error, "run it as root, after 'sysctl kernel.kptr_restrict=1'");
 	}
-	if (save_range(text, &kcore, NULL, start->address, end->address, error) < 0)
+	if (save_range(text, &kcore, NULL, start->address, end->address, start->address, error) < 0)
+		return -1;
+	if (kpti_find_trampoline(&kcore, &kallsyms, &trampoline) &&
+	    save_range(text, &kcore, "kpti-trampoline", trampoline.address,
+		       trampoline.address + trampoline.size, trampoline.source, error) < 0)
 		return -1;
 	return save_modules(text, &kcore, &kallsyms, error);
 }

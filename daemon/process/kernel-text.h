@@ -12,7 +12,9 @@ struct kernel_text {
 	int symbols; /* a copy of /proc/kallsyms, or -1 */
 };
 
-/* Copies the code of the kernel and its modules to scratch files; without @with_code, only notes.
+/*
+ * Copies the code of the kernel and its modules to scratch files. Without @with_code it saves only
+ * their addresses and build IDs.
  */
 int kernel_text_save(struct kernel_text *text, int root, bool with_code, struct cst_error **error);
 void kernel_text_free(struct kernel_text *text);

@@ -1,22 +1,18 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The last check: a child calls a function on each CPU, and the decoded trace must show each call.
- */
+#include "daemon/doctor/self-test.h"
+
 #include <cstrace/decoder.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/wait.h>
 
-#include "cli/doctor.h"
-#include "common/util/directory.h"
-#include "common/util/text.h"
 #include "daemon/session/session.h"
 
 #define CALL_COUNT 20
 #define TIME_LIMIT (60 * 1000000000ULL)
 #define BUFFER_SIZE (4 << 20)
 
-struct probe_process {
+struct test_child {
 	pid_t pid;
 	int orders; /* a pipe; it starts on reading the CPUs to visit */
 };
@@ -26,7 +22,7 @@ static NOINLINE unsigned int known_function(unsigned int value)
 	return 3 * value + 1;
 }
 
-static _Noreturn void run_probe(int orders)
+static _Noreturn void run_child(int orders)
 {
 	/* Through a pointer, so that the compiler cannot call a copy. */
 	unsigned int (*volatile call)(unsigned int) = known_function;
@@ -47,20 +43,20 @@ static _Noreturn void run_probe(int orders)
 	_exit(EXIT_SUCCESS);
 }
 
-static int start_probe(struct probe_process *probe, struct cst_error **error)
+static int start_child(struct test_child *child, struct cst_error **error)
 {
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return error_from_errno(error, errno, "cannot make a pipe");
-	probe->pid = fork();
-	if (probe->pid == 0) {
+	child->pid = fork();
+	if (child->pid == 0) {
 		close(ends[1]);
-		run_probe(ends[0]);
+		run_child(ends[0]);
 	}
-	probe->orders = ends[1];
+	child->orders = ends[1];
 	close(ends[0]);
-	return probe->pid < 0 ? error_from_errno(error, errno, "cannot fork") : 0;
+	return child->pid < 0 ? error_from_errno(error, errno, "cannot fork") : 0;
 }
 
 static int wait_for_end(struct session *session, struct cst_error **error)
@@ -75,8 +71,8 @@ static int wait_for_end(struct session *session, struct cst_error **error)
 	return end < 0 ? -1 : 0;
 }
 
-static int record(const struct request *request, const struct probe_process *probe,
-		  const char *path, struct self_test *result, struct cst_error **error)
+static int record(const struct request *request, const struct test_child *child, const char *path,
+		  struct self_test *result, struct cst_error **error)
 {
 	const struct session_options options = { .output =
 							 &(struct session_output){ .path = path } };
@@ -90,17 +86,19 @@ static int record(const struct request *request, const struct probe_process *pro
 	plan = session_plan(session);
 	sched_getaffinity(0, sizeof(allowed), &allowed);
 	CPU_AND(&result->cpus, &plan->cpus, &allowed);
-	result->expects_thread_ids = plan->has_thread_ids;
+	result->thread_id_problem = plan->thread_id_problem;
+	result->timestamp_problem = plan->timestamp_problem;
 	snprintf(result->sink, sizeof(result->sink), "%s", plan->sinks.items->device->name);
 	if (session_start(session, error) < 0)
 		return -1;
-	if (write(probe->orders, &result->cpus, sizeof(result->cpus)) < 0)
+	if (write(child->orders, &result->cpus, sizeof(result->cpus)) < 0)
 		return error_from_errno(error, errno, "cannot start the test's process");
 	if (wait_for_end(session, error) < 0 || session_collect(session, NULL, &summary, error) < 0)
 		return -1;
-	if (!summary.has_instructions)
-		return session_explain_silence(session, -1, error);
-	return session_commit(session, error) < 0 ? -1 : session_close(TAKE(session), error);
+	if (session_commit(session, error) < 0)
+		return -1;
+	return summary.has_instructions ? session_close(TAKE(session), error)
+					: session_explain_silence(session, -1, error);
 }
 
 static bool names_thread(const struct cst_core_state *core, pid_t pid)
@@ -155,44 +153,22 @@ static int check_capture(const char *path, pid_t pid, struct self_test *result,
 	return 0;
 }
 
-static int run_in(const char *folder, enum backend backend, struct self_test *result,
+int self_test_run(enum backend backend, const char *path, struct self_test *result,
 		  struct cst_error **error)
 {
-	cleanup_free char *path = text_format("%s/capture", folder);
-	struct probe_process probe = { -1, -1 };
-	int status = path ? start_probe(&probe, error) : error_no_memory(error);
+	struct test_child child = { -1, -1 };
+	int status = start_child(&child, error);
 	const struct request request = { .scope = SCOPE_PID,
-					 .pid = probe.pid,
+					 .pid = child.pid,
 					 .backend = backend,
 					 .duration = TIME_LIMIT,
 					 .buffer_size = BUFFER_SIZE };
 
 	if (status == 0)
-		status = record(&request, &probe, path, result, error);
-	if (probe.orders >= 0)
-		close(probe.orders);
-	if (probe.pid > 0)
-		waitpid(probe.pid, NULL, 0);
-	return status < 0 ? -1 : check_capture(path, probe.pid, result, error);
-}
-
-int doctor_self_test(enum backend backend, struct self_test *result, struct cst_error **error)
-{
-	cleanup_free char *folder =
-		text_format("%s/cstrace-doctor-XXXXXX", getenv("TMPDIR") ?: "/tmp");
-	sigset_t every, before;
-	int status;
-
-	/* A signal waits for the moment that it takes to restore the hardware. */
-	sigfillset(&every);
-	sigprocmask(SIG_BLOCK, &every, &before);
-	if (folder && mkdtemp(folder)) {
-		status = run_in(folder, backend, result, error);
-		directory_remove_tree(AT_FDCWD, folder);
-	} else {
-		error_from_errno(error, errno, "cannot make a temporary folder");
-		status = error_hint(error, "set TMPDIR to a writable folder");
-	}
-	sigprocmask(SIG_SETMASK, &before, NULL);
-	return status;
+		status = record(&request, &child, path, result, error);
+	if (child.orders >= 0)
+		close(child.orders);
+	if (child.pid > 0)
+		waitpid(child.pid, NULL, 0);
+	return status < 0 ? -1 : check_capture(path, child.pid, result, error);
 }
