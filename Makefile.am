@@ -5,7 +5,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -include config.h \
 	-I$(top_srcdir) -I$(top_srcdir)/decoder/include \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"' \
 	$(LIBELF_CFLAGS) $(YAML_CFLAGS) $(LIBDW_CFLAGS) \
-	$(CAPSTONE_CFLAGS) $(ZSTD_CFLAGS) $(SYSTEMD_CFLAGS) $(CMOCKA_CFLAGS)
+	$(ZSTD_CFLAGS) $(SYSTEMD_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fno-semantic-interposition \
 	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral $(WERROR)
 AM_LDFLAGS = -Wl,--as-needed $(STATIC_LDFLAGS)
@@ -16,7 +16,7 @@ noinst_LTLIBRARIES = librecorder.la liboutput.la libdebuginfo.la libdecoder.la
 librecorder_la_SOURCES =
 librecorder_la_LIBADD = $(FDT_LIBS) $(ZLIB_LIBS)
 liboutput_la_SOURCES =
-liboutput_la_LIBADD = $(CAPSTONE_LIBS)
+liboutput_la_LIBADD = $(DL_LIBS)
 libdebuginfo_la_SOURCES =
 libdebuginfo_la_LIBADD = $(LIBDW_LIBS)
 libdecoder_la_SOURCES =

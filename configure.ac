@@ -15,6 +15,7 @@ PKG_PROG_PKG_CONFIG
 AS_CASE([" $LDFLAGS "], [*" -static "*], [
 	enable_shared=no enable_static=yes PKG_CONFIG="$PKG_CONFIG --static"
 	AC_SUBST([STATIC_LDFLAGS], [-all-static])
+	AC_DEFINE([STATIC_PROGRAMS], [1], [Define if the programs cannot load libraries.])
 ])
 LT_INIT([disable-static])
 PKG_INSTALLDIR
@@ -24,7 +25,7 @@ AC_ARG_ENABLE([service],
 	[], [enable_service=yes])
 AC_ARG_ENABLE([analysis],
 	[AS_HELP_STRING([--disable-analysis],
-		[leave out libdw, Capstone, libiberty, libzstd and the outputs that need them])],
+		[leave out libdw, libiberty, libzstd and the outputs that need them])],
 	[], [enable_analysis=yes])
 AC_ARG_ENABLE([man-pages],
 	[AS_HELP_STRING([--disable-man-pages], [leave out the manual pages, as a cross build does])],
@@ -38,16 +39,17 @@ PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])
 AC_CHECK_LIB([fdt], [fdt_check_full], [AC_SUBST([FDT_LIBS], [-lfdt])],
 	[AC_MSG_ERROR([libfdt is missing; on Debian, install libfdt-dev])])
+# Before version 2.34, glibc kept dlopen() in a library of its own.
+AC_CHECK_LIB([dl], [dlopen], [AC_SUBST([DL_LIBS], [-ldl])])
 
 AS_IF([test "$enable_analysis" = yes], [
 	PKG_CHECK_MODULES([LIBDW], [libdw])
-	PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4])
 	PKG_CHECK_MODULES([ZSTD], [libzstd])
 	AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
 		[AC_MSG_ERROR([libiberty is missing; install libiberty-dev, or use --disable-analysis])])
 	library_modules=libzstd
 	AC_SUBST([SOURCE_PRIVATE_LIBS], [$($PKG_CONFIG --static --libs-only-l libdw)])
-	AC_DEFINE([HAVE_ANALYSIS], [1], [Define to build the outputs that need DWARF and Capstone.])
+	AC_DEFINE([HAVE_ANALYSIS], [1], [Define to build the outputs that need DWARF.])
 ])
 AS_IF([test "$enable_service" = yes], [
 	PKG_CHECK_MODULES([SYSTEMD], [libsystemd])

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/util/text.h"
+#include "decoder/output/listing/disassembler.h"
 
 void say(const char *format, ...)
 {
@@ -34,6 +35,16 @@ int say_error(const struct cst_error *error)
 	if (cst_error_hint(error))
 		say("hint: %s", cst_error_hint(error));
 	return STATUS_FAILURE;
+}
+
+void say_if_no_disassembler(void)
+{
+	cleanup_error struct cst_error *error = NULL;
+
+	if (disassembler_check(&error) == 0)
+		return;
+	say("warning: instructions are shown as numbers, because %s", cst_error_message(error));
+	say("hint: %s", cst_error_hint(error));
 }
 
 uint64_t option_number(const struct argp_state *state, const char *option, const char *text)

@@ -26,6 +26,8 @@ command_function command_record, command_topology, command_doctor, command_ctl, 
 PRINTF_LIKE(1, 2) void say(const char *format, ...);
 /* Prints the message and the hint. Returns STATUS_FAILURE. */
 int say_error(const struct cst_error *error);
+/* For a command that prints instructions: warns if they will have no names. */
+void say_if_no_disassembler(void);
 
 /* Option values; a bad one is a usage error that names @option. */
 uint64_t option_number(const struct argp_state *state, const char *option, const char *text);

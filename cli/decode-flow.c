@@ -29,6 +29,8 @@ static int start_printer(struct flow *flow, struct reading *reading,
 		.source_dir = options->source_dir,
 	};
 
+	if (printing.format == &listing_format)
+		say_if_no_disassembler();
 	flow->printer = printer_new(&printing, error);
 	return flow->printer ? 0 : -1;
 }

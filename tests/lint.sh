@@ -37,7 +37,7 @@ lint() {
 		*) ! is_shell_script "$file" || scripts+=("$file") ;;
 		esac
 	done
-	LIBRARY_FLAGS=$(pkg-config --cflags json-c capstone)
+	LIBRARY_FLAGS=$(pkg-config --cflags json-c)
 	export LIBRARY_FLAGS
 	export -f tidy
 	((!${#code[@]})) || clang-format --dry-run --Werror "${code[@]}" || failed=1

@@ -9,7 +9,7 @@ CSTRACE_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/cstrace
 CSTRACE_LIBRARY_PACKAGES=(libelf-dev libdw-dev libyaml-dev libinih-dev libjson-c-dev libfdt-dev
 	libcapstone-dev libzstd-dev libiberty-dev libsystemd-dev)
 # shellcheck disable=SC2034
-CSTRACE_BUILD_PACKAGES=(gcc libc6-dev make autoconf automake libtool pkgconf libcmocka-dev)
+CSTRACE_BUILD_PACKAGES=(gcc libc6-dev make autoconf automake libtool pkgconf libcmocka-dev libllvm19)
 # shellcheck disable=SC2034
 CSTRACE_BOARD_PACKAGES=(device-tree-compiler python3-libfdt cpio xz-utils binutils
 	gcc-aarch64-linux-gnu libc6-dev-arm64-cross)

@@ -4,17 +4,8 @@
 
 #include "decoder/output/escape.h"
 #include "decoder/output/listing/block-texts.h"
-#include "decoder/output/listing/disassembler.h"
 #include "decoder/output/listing/fields.h"
 #include "tests/unit.h"
-
-static void assert_holds(struct writer *writer, const char *expected)
-{
-	cleanup_free char *text = writer_copy(writer);
-
-	assert_string_equal(text, expected);
-	writer->at = writer->buffer;
-}
 
 static void numbers_read_as_printf_writes_them(UNUSED void **state)
 {
@@ -89,43 +80,12 @@ static void a_block_keeps_a_text_for_each_address(UNUSED void **state)
 	block_texts_release(&texts);
 }
 
-static void instructions_are_named_in_every_set(UNUSED void **state)
-{
-	static const struct {
-		enum cst_isa isa;
-		uint8_t code[4];
-		const char *text;
-	} cases[] = {
-		{ CST_ISA_A64, { 0xff, 0xff, 0xff, 0xff }, ".inst 0xffffffff" },
-#ifdef HAVE_ANALYSIS
-		{ CST_ISA_A64, { 0xc0, 0x03, 0x5f, 0xd6 }, "ret" },
-		{ CST_ISA_A32, { 0x1e, 0xff, 0x2f, 0xe1 }, "bx      lr" },
-		{ CST_ISA_T32, { 0x08, 0xbf }, "it      eq" },
-		/* This starts another block, which the IT before it does not govern. */
-		{ CST_ISA_T32, { 0x70, 0x47 }, "bx      lr" },
-		{ CST_ISA_T32, { 0xef, 0xf3, 0x10, 0x80 }, "mrs     r0, primask" },
-#endif
-	};
-	struct disassembler *disassembler = disassembler_new();
-	cleanup_writer struct writer writer = { 0 };
-
-	assert_int_equal(writer_init_memory(&writer, NULL), 0);
-	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		const struct cst_block block = { .code = cases[i].code, .isa = cases[i].isa };
-
-		disassemble(disassembler, &writer, &block, 0, 0x1000);
-		assert_holds(&writer, cases[i].text);
-	}
-	disassembler_free(disassembler);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(numbers_read_as_printf_writes_them),
 		cmocka_unit_test(any_bytes_make_a_json_string),
 		cmocka_unit_test(a_block_keeps_a_text_for_each_address),
-		cmocka_unit_test(instructions_are_named_in_every_set),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

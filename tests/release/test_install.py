@@ -96,9 +96,9 @@ def test_library_exports_what_its_headers_declare(from_tarball, tmp_path):
     assert sorted(exported) == sorted(declared)
 
 
-def test_library_loads_neither_capstone_nor_libdw(from_tarball):
+def test_library_loads_neither_llvm_nor_libdw(from_tarball):
     loaded = output("ldd", from_tarball / "lib/libcstrace.so")
-    assert "libelf" in loaded and not re.search("libcapstone|libdw", loaded)
+    assert "libelf" in loaded and not re.search("libLLVM|libdw", loaded)
 
 
 @pytest.mark.parametrize("compiler", ["gcc -xc -std=c11", "g++ -xc++ -std=c++11"])

@@ -57,8 +57,9 @@ def jobs(arm64, tmp_path_factory):
 def test_arm64_packages_name_their_libraries(arm64, tmp_path):
     assert set(arm64) == PACKAGES
     needs = {name: output("dpkg-deb", "--field", file, "Depends") for name, file in arm64.items()}
-    assert "libcapstone" in needs["cstrace"] and "libelf1" in needs["libcstrace0"]
-    assert not re.search("libcapstone|libdw", needs["libcstrace0"])
+    assert "libdw" in needs["cstrace"] and "llvm" not in needs["cstrace"]
+    assert "libelf1" in needs["libcstrace0"]
+    assert not re.search("libllvm|libdw", needs["libcstrace0"])
     (description,) = unpack(arm64, tmp_path).glob("usr/lib/*/pkgconfig/libcstrace.pc")
     assert "sysroot" not in description.read_text()
 

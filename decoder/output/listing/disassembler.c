@@ -1,129 +1,210 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/output/listing/disassembler.h"
 
+#include <cstrace/instruction.h>
+
 #include "common/util/bytes.h"
-#include "decoder/output/listing/format.h"
+#include "decoder/output/listing/a64-address.h"
+#include "decoder/output/listing/a64-stand-in.h"
+#include "decoder/output/listing/llvm.h"
 
-#define MNEMONIC_WIDTH 7
+enum { MNEMONIC_WIDTH = 7, TEXT_ROOM = 256, KNOWN_BITS = 15 };
+enum { T32_NOP = 0xbf00, T32_IT_ONE = 0xbf08, IT_BLOCK_LIMIT = 4 };
 
-#ifdef HAVE_ANALYSIS
-#include <capstone.h>
-
-#include "decoder/output/listing/a64-protection.h"
-
-/* The M profile has system registers of its own, which only a second Thumb engine can name. */
-enum { ENGINE_M_PROFILE = CST_ISA_OTHER, ENGINE_COUNT };
-
-struct engine {
-	csh handle;
-	cs_insn *instruction;
+/* An A64 instruction, without its address operand if it has one. */
+struct known_text {
+	uint32_t opcode;
+	char text[44];
 };
 
 struct disassembler {
-	struct engine engines[ENGINE_COUNT]; /* by instruction set; each opens on first use */
+	struct llvm_decoder *decoders[LLVM_DECODER_KINDS]; /* each is made at its first use */
+	/* The architecture's ITSTATE, for the T32 instruction that lies at @it_code. */
+	uint8_t it_state;
+	const uint8_t *it_code;
+	/* LLVM takes a microsecond for each instruction, and programs use few different ones. */
+	struct known_text known[1 << KNOWN_BITS];
 };
 
-static void close_engine(struct engine *engine)
-{
-	if (engine->instruction)
-		cs_free(TAKE(engine->instruction), 1);
-	if (engine->handle)
-		cs_close(&engine->handle);
-}
+struct opcode {
+	const uint8_t *code;
+	size_t size;
+	uint64_t address;
+	uint32_t bits; /* as the architecture manual writes them */
+};
 
-static const cs_insn *run_engine(struct disassembler *disassembler, int index, const uint8_t *code,
-				 size_t size, uint64_t address)
+static struct opcode opcode_at(const struct cst_block *block, size_t at, uint64_t address)
 {
-	static const int modes[] = {
-		[CST_ISA_A32] = CS_MODE_ARM | CS_MODE_V8,
-		[CST_ISA_T32] = CS_MODE_THUMB | CS_MODE_V8,
-		[CST_ISA_A64] = CS_MODE_ARM,
-		[ENGINE_M_PROFILE] = CS_MODE_THUMB | CS_MODE_MCLASS,
-	};
-	struct engine *engine = &disassembler->engines[index];
-	cs_arch architecture = index == CST_ISA_A64 ? CS_ARCH_ARM64 : CS_ARCH_ARM;
-
-	if (!engine->handle && cs_open(architecture, modes[index], &engine->handle) == CS_ERR_OK)
-		engine->instruction = cs_malloc(engine->handle);
-	if (!engine->instruction ||
-	    !cs_disasm_iter(engine->handle, &code, &size, &address, engine->instruction))
-		return NULL;
-	return engine->instruction;
-}
-
-static void write_text(struct writer *out, const char *mnemonic, const char *operands)
-{
-	writer_string(out, mnemonic);
-	if (*operands) {
-		writer_spaces(out, 1 + MNEMONIC_WIDTH - MIN(strlen(mnemonic), MNEMONIC_WIDTH));
-		writer_string(out, operands);
-	}
-}
-
-static bool write_named(struct disassembler *disassembler, struct writer *out,
-			const struct cst_block *block, size_t at, uint64_t address)
-{
-	size_t size = cst_block_instruction_size(block, at);
 	const uint8_t *code = block->code + at;
-	const cs_insn *found;
-	struct a64_text text;
 
-	if (block->isa >= CST_ISA_OTHER)
-		return false;
-	if (block->isa == CST_ISA_A64 && a64_name_protection(load_le32(code), &text)) {
-		write_text(out, text.mnemonic, text.operands);
-		return true;
+	if (block->isa != CST_ISA_T32)
+		return (struct opcode){ code, 4, address, load_le32(code) };
+	if (cst_block_instruction_size(block, at) == 2)
+		return (struct opcode){ code, 2, address, load_le16(code) };
+	return (struct opcode){ code, 4, address, (uint32_t)load_le16(code) << 16 | load_le16(code + 2) };
+}
+
+static struct llvm_decoder *decoder_of(struct disassembler *disassembler,
+				       enum llvm_decoder_kind kind)
+{
+	return disassembler->decoders[kind] =
+		       disassembler->decoders[kind] ?: llvm_decoder_new(kind);
+}
+
+static bool decode(struct disassembler *disassembler, enum llvm_decoder_kind kind,
+		   const struct opcode *opcode, char *text)
+{
+	struct llvm_decoder *decoder = decoder_of(disassembler, kind);
+
+	return decoder &&
+	       llvm_decode(decoder, opcode->code, opcode->size, opcode->address, text, TEXT_ROOM);
+}
+
+/* For an instruction that we have made up, of 2 or 4 bytes. */
+static bool decode_bits(struct disassembler *disassembler, enum llvm_decoder_kind kind,
+			uint32_t bits, char *text)
+{
+	const uint32_t code = htole32(bits);
+	const struct opcode opcode = { (const uint8_t *)&code, kind == LLVM_A64 ? 4 : 2, 0, bits };
+
+	return decode(disassembler, kind, &opcode, text);
+}
+
+static void write_aligned(struct writer *out, const char *text)
+{
+	size_t length = strcspn(text, " ");
+
+	writer_bytes(out, text, length);
+	if (text[length]) {
+		writer_spaces(out, MNEMONIC_WIDTH - MIN(length, (size_t)MNEMONIC_WIDTH));
+		writer_string(out, text + length);
 	}
-	/* Capstone remembers an IT instruction, which must not colour an unrelated block. */
-	if (block->isa == CST_ISA_T32 && at == 0)
-		close_engine(&disassembler->engines[CST_ISA_T32]);
-	found = run_engine(disassembler, block->isa, code, size, address);
-	if (!found && block->isa == CST_ISA_T32)
-		found = run_engine(disassembler, ENGINE_M_PROFILE, code, size, address);
-	if (found)
-		write_text(out, found->mnemonic, found->op_str);
-	return found;
 }
 
-void disassembler_free(struct disassembler *disassembler)
+/* The text of @bits, less the last operand if @has_address. NULL if it has no name. */
+static const char *name_a64(struct disassembler *disassembler, uint32_t bits, bool has_address,
+			    char *text)
 {
-	for (int i = 0; disassembler && i < ENGINE_COUNT; i++)
-		close_engine(&disassembler->engines[i]);
-	free(disassembler);
-}
-#else
-struct disassembler {
-	char unused;
-};
+	struct known_text *known = &disassembler->known[bits * 0x9e3779b1U >> (32 - KNOWN_BITS)];
+	char *last_space;
 
-static bool write_named(UNUSED struct disassembler *disassembler, UNUSED struct writer *out,
-			UNUSED const struct cst_block *block, UNUSED size_t at,
-			UNUSED uint64_t address)
-{
-	return false;
+	if (known->opcode == bits && known->text[0])
+		return known->text;
+	if (!decode_bits(disassembler, LLVM_A64, bits, text)) {
+		if (!decode_bits(disassembler, LLVM_A64, a64_stand_in(bits), text))
+			return NULL;
+		a64_restore_registers(bits, text, TEXT_ROOM);
+	}
+	if (has_address && (last_space = strrchr(text, ' ')))
+		last_space[1] = '\0';
+	if (strlen(text) < sizeof(known->text)) {
+		known->opcode = bits;
+		memcpy(known->text, text, strlen(text) + 1);
+	}
+	return text;
 }
 
-void disassembler_free(struct disassembler *disassembler)
+static bool write_a64(struct disassembler *disassembler, struct writer *out,
+		      const struct opcode *opcode)
 {
-	free(disassembler);
+	const struct a64_address operand = a64_find_address(opcode->bits, opcode->address);
+	char room[TEXT_ROOM];
+	const char *text =
+		name_a64(disassembler, opcode->bits & ~operand.field, operand.field, room);
+
+	if (text)
+		write_aligned(out, text);
+	if (text && operand.field)
+		writer_hex(out, operand.address);
+	return text;
 }
-#endif
+
+static bool write_a32(struct disassembler *disassembler, struct writer *out,
+		      const struct opcode *opcode)
+{
+	char text[TEXT_ROOM];
+	bool is_named = decode(disassembler, LLVM_A32, opcode, text) ||
+			decode(disassembler, LLVM_A32_V7, opcode, text);
+
+	if (is_named)
+		write_aligned(out, text);
+	return is_named;
+}
+
+static bool is_it(const struct opcode *opcode)
+{
+	return opcode->size == 2 && BITS(opcode->bits, 15, 8) == 0xbf && BITS(opcode->bits, 3, 0);
+}
+
+/*
+ * LLVM keeps the state of an IT block inside a decoder, where it cannot be reset or shared. So we
+ * keep it, give the decoder an IT for just this instruction, and use up what remains with NOPs.
+ */
+static bool decode_t32(struct disassembler *disassembler, enum llvm_decoder_kind kind,
+		       const struct opcode *opcode, uint8_t it_state, char *text)
+{
+	char unused[TEXT_ROOM];
+	bool is_named;
+
+	if (it_state)
+		decode_bits(disassembler, kind, T32_IT_ONE | (it_state & 0xf0), unused);
+	is_named = decode(disassembler, kind, opcode, text);
+	if (is_it(opcode) || (it_state && !is_named) || kind == LLVM_T32_M_PROFILE)
+		for (int i = 0; i < IT_BLOCK_LIMIT; i++)
+			decode_bits(disassembler, kind, T32_NOP, unused);
+	return is_named;
+}
+
+static uint8_t it_state_after(uint8_t state, const struct opcode *opcode)
+{
+	if (is_it(opcode))
+		return opcode->bits;
+	return BITS(state, 2, 0) ? (state & 0xe0) | (state << 1 & 0x1f) : 0;
+}
+
+static bool write_t32(struct disassembler *disassembler, struct writer *out,
+		      const struct opcode *opcode)
+{
+	uint8_t state = opcode->code == disassembler->it_code ? disassembler->it_state : 0;
+	char text[TEXT_ROOM];
+	bool is_named = decode_t32(disassembler, LLVM_T32, opcode, state, text) ||
+			decode_t32(disassembler, LLVM_T32_M_PROFILE, opcode, state, text) ||
+			decode_t32(disassembler, LLVM_T32_V7, opcode, state, text);
+
+	if (is_named)
+		write_aligned(out, text);
+	disassembler->it_state = it_state_after(state, opcode);
+	disassembler->it_code = opcode->code + opcode->size;
+	return is_named;
+}
+
+void disassemble(struct disassembler *disassembler, struct writer *out,
+		 const struct cst_block *block, size_t at, uint64_t address)
+{
+	const struct opcode opcode = opcode_at(block, at, address);
+
+	if ((block->isa == CST_ISA_A64 && write_a64(disassembler, out, &opcode)) ||
+	    (block->isa == CST_ISA_A32 && write_a32(disassembler, out, &opcode)) ||
+	    (block->isa == CST_ISA_T32 && write_t32(disassembler, out, &opcode)))
+		return;
+	writer_string(out, ".inst 0x");
+	writer_commit(out, put_hex_digits(writer_reserve(out, DIGITS_ROOM), opcode.bits,
+					  2 * opcode.size));
+}
+
+int disassembler_check(struct cst_error **error)
+{
+	return llvm_load(error);
+}
 
 struct disassembler *disassembler_new(void)
 {
 	return calloc(1, sizeof(struct disassembler));
 }
 
-void disassemble(struct disassembler *disassembler, struct writer *out,
-		 const struct cst_block *block, size_t at, uint64_t address)
+void disassembler_free(struct disassembler *disassembler)
 {
-	size_t size = cst_block_instruction_size(block, at);
-	uint32_t opcode = size == 2 ? load_le16(block->code + at) : load_le32(block->code + at);
-
-	if (write_named(disassembler, out, block, at, address))
-		return;
-	if (block->isa == CST_ISA_T32 && size == 4)
-		opcode = opcode << 16 | opcode >> 16;
-	writer_string(out, ".inst 0x");
-	writer_commit(out, put_hex_digits(writer_reserve(out, DIGITS_ROOM), opcode, 2 * size));
+	for (int i = 0; disassembler && i < LLVM_DECODER_KINDS; i++)
+		llvm_decoder_free(disassembler->decoders[i]);
+	free(disassembler);
 }
