@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 AC_PREREQ([2.69])
-AC_INIT([cstrace], [0.1.0])
+AC_INIT([cstrace], [0.2.0])
 AC_CONFIG_SRCDIR([cli/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux/m4])
@@ -39,6 +39,8 @@ PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])
 AC_CHECK_LIB([fdt], [fdt_check_full], [AC_SUBST([FDT_LIBS], [-lfdt])],
 	[AC_MSG_ERROR([libfdt is missing; on Debian, install libfdt-dev])])
+AC_SEARCH_LIBS([argp_parse], [argp], [],
+	[AC_MSG_ERROR([this C library has no argp; install argp-standalone])])
 # Before version 2.34, glibc kept dlopen() in a library of its own.
 AC_CHECK_LIB([dl], [dlopen], [AC_SUBST([DL_LIBS], [-ldl])])
 
