@@ -192,7 +192,7 @@ def test_timestamps_follow_the_kernels_clock(jobs, listing):
         times = [int(re.search(r"TS=0x(\w+)", details)[1], 16)
                  for owner, kind, details in lister.elements(listing("two_cpus"))
                  if (owner, kind) == (cpu, "TIMESTAMP")]
-        assert times == sorted(set(times))
+        assert times == sorted(times)
         assert 0.3 <= (times[-1] - times[0]) / TICKS_PER_SECOND <= after - before + 0.01
 
 

@@ -1,29 +1,38 @@
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=bash
-# The QEMU machine. It boots once and is saved in the cache; each run resumes a copy. QEMU runs in
-# a work folder, so that no user's path has to pass as an option.
+# The QEMU machine. It boots once and is saved in the cache; each run resumes from there. QEMU runs
+# in a work folder, so that no user's path has to pass as an option.
 
-MACHINE=(-cpu cortex-a53 -smp 2 -m 1G -accel "tcg,thread=single" -nodefaults -nic none
-	-display none -no-reboot)
-# KASLR would turn on KPTI, whose second vector table the plugin does not follow.
-KERNEL_OPTIONS="console=ttyAMA0 mem=1008M kpti=0 panic=-1 quiet cryptomgr.notests"
-BOOT_SECONDS=600
-LEAVE_RAM_IN_ITS_FILE='migrate_set_capability x-ignore-shared on'
-# guest/board-job waits for this byte of RAM, at address 0x7ff00000, to be set.
-RESUMED_FLAG_OFFSET=$((0x3ff00000))
+# The default machine's devices begin where this much RAM ends.
+RAM_SIZE=1008M
+KERNEL_OPTIONS="console=ttyAMA0 panic=-1 quiet cryptomgr.notests"
+BOOT_SECONDS=900
 
 # start_qemu SECONDS PLUGIN_OPTIONS QEMU_OPTION...: becomes QEMU.
 start_qemu() {
-	exec timeout --foreground -k 5 "$1" "${QEMU[@]}" -M virt,memory-backend=ram \
-		"${MACHINE[@]}" -object memory-backend-file,id=ram,size=1G,mem-path=ram,share=on \
-		-plugin "./board.so,ram=ram$2" -serial file:console -monitor stdio \
-		-virtfs local,path=host/,mount_tag=host,security_model=none,multidevs=remap \
-		-virtfs local,path=job,mount_tag=job,security_model=none "${@:3}" >monitor
+	local core=(-cpu cortex-a53) count
+
+	count=$(grep -c '^cpu ' hardware)
+	! grep -q '^ete ' hardware || core=(-cpu neoverse-n1 -machine virtualization=on)
+	exec timeout --foreground -k 5 "$1" "${QEMU[@]}" -nodefaults -nic none -display none \
+		-machine "virt,gic-version=$((count > 8 ? 3 : 2)),its=off,memory-backend=ram" \
+		"${core[@]}" -smp "$count" -accel tcg,thread=single -icount shift=0,sleep=off \
+		-no-reboot -m "$RAM_SIZE" -object "memory-backend-ram,id=ram,size=$RAM_SIZE" \
+		-plugin "./board.so,hardware=hardware$2" -serial file:console \
+		-fsdev local,id=host,path=host/,security_model=none,multidevs=remap \
+		-device virtio-9p-device,id=host,fsdev=host,mount_tag=host,bus=virtio-mmio-bus.0 \
+		-fsdev local,id=job,path=job,security_model=none \
+		-device virtio-9p-device,id=job,fsdev=job,mount_tag=job,bus=virtio-mmio-bus.1 \
+		-global migration.store-global-state=off "${@:3}"
 }
 
-make_device_tree() {
-	"${QEMU[@]}" -M virt,dumpdtb=virt.dtb "${MACHINE[@]}" 2>/dev/null
-	dtc -q -I dtb -O dts virt.dtb | cat - "$HERE/coresight.dtsi" | dtc -q -o board.dtb
+# kernel_options MACHINE: with KASLR, Linux turns KPTI on for all of QEMU's cores. That is right for
+# the real boards. A Neoverse N2 has E0PD and does without, and the TRBE's driver refuses it.
+kernel_options() {
+	case $1 in
+	default | server*) echo "$KERNEL_OPTIONS kpti=0" ;;
+	*) echo "$KERNEL_OPTIONS" ;;
+	esac
 }
 
 # Prints the monitor commands that save the machine, once it is ready or QEMU has ended.
@@ -31,25 +40,30 @@ save_when_ready() {
 	until [[ -e ended ]] || grep -qs 'board: ready' console; do
 		sleep 0.1
 	done
-	printf '%s\n' "$LEAVE_RAM_IN_ITS_FILE" 'migrate "exec:cat >state"' 'info migrate' quit
+	printf '%s\n' stop 'migrate_set_parameter max-bandwidth 100G' 'migrate "exec:cat >state"' \
+		'info migrate' quit
 }
 
-# fill_machine FLAVOUR KERNEL FOLDER
-fill_machine() {
-	local flavour=$1 kernel=$2
-
-	echo "Booting the $flavour board, to save it for later runs"
-	cd "$3" || return
+fill_plugin() {
 	gcc -std=gnu11 -D_GNU_SOURCE -O2 -g -flto -Wall -Wextra ${CI:+-Werror} -shared -fPIC \
-		-fvisibility=hidden -o board.so "$HERE"/plugin/*.c
+		-fvisibility=hidden -o "$1/board.so" "$HERE"/plugin/*.c
+}
+
+# fill_machine FLAVOUR MACHINE KERNEL PLUGIN HARDWARE-OPTION... FOLDER
+fill_machine() {
+	local flavour=$1 machine=$2 kernel=$3 plugin=$4 options=("${@:5:$#-5}")
+
+	echo "Booting the $flavour board ($machine, ${kernel##*/}), to save it for later runs"
+	cd "${*: -1}" || return
+	cp "$plugin/board.so" .
+	PYTHONPATH=$TOP /usr/bin/python3 -B -m tests.board.machines "$kernel" "--machine=$machine" \
+		"${options[@]}"
 	make_initramfs "$flavour" "$kernel" "$PWD/initramfs"
-	make_device_tree
 	ln -s "$kernel"/boot/vmlinuz-* vmlinuz
 	mkdir host job
-	truncate -s 1G ram
 	save_when_ready | {
 		(start_qemu "$BOOT_SECONDS" '' -kernel vmlinuz -dtb board.dtb -initrd initramfs \
-			-append "$KERNEL_OPTIONS") || rm -f state
+			-append "$(kernel_options "$machine")" -monitor stdio >monitor) || rm -f state
 		touch ended
 	} || true
 	if [[ ! -f state ]] || ! grep -q 'Migration status: completed' monitor; then
@@ -57,30 +71,29 @@ fill_machine() {
 		echo "board: the boot failed"
 		return 1
 	fi
-	fallocate --dig-holes ram
-	rm -r initramfs vmlinuz virt.dtb host job monitor ended
+	rm -r initramfs vmlinuz host job monitor ended
 }
 
-# prepare_machine FLAVOUR: puts a copy of the saved machine in the current folder.
+# prepare_machine FLAVOUR MACHINE SERIES HARDWARE-OPTION...: links the saved machine into the
+# current folder.
 prepare_machine() {
-	local flavour=$1 kernel version machine
+	local flavour=$1 machine=$2 kernel plugin version saved
 
 	use_qemu
-	kernel=$(arm64_kernel)
+	kernel=$(arm64_kernel "$3")
+	plugin=$(cached "plugin-$(cat "$HERE"/plugin/* | digest)" fill_plugin)
 	version=$({
-		cat "$HERE"/{coresight.dtsi,lib/{machine,root}.sh,guest/*,plugin/*}
+		cat "$HERE"/{machines/*.{py,dts},lib/{machine,root}.sh,guest/*}
 		"${QEMU[@]}" --version
 		ls "$kernel/boot"
-		echo "${CSTRACE_LIBRARY_PACKAGES[*]}"
+		echo "$plugin ${CSTRACE_LIBRARY_PACKAGES[*]} ${*:4}"
 	} | digest)
-	machine=$(cached "$flavour-$version" fill_machine "$flavour" "$kernel")
-	ln -s "$machine"/{board.so,state} .
-	cp "$machine/ram" .
-	printf '\1' | dd of=ram bs=1 seek="$RESUMED_FLAG_OFFSET" conv=notrunc status=none
+	saved=$(cached "$flavour-$machine-$version" fill_machine "$flavour" "$machine" "$kernel" \
+		"$plugin" "${@:4}")
+	ln -s "$saved"/{board.so,hardware,state} .
 }
 
 # resume_machine SECONDS PLUGIN_OPTIONS: becomes QEMU.
 resume_machine() {
-	start_qemu "$1" "$2" -incoming defer \
-		<<<"$LEAVE_RAM_IN_ITS_FILE"$'\nmigrate_incoming "exec:cat state"'
+	start_qemu "$1" ",resumed=on$2" -monitor none -incoming fd:3 3<state </dev/null
 }

@@ -2,8 +2,6 @@
 # shellcheck shell=bash
 # Assembles the board's root file system from Debian's arm64 packages.
 
-MODULES=(configfs netfs 9pnet 9pnet_virtio 9p coresight coresight-funnel coresight-replicator
-	coresight-tmc coresight-tpiu coresight-etm4x)
 LIBRARIES=usr/lib/aarch64-linux-gnu
 
 # add_elf SYSROOT ROOT PATH...: copies programs or libraries, and the libraries that they need.
@@ -21,35 +19,57 @@ add_elf() {
 	done
 }
 
+# add_module KERNEL ROOT NAME: has the board load it, after those that it needs. A module that this
+# kernel has built in, or lacks, is left out.
+add_module() {
+	local kernel=$1 root=$2 copy=$2/lib/modules/$3.ko file name
+
+	[[ ! -e $copy ]] || return 0
+	file=$(find "$kernel/lib/modules/" -name "$3.ko" -o -name "$3.ko.xz")
+	[[ $file ]] || return 0
+	xz -dcf "$file" >"$copy"
+	for name in $(sed -zn 's/^depends=//p' "$copy" | tr ',\0' '  '); do
+		add_module "$kernel" "$root" "$name"
+	done
+	echo "$3" >>"$root/etc/modules"
+}
+
+# Prints the modules for the shared folders, and for the devices in the file `hardware`.
+needed_modules() {
+	echo virtio_mmio 9pnet_virtio 9p coresight{,-funnel,-replicator,-tmc,-tpiu,-etm4x}
+	sed -nE 's/^ete .*/coresight-trbe/p; s/^etb .*/coresight-etb10/p
+		s/^(stm|cti) .*/coresight-\1/p' hardware
+}
+
 add_busybox() {
-	local sysroot=$1 root=$2 kernel=$3 name file
+	local sysroot=$1 root=$2 kernel=$3 name
 
 	unpack_debs "$root"
 	mkdir -p "$root"/{dev,etc,home/user,host,proc,root,run,sys,tmp,var/lib,var/log,var/tmp}
 	chmod 1777 "$root/var/tmp"
 	ln -s ../run "$root/var/run"
-	install "$sysroot/bin/busybox" "$root/bin/"
+	install "$sysroot/usr/bin/busybox" "$root/bin/"
 	install "$HERE/guest/init" "$root/"
 	install "$HERE"/guest/{board-job,take-log} "$root/bin/"
 	install -m 644 "$HERE"/guest/{passwd,group} "$root/etc/"
 	mkdir "$root/lib/modules"
-	for name in "${MODULES[@]}"; do
-		file=$(find "$kernel/lib/modules" -name "$name.ko.xz")
-		xz -dc "$file" >"$root/lib/modules/$name.ko"
-		echo "$name" >>"$root/etc/modules"
+	for name in $(needed_modules); do
+		add_module "$kernel" "$root" "$name"
 	done
 }
 
+# Adds what programs built by the cross compilers need, and all that cstrace can link against.
 add_libraries_and_perf() {
-	local sysroot=$1 root=$2 name
+	local sysroot=$1 root=$2 linkable name
 
-	for name in libc.so.6 libm.so.6 libdl.so.2 libpthread.so.0 librt.so.1 libgcc_s.so.1 \
-		libstdc++.so.6 libatomic.so.1 libelf.so.1 libdw.so.1 libyaml-0.so.2 libinih.so.1 \
-		libjson-c.so.5 libfdt.so.1 libzstd.so.1 libsystemd.so.0; do
+	linkable=$(arm64_sysroot "${CSTRACE_LIBRARY_PACKAGES[@]}")
+	for name in lib{c,m,stdc++}.so.6 libdl.so.2 libpthread.so.0 lib{rt,gcc_s,atomic}.so.1 $(
+		find "$linkable/$LIBRARIES" -maxdepth 1 -name '*.so' -type l -exec readelf -d {} + |
+			sed -n 's/.*(SONAME).*\[\(.*\)\]/\1/p'
+	); do
 		add_elf "$sysroot" "$root" "$LIBRARIES/$name"
 	done
-	name=$(basename "$sysroot/$LIBRARIES"/libcapstone.so.?)
-	add_elf "$sysroot" "$root" "$LIBRARIES/$name" usr/bin/perf
+	add_elf "$sysroot" "$root" usr/bin/perf
 	ln -s aarch64-linux-gnu/ld-linux-aarch64.so.1 "$root/lib/"
 }
 
@@ -60,6 +80,9 @@ add_systemd() {
 	add_elf "$sysroot" "$root" usr/lib/systemd/systemd{,-journald,-shutdown} \
 		usr/bin/{systemctl,journalctl,busctl,dbus-daemon,dbus-send} \
 		usr/bin/systemd-{analyze,cat,notify,run,sysusers,tmpfiles}
+	# From version 255, systemd starts each service through this program.
+	[[ ! -e $sysroot/usr/lib/systemd/systemd-executor ]] ||
+		add_elf "$sysroot" "$root" usr/lib/systemd/systemd-executor
 	(cd "$sysroot" && cp -a --parents "$units"/{*.target,dbus.*,systemd-journald.*} \
 		"$units"/{systemd-journald-dev-log.socket,sys-kernel-tracing.mount} \
 		usr/lib/sysusers.d/dbus.conf \

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What all CoreSight components share: identity, the software lock and claim tags. */
+/* What all CoreSight components share: a page of registers, identity, the lock and claim tags. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "machine.h"
 
-/* They are on already in the memory of a guest that was saved after booting. */
-bool devices_are_on(void);
-void devices_power_on(void);
+void devices_install(void);
 
-/* Reacts to a load or store that the guest has just made. Returns whether it hit a device. */
-bool devices_access(uint64_t address, unsigned size, bool store);
+/* Gives a device the state that it has when power comes on. */
+void device_reset(struct device *device);
+
+/* A write that no software lock guards, such as one to a system register. */
+void device_write(struct device *device, unsigned offset, uint32_t value);

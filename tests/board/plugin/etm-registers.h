@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The ETMv4 registers that the model reads. */
+/* The registers of a trace unit that the model reads. */
 #pragma once
 
 #include "machine.h"
@@ -8,6 +8,7 @@ enum {
 	TRCPRGCTLR = 0x004,
 	TRCSTATR = 0x00c,
 	TRCCONFIGR = 0x010,
+	TRCSTALLCTLR = 0x02c,
 	TRCTSCTLR = 0x030,
 	TRCSYNCPR = 0x034,
 	TRCCCCTLR = 0x038,
@@ -16,9 +17,11 @@ enum {
 	TRCVICTLR = 0x080,
 	TRCVIIECTLR = 0x084,
 	TRCVISSCTLR = 0x088,
+	TRCCNTRLDVR = 0x140,
 	TRCIDR8 = 0x180,
 	TRCIDR0 = 0x1e0,
 	TRCIDR7 = 0x1fc,
+	TRCRSCTLR = 0x200,
 	TRCOSLAR = 0x300,
 	TRCOSLSR = 0x304,
 	TRCPDSR = 0x314,
@@ -26,6 +29,20 @@ enum {
 	TRCACATR = 0x480,
 	TRCCIDCVR = 0x600,
 };
+
+/* The CPU's own registers that bear on trace are kept in a part of the page that no unit uses. */
+enum {
+	CPU_REGISTERS = 0xe00,
+	TRBLIMITR = CPU_REGISTERS,
+	TRBPTR = 0xe08,
+	TRBBASER = 0xe10,
+	TRBSR = 0xe18,
+	TRFCR = 0xe40,
+	TRFCR_OF_GUEST = 0xe48,
+	CONTEXTIDR = 0xe50,
+};
+
+enum { TRFCR_USER = 1, TRFCR_KERNEL = 2, TRFCR_SHOWS_VMID = 8 };
 
 enum {
 	CONFIG_BROADCAST = 1 << 3,
@@ -36,12 +53,7 @@ enum {
 	CONFIG_RETURN_STACK = 1 << 12,
 };
 
-static inline uint32_t etm_register(unsigned cpu, unsigned offset)
+static inline bool unit_has(const struct device *unit, uint32_t option)
 {
-	return register_get(ETM0 + cpu, offset);
-}
-
-static inline bool etm_has(unsigned cpu, uint32_t option)
-{
-	return etm_register(cpu, TRCCONFIGR) & option;
+	return REGISTER(unit, TRCCONFIGR) & option;
 }

@@ -1,113 +1,138 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "execution.h"
 
+#include "clock.h"
 #include "etm.h"
 #include "machine.h"
 
-enum { MAX_HELD = 32 };
-enum vector_kind { SYNCHRONOUS, IRQ, FIQ, SYSTEM_ERROR };
+/* QEMU ends a block at each waypoint. */
+struct block {
+	unsigned count;
+	struct instruction instructions[];
+};
 
-struct visit {
+/* The block that a CPU is in. Where a branch led is known only when the next one is entered. */
+static struct visit {
 	const struct block *block;
-	unsigned begun;
-};
+	uint64_t instructions_before;
+} visits[MAX_CPUS];
 
-/*
- * The outcome of a branch just before an exception is not known until the kernel saves ELR. Till
- * then the interrupted visit is held back, and so are those that follow it.
- */
-struct cpu {
-	struct visit current, held[MAX_HELD];
-	unsigned held_count;
-};
+static bool kernel_is_watched;
 
-static struct cpu cpus[CPU_COUNT];
-static struct cpu *latest_cpu = cpus;
-uint64_t instructions_begun, vector_table;
-
-/* Asked at each entry: a resumed machine can translate a user vector before the table is found. */
-static bool is_vector(const struct block *block)
+static struct location location_of_cpu(const struct qemu_arm *arm)
 {
-	uint64_t offset = block->instructions->address - vector_table;
-
-	return vector_table && offset < VECTOR_TABLE_BYTES && offset % VECTOR_BYTES == 0;
+	if (arm->aarch64)
+		return (struct location){ arm->pc, ISA_A64, arm->pstate >> 2 & 3 };
+	return (struct location){ arm->r[15], arm->thumb ? ISA_T32 : ISA_A32, 0 };
 }
 
-static const struct instruction *last_of(struct visit visit)
+/* QEMU leaves a block early at a fault or an access to a device, and corrects its count. */
+static unsigned instructions_run(const struct visit *visit, uint64_t instructions_now)
 {
-	return &visit.block->instructions[visit.begun - 1];
+	uint64_t count = instructions_now - visit->instructions_before;
+
+	return count < visit->block->count ? count : visit->block->count;
 }
 
-/* Returns whether the last instruction was abandoned, to be run again from its start. */
-static bool retire(unsigned cpu, struct visit visit, struct location next, bool faulted)
+static void retire(unsigned cpu, unsigned count, struct location next)
 {
-	if (!visit.begun)
-		return false;
-	const struct instruction *last = last_of(visit);
-	bool abandoned = next.address == last->address && (faulted || !is_waypoint(last));
-
-	if (visit.begun > abandoned)
-		etm_retire(cpu, visit.block->instructions, visit.begun - abandoned, next);
-	return abandoned;
+	if (count)
+		etm_retire(cpu, visits[cpu].block->instructions, count, next);
 }
 
-void execution_enter_block(unsigned cpu, void *block)
+static void enter_block(unsigned cpu, void *data)
 {
-	const struct block *entered = block;
-	struct cpu *state = &cpus[cpu];
+	const struct block *block = data;
+	struct visit *visit = &visits[cpu];
 
-	latest_cpu->current.begun = instructions_begun;
-	latest_cpu = state;
-	instructions_begun = 0;
-	if (etm_is_enabled(cpu)) {
-		if (state->held_count == MAX_HELD)
-			machine_fail("an exception entry did not save ELR where expected");
-		if (state->held_count || is_vector(entered))
-			state->held[state->held_count++] = state->current;
-		else
-			retire(cpu, state->current, location_of(entered->instructions), false);
-	}
-	state->current.block = entered;
-}
-
-static enum exception_number identify(enum vector_kind vector, struct visit visit, bool abandoned)
-{
-	if (vector != SYNCHRONOUS)
-		return vector == IRQ   ? EXCEPTION_IRQ
-		       : vector == FIQ ? EXCEPTION_FIQ
-				       : EXCEPTION_SYSTEM_ERROR;
-	if (!abandoned)
-		return visit.begun && last_of(visit)->kind == SYSTEM_CALL
-			       ? EXCEPTION_CALL
-			       : EXCEPTION_INSTRUCTION_FAULT;
-	switch (last_of(visit)->kind) {
-	case BREAKPOINT:
-		return EXCEPTION_INSTRUCTION_DEBUG;
-	case PLAIN:
-		return EXCEPTION_TRAP;
-	default:
-		return EXCEPTION_DATA_FAULT;
-	}
-}
-
-static struct location after_held(const struct cpu *state, unsigned index)
-{
-	struct visit next = index + 1 < state->held_count ? state->held[index + 1] : state->current;
-
-	return location_of(next.block->instructions);
-}
-
-void execution_resumes_at(unsigned cpu, struct location resume)
-{
-	struct cpu *state = &cpus[cpu];
-
-	if (!state->held_count)
+	if (!etm_is_enabled(cpu))
 		return;
-	enum vector_kind vector = after_held(state, 0).address >> 7 & 3;
-	bool abandoned = retire(cpu, state->held[0], resume, vector == SYNCHRONOUS);
+	uint64_t before = clock_instructions() - block->count;
 
-	etm_exception(cpu, identify(vector, state->held[0], abandoned), resume);
-	for (unsigned i = 1; i < state->held_count; i++)
-		retire(cpu, state->held[i], after_held(state, i), false);
-	state->held_count = 0;
+	if (visit->block)
+		retire(cpu, instructions_run(visit, before), location_of(block->instructions));
+	*visit = (struct visit){ block, before };
+}
+
+void execution_translate(uint64_t plugin UNUSED, void *tb)
+{
+	unsigned count = qemu_plugin_tb_n_insns(tb);
+	struct location at = location_of_cpu(current_cpu->arm);
+	/* QEMU does not say when it drops a block, so this is kept for ever. */
+	struct block *block =
+		machine_allocate(sizeof(*block) + count * sizeof(*block->instructions));
+
+	block->count = count;
+	for (unsigned i = 0; i < count; i++) {
+		void *insn = qemu_plugin_tb_get_insn(tb, i);
+
+		at.address = qemu_plugin_insn_vaddr(insn);
+		block->instructions[i] = instruction_decode(at, qemu_plugin_insn_data(insn));
+	}
+	qemu_plugin_register_vcpu_tb_exec_cb(tb, enter_block, QEMU_NO_REGISTERS, block);
+}
+
+static enum exception_number number_of(enum qemu_exception exception)
+{
+	switch (exception) {
+	case QEMU_SYSTEM_CALL:
+		return EXCEPTION_CALL;
+	case QEMU_PREFETCH_ABORT:
+		return EXCEPTION_INSTRUCTION_FAULT;
+	case QEMU_DATA_ABORT:
+		return EXCEPTION_DATA_FAULT;
+	case QEMU_IRQ:
+		return EXCEPTION_IRQ;
+	case QEMU_FIQ:
+		return EXCEPTION_FIQ;
+	case QEMU_BREAKPOINT:
+		return EXCEPTION_INSTRUCTION_DEBUG;
+	default:
+		return EXCEPTION_TRAP;
+	}
+}
+
+/* An instruction that faults does not retire, though QEMU may have counted it. */
+static unsigned retired_before(const struct visit *visit, enum exception_number number,
+			       struct location resume)
+{
+	unsigned count = instructions_run(visit, clock_instructions());
+
+	if (number == EXCEPTION_IRQ || number == EXCEPTION_FIQ)
+		return count;
+	for (unsigned i = 0; i < count; i++)
+		if (visit->block->instructions[i].address == resume.address)
+			return i;
+	return count;
+}
+
+void execution_exception(struct qemu_cpu *cpu)
+{
+	struct visit *visit = &visits[cpu->index];
+	struct location resume = location_of_cpu(cpu->arm);
+	enum exception_number number = number_of(cpu->exception);
+
+	if (!etm_is_enabled(cpu->index))
+		return;
+	if (visit->block)
+		retire(cpu->index, retired_before(visit, number, resume), resume);
+	visit->block = NULL;
+	etm_exception(cpu->index, number, resume);
+}
+
+void execution_choose_watching(struct qemu_cpu *cpu, void *unused UNUSED)
+{
+	bool watched = kernel_is_watched || !location_of_cpu(cpu->arm).level;
+
+	cpu->plugin_events = watched ? QEMU_PLUGIN_SEES_TRANSLATION : 0;
+}
+
+void execution_follow(unsigned cpu, bool in_kernel)
+{
+	visits[cpu].block = NULL;
+	if (!in_kernel || kernel_is_watched)
+		return;
+	kernel_is_watched = true;
+	execution_choose_watching(current_cpu, NULL);
+	tb_flush(current_cpu);
 }

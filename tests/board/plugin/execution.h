@@ -2,22 +2,18 @@
 /* Works out, from the blocks that QEMU enters, which instructions retired and what stopped them. */
 #pragma once
 
-#include "instruction.h"
+#include "qemu.h"
 
-#define VECTOR_TABLE_BYTES 0x800ull
-#define VECTOR_BYTES 0x80
+void execution_translate(uint64_t plugin, void *tb);
 
-struct block {
-	unsigned count;
-	struct instruction instructions[];
-};
+/* Call this before QEMU takes the exception. */
+void execution_exception(struct qemu_cpu *cpu);
 
-/* Translated code adds one for each instruction that it begins. All CPUs share one thread. */
-extern uint64_t instructions_begun;
-/* 0 until a vector for exceptions from the kernel has been translated. */
-extern uint64_t vector_table;
+/*
+ * Watched code is slower to translate and to run, so the kernel's is left alone until a unit first
+ * needs it. Call this whenever a CPU's exception level may have changed.
+ */
+void execution_choose_watching(struct qemu_cpu *cpu, void *unused);
 
-void execution_enter_block(unsigned cpu, void *block);
-
-/* The kernel's exception entry has revealed where the interrupted code is to go on. */
-void execution_resumes_at(unsigned cpu, struct location resume);
+/* The CPU's unit has been enabled. */
+void execution_follow(unsigned cpu, bool in_kernel);

@@ -2,7 +2,6 @@
 #include "filter.h"
 
 #include "etm-registers.h"
-#include "instruction.h"
 
 enum { EVENT_MASK = 0xff, EVENT_ALWAYS = 1, STARTED = 1 << 9, VIEW_LEVELS_SHIFT = 20 };
 enum { COMPARE_CONTEXT_ID = 1 << 2, COMPARATOR_LEVELS_SHIFT = 12, BROADCAST_INCLUDES = 1 << 8 };
@@ -10,80 +9,98 @@ enum { SINGLE_COMPARATORS = 0xff, RANGE_COMPARATORS = 0xf, EXCLUDE_SHIFT = 16, S
 
 static uint64_t comparator_value(const struct filter *filter, unsigned index)
 {
-	return etm_register(filter->cpu, TRCACVR + 8 * index) |
-	       (uint64_t)etm_register(filter->cpu, TRCACVR + 8 * index + 4) << 32;
+	return register_get_pair(filter->unit, TRCACVR + 8 * index, TRCACVR + 8 * index + 4);
 }
 
-static bool matches(const struct filter *filter, unsigned low, unsigned high, uint64_t address)
+static bool matches(const struct filter *filter, unsigned low, unsigned high, struct location at)
 {
-	uint32_t type = etm_register(filter->cpu, TRCACATR + 8 * low);
+	uint32_t type = REGISTER(filter->unit, TRCACATR + 8 * low);
 
-	if (type & COMPARE_CONTEXT_ID && etm_register(filter->cpu, TRCCIDCVR) != filter->context_id)
+	if (type & COMPARE_CONTEXT_ID && REGISTER(filter->unit, TRCCIDCVR) != filter->context_id)
 		return false;
-	return !(type >> (COMPARATOR_LEVELS_SHIFT + exception_level(address)) & 1) &&
-	       address >= comparator_value(filter, low) &&
-	       address <= comparator_value(filter, high);
+	return !(type >> (COMPARATOR_LEVELS_SHIFT + at.level) & 1) &&
+	       at.address >= comparator_value(filter, low) &&
+	       at.address <= comparator_value(filter, high);
 }
 
-static bool at_any_point(const struct filter *filter, unsigned selected, uint64_t address)
+static bool at_any_point(const struct filter *filter, unsigned selected, struct location at)
 {
 	for (unsigned i = 0; (selected & SINGLE_COMPARATORS) >> i; i++)
-		if (selected >> i & 1 && matches(filter, i, i, address))
+		if (selected >> i & 1 && matches(filter, i, i, at))
 			return true;
 	return false;
 }
 
-static bool in_any_range(const struct filter *filter, unsigned selected, uint64_t address)
+static bool in_any_range(const struct filter *filter, unsigned selected, struct location at)
 {
 	for (unsigned i = 0; (selected & RANGE_COMPARATORS) >> i; i++)
-		if (selected >> i & 1 && matches(filter, 2 * i, 2 * i + 1, address))
+		if (selected >> i & 1 && matches(filter, 2 * i, 2 * i + 1, at))
 			return true;
 	return false;
 }
 
-bool filter_excludes_level(const struct filter *filter, uint64_t address)
+/* Beside an ETE, the CPU itself can prohibit trace at a level. */
+static bool is_prohibited(const struct filter *filter, unsigned level)
 {
-	uint32_t control = etm_register(filter->cpu, TRCVICTLR);
-
-	return control >> (VIEW_LEVELS_SHIFT + exception_level(address)) & 1;
+	return machine.has_ete &&
+	       !(REGISTER(filter->unit, TRFCR) & (level ? TRFCR_KERNEL : TRFCR_USER));
 }
 
-bool filter_ignores_level(const struct filter *filter, uint64_t address)
+static bool view_excludes(const struct filter *filter, unsigned level)
 {
-	return filter_excludes_level(filter, address) && !etm_register(filter->cpu, TRCVISSCTLR);
+	return REGISTER(filter->unit, TRCVICTLR) >> (VIEW_LEVELS_SHIFT + level) & 1;
+}
+
+bool filter_excludes_level(const struct filter *filter, unsigned level)
+{
+	return view_excludes(filter, level) || is_prohibited(filter, level);
+}
+
+bool filter_ignores_level(const struct filter *filter, unsigned level)
+{
+	return view_excludes(filter, level) && !REGISTER(filter->unit, TRCVISSCTLR);
+}
+
+bool filter_is_uniform(const struct filter *filter, uint64_t first, uint64_t last)
+{
+	if (!REGISTER(filter->unit, TRCVISSCTLR) && !REGISTER(filter->unit, TRCVIIECTLR))
+		return true;
+	for (unsigned i = 0; SINGLE_COMPARATORS >> i; i++)
+		if (comparator_value(filter, i) - first <= last - first)
+			return false;
+	return true;
 }
 
 /* The start instruction and the stop instruction are both traced. */
-static bool step_start_stop(const struct filter *filter, uint64_t address)
+static bool step_start_stop(const struct filter *filter, struct location at)
 {
-	uint32_t control = etm_register(filter->cpu, TRCVICTLR);
-	uint32_t points = etm_register(filter->cpu, TRCVISSCTLR);
+	uint32_t control = REGISTER(filter->unit, TRCVICTLR);
+	uint32_t points = REGISTER(filter->unit, TRCVISSCTLR);
 
 	if (!points)
 		return control & STARTED;
-	if (at_any_point(filter, points, address))
+	if (at_any_point(filter, points, at))
 		control |= STARTED;
-	register_set(ETM0 + filter->cpu, TRCVICTLR,
-		     at_any_point(filter, points >> STOP_SHIFT, address) ? control & ~STARTED
-									 : control);
+	REGISTER(filter->unit, TRCVICTLR) =
+		at_any_point(filter, points >> STOP_SHIFT, at) ? control & ~STARTED : control;
 	return control & STARTED;
 }
 
-bool filter_step(const struct filter *filter, uint64_t address)
+bool filter_step(const struct filter *filter, struct location at)
 {
-	uint32_t ranges = etm_register(filter->cpu, TRCVIIECTLR);
+	uint32_t ranges = REGISTER(filter->unit, TRCVIIECTLR);
 
-	return step_start_stop(filter, address) &&
-	       (etm_register(filter->cpu, TRCVICTLR) & EVENT_MASK) == EVENT_ALWAYS &&
-	       !filter_excludes_level(filter, address) &&
-	       (!(ranges & RANGE_COMPARATORS) || in_any_range(filter, ranges, address)) &&
-	       !in_any_range(filter, ranges >> EXCLUDE_SHIFT, address);
+	return step_start_stop(filter, at) &&
+	       (REGISTER(filter->unit, TRCVICTLR) & EVENT_MASK) == EVENT_ALWAYS &&
+	       !filter_excludes_level(filter, at.level) &&
+	       (!(ranges & RANGE_COMPARATORS) || in_any_range(filter, ranges, at)) &&
+	       !in_any_range(filter, ranges >> EXCLUDE_SHIFT, at);
 }
 
-bool filter_broadcasts(const struct filter *filter, uint64_t address)
+bool filter_broadcasts(const struct filter *filter, struct location at)
 {
-	uint32_t control = etm_register(filter->cpu, TRCBBCTLR);
+	uint32_t control = REGISTER(filter->unit, TRCBBCTLR);
 
-	return etm_has(filter->cpu, CONFIG_BROADCAST) &&
-	       in_any_range(filter, control, address) == !!(control & BROADCAST_INCLUDES);
+	return unit_has(filter->unit, CONFIG_BROADCAST) &&
+	       in_any_range(filter, control, at) == !!(control & BROADCAST_INCLUDES);
 }

@@ -6,9 +6,10 @@
 
 #define FRAME_BYTES 16
 
-/* Zero all but @emit to start. */
+/* Zero all but @emit and @sink to start. */
 struct formatter {
 	void (*emit)(const struct formatter *formatter);
+	struct device *sink;
 	uint8_t frame[FRAME_BYTES];
 	uint8_t id;
 	unsigned fill;

@@ -9,7 +9,7 @@ void host_file_append(struct host_file *file, const void *bytes, size_t size)
 		return;
 	if (!file->stream)
 		file->stream = fopen(file->path, "abe");
-	if (!file->stream || fwrite(bytes, size, 1, file->stream) != 1)
+	if (!file->stream || fwrite_unlocked(bytes, size, 1, file->stream) != 1)
 		machine_fail("cannot write %s: %m", file->path);
 }
 

@@ -18,37 +18,28 @@ static const struct rule a64_rules[] = {
 	{ 0xfffffc00, 0xd63f0000, INDIRECT_CALL }, /* BLR */
 	{ 0xfe000000, 0xd6000000, INDIRECT_BRANCH }, /* BR, RET */
 	{ 0xfffff0ff, 0xd50330df, BARRIER }, /* ISB */
-	{ 0xffe0001f, 0xd4000001, SYSTEM_CALL },
-	{ 0xffe0001f, 0xd4200000, BREAKPOINT },
-	{ 0x0a000000, 0x08000000, MEMORY_ACCESS },
-	{ 0xfffff000, 0xd50b7000, MEMORY_ACCESS }, /* DC, IC */
 	{ 0, 0, PLAIN },
 };
 
 static const struct rule a32_rules[] = {
 	{ 0xfe000000, 0xfa000000, DIRECT_CALL }, /* BLX label */
 	{ 0xfffffff0, 0xf57ff060, BARRIER },
-	{ 0xf0000000, 0xf0000000, MEMORY_ACCESS }, /* vectors and preloads */
+	{ 0xf0000000, 0xf0000000, PLAIN }, /* vectors and preloads */
 	{ 0x0f000000, 0x0a000000, DIRECT_BRANCH },
 	{ 0x0f000000, 0x0b000000, DIRECT_CALL },
-	{ 0x0f000000, 0x0f000000, SYSTEM_CALL },
 	{ 0x0ffffff0, 0x012fff10, INDIRECT_BRANCH }, /* BX */
 	{ 0x0ffffff0, 0x012fff30, INDIRECT_CALL }, /* BLX register */
-	{ 0x0ff000f0, 0x01200070, BREAKPOINT },
 	{ 0x0e108000, 0x08108000, INDIRECT_BRANCH }, /* LDM with the PC */
 	{ 0x0e000010, 0x06000010, PLAIN }, /* media, UDF */
 	{ 0x0c50f000, 0x0410f000, INDIRECT_BRANCH }, /* LDR PC */
-	{ 0x0e000090, 0x00000090, MEMORY_ACCESS }, /* halfwords, pairs, exclusives */
+	{ 0x0e000090, 0x00000090, PLAIN }, /* halfwords, pairs, exclusives */
 	{ 0x0d800000, 0x01000000, PLAIN }, /* comparisons, hints, MSR */
 	{ 0x0c00f000, 0x0000f000, INDIRECT_BRANCH }, /* arithmetic into the PC */
-	{ 0x0c000000, 0x00000000, PLAIN },
-	{ 0, 0, MEMORY_ACCESS },
+	{ 0, 0, PLAIN },
 };
 
 static const struct rule narrow_t32_rules[] = {
-	{ 0xff00, 0xdf00, SYSTEM_CALL },
-	{ 0xff00, 0xde00, PLAIN }, /* UDF */
-	{ 0xff00, 0xbe00, BREAKPOINT },
+	{ 0xfe00, 0xde00, PLAIN }, /* UDF, SVC */
 	{ 0xf000, 0xd000, DIRECT_BRANCH }, /* B.cond */
 	{ 0xf800, 0xe000, DIRECT_BRANCH },
 	{ 0xf500, 0xb100, DIRECT_BRANCH }, /* CBZ, CBNZ */
@@ -56,7 +47,7 @@ static const struct rule narrow_t32_rules[] = {
 	{ 0xff80, 0x4780, INDIRECT_CALL }, /* BLX register */
 	{ 0xff00, 0xbd00, INDIRECT_BRANCH }, /* POP with the PC */
 	{ 0xfd87, 0x4487, INDIRECT_BRANCH }, /* ADD or MOV into the PC */
-	{ 0, 0, MEMORY_ACCESS }, /* nothing else can fault */
+	{ 0, 0, PLAIN },
 };
 
 static const struct rule wide_t32_rules[] = {
@@ -68,31 +59,32 @@ static const struct rule wide_t32_rules[] = {
 	{ 0xfff0ffe0, 0xe8d0f000, INDIRECT_BRANCH }, /* TBB, TBH */
 	{ 0xff70f000, 0xf850f000, INDIRECT_BRANCH }, /* LDR PC */
 	{ 0xfe508000, 0xe8108000, INDIRECT_BRANCH }, /* LDM with the PC */
-	{ 0, 0, MEMORY_ACCESS },
+	{ 0, 0, PLAIN },
 };
 
 struct instruction instruction_decode(struct location at, const void *bytes)
 {
-	struct instruction result = { .address = at.address, .isa = at.isa, .size = 4 };
+	struct instruction result = { at.address, at.isa, at.level, .size = 4 };
 	const struct rule *rule = at.isa == ISA_A64 ? a64_rules : a32_rules;
 	const uint16_t *halves = bytes;
+	uint32_t opcode;
 
 	if (at.isa != ISA_T32) {
-		memcpy(&result.opcode, bytes, sizeof(result.opcode));
+		memcpy(&opcode, bytes, sizeof(opcode));
 	} else if (halves[0] >= 0xe800) {
-		result.opcode = (uint32_t)halves[0] << 16 | halves[1];
+		opcode = (uint32_t)halves[0] << 16 | halves[1];
 		rule = wide_t32_rules;
 	} else {
-		result.opcode = halves[0];
+		opcode = halves[0];
 		result.size = 2;
 		rule = narrow_t32_rules;
 	}
-	while ((result.opcode & rule->mask) != rule->match)
+	while ((opcode & rule->mask) != rule->match)
 		rule++;
 	result.kind = rule->kind;
 	/* In AArch32 any branch can be conditional, if only through an IT block. */
 	if (at.isa == ISA_A64)
-		result.conditional = result.kind == DIRECT_BRANCH && result.opcode >> 26 != 0x05;
+		result.conditional = result.kind == DIRECT_BRANCH && opcode >> 26 != 0x05;
 	else
 		result.conditional = result.kind != BARRIER;
 	return result;

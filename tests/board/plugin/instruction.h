@@ -9,9 +9,6 @@ enum isa { ISA_A64, ISA_A32, ISA_T32 };
 
 enum instruction_kind {
 	PLAIN,
-	MEMORY_ACCESS,
-	SYSTEM_CALL,
-	BREAKPOINT,
 	/* The rest are waypoints: each gives an atom. */
 	BARRIER,
 	DIRECT_BRANCH,
@@ -23,13 +20,12 @@ enum instruction_kind {
 
 struct location {
 	uint64_t address;
-	enum isa isa;
+	uint8_t isa, level;
 };
 
 struct instruction {
 	uint64_t address;
-	uint32_t opcode;
-	uint8_t size, isa, kind;
+	uint8_t isa, level, size, kind;
 	bool conditional;
 };
 
@@ -42,21 +38,16 @@ static inline bool is_waypoint(const struct instruction *instruction)
 
 static inline struct location location_of(const struct instruction *instruction)
 {
-	return (struct location){ instruction->address, instruction->isa };
+	return (struct location){ instruction->address, instruction->isa, instruction->level };
 }
 
 static inline struct location location_after(const struct instruction *instruction)
 {
-	return (struct location){ instruction->address + instruction->size, instruction->isa };
+	return (struct location){ instruction->address + instruction->size, instruction->isa,
+				  instruction->level };
 }
 
 static inline bool same_location(struct location a, struct location b)
 {
 	return a.address == b.address && a.isa == b.isa;
-}
-
-/* Linux runs at EL1 in the upper half of the address space, and programs at EL0 in the lower. */
-static inline unsigned exception_level(uint64_t address)
-{
-	return address >> 63;
 }

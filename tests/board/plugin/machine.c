@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "machine.h"
 
-#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#define RAM_BASE 0x40000000ull
+
+struct machine machine;
 static uint8_t *ram;
 static uint64_t ram_size;
-static uint32_t registers[DEVICE_COUNT][DEVICE_BYTES / 4];
 
 void machine_fail(const char *format, ...)
 {
@@ -25,48 +25,114 @@ void machine_fail(const char *format, ...)
 	_exit(1);
 }
 
-void *machine_memory(uint64_t address, uint64_t size)
+void *machine_allocate(size_t size)
 {
-	return address - RAM_BASE <= ram_size - size ? ram + (address - RAM_BASE) : NULL;
+	void *memory = calloc(1, size);
+
+	if (!memory)
+		machine_fail("out of memory");
+	return memory;
 }
 
-static uint32_t *guest_view(enum device device, unsigned offset)
+void *machine_allocate_saved(const char *name, size_t size)
 {
-	return (uint32_t *)(ram + (REGISTERS_BASE - RAM_BASE) + device * DEVICE_STRIDE + offset);
+	struct qemu_region *region = machine_allocate(sizeof(*region));
+
+	memory_region_init_ram(region, NULL, name, size, &error_fatal);
+	return memory_region_get_ram_ptr(region);
+}
+
+void *machine_memory(uint64_t address, uint64_t size)
+{
+	if (address - RAM_BASE > ram_size - size)
+		machine_fail("a device uses address %#lx, which is not RAM", address);
+	return ram + (address - RAM_BASE);
+}
+
+void machine_map(uint64_t address, uint64_t size, const struct qemu_region_methods *methods,
+		 void *data)
+{
+	struct qemu_region *region = machine_allocate(sizeof(*region));
+
+	memory_region_init_io(region, NULL, methods, data, "board", size);
+	memory_region_add_subregion_overlap(get_system_memory(), address, region, 1);
+}
+
+static enum device_kind kind_named(const char *name)
+{
+	static const char *const names[DEVICE_KINDS] = {
+		[ETM_A53] = "etm-a53",
+		[ETM_A57] = "etm-a57",
+		[ETE] = "ete",
+		[FUNNEL] = "funnel",
+		[REPLICATOR] = "replicator",
+		[STATIC_REPLICATOR] = "static-replicator",
+		[ETF] = "etf",
+		[ETR] = "etr",
+		[ETB] = "etb",
+		[TPIU] = "tpiu",
+		[STM] = "stm",
+		[CTI] = "cti",
+	};
+
+	for (enum device_kind kind = 0; kind < DEVICE_KINDS; kind++)
+		if (!strcmp(name, names[kind]))
+			return kind;
+	machine_fail("there is no model of a device of kind %s", name);
+}
+
+/* "cpu MIDR LOSES-STATE" */
+static bool add_cpu(const char *line)
+{
+	struct cpu *cpu = &machine.cpus[machine.cpu_count];
+	int loses_state;
+
+	if (machine.cpu_count == MAX_CPUS ||
+	    sscanf(line, "cpu %x %d", &cpu->midr, &loses_state) != 2)
+		return false;
+	cpu->loses_state = loses_state;
+	cpu->qemu = qemu_get_cpu(machine.cpu_count);
+	if (!cpu->qemu || cpu->qemu->index != (int)machine.cpu_count++)
+		machine_fail("this QEMU's CPUs are not laid out as in qemu-layout.h");
+	return true;
+}
+
+/* "KIND ADDRESS CPU", then "DEVICE:PORT" for each output. Devices count from 0; -1 is none. */
+static bool add_device(const char *line)
+{
+	struct device *device = &machine.devices[machine.device_count];
+	int targets[2];
+	char kind[32];
+
+	if (machine.device_count == MAX_DEVICES ||
+	    sscanf(line, "%31s %lx %u %d:%u %d:%u", kind, &device->address, &device->cpu,
+		   &targets[0], &device->outputs[0].port, &targets[1],
+		   &device->outputs[1].port) != 7)
+		return false;
+	machine.device_count++;
+	device->kind = kind_named(kind);
+	for (unsigned i = 0; i < 2; i++)
+		device->outputs[i].device = targets[i] < 0 ? NULL : &machine.devices[targets[i]];
+	if (device->kind <= ETE)
+		machine.cpus[device->cpu].unit = device;
+	machine.has_ete |= device->kind == ETE;
+	return true;
 }
 
 void machine_open(const char *path)
 {
-	int fd = open(path, O_RDWR | O_CLOEXEC);
-	struct stat status;
+	void *region = object_resolve_path("/objects/ram/ram[0]", NULL);
+	FILE *file = fopen(path, "re");
+	char line[128];
 
-	if (fd < 0 || fstat(fd, &status) < 0)
+	if (!region)
+		machine_fail("cannot find the guest's RAM");
+	ram = memory_region_get_ram_ptr(region);
+	ram_size = memory_region_size(region);
+	if (!file)
 		machine_fail("cannot open %s: %m", path);
-	ram_size = status.st_size;
-	if (RAM_BASE + ram_size < REGISTERS_BASE + DEVICE_COUNT * DEVICE_STRIDE)
-		machine_fail("%s is too short to hold the registers", path);
-	ram = mmap(NULL, ram_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (ram == MAP_FAILED)
-		machine_fail("cannot map %s: %m", path);
-	close(fd);
-	for (enum device device = 0; device < DEVICE_COUNT; device++)
-		memcpy(registers[device], guest_view(device, 0), DEVICE_BYTES);
-}
-
-uint32_t register_get(enum device device, unsigned offset)
-{
-	return registers[device][offset / 4];
-}
-
-void register_set(enum device device, unsigned offset, uint32_t value)
-{
-	*guest_view(device, offset) = registers[device][offset / 4] = value;
-}
-
-uint32_t register_take_store(enum device device, unsigned offset)
-{
-	uint32_t stored = *guest_view(device, offset);
-
-	*guest_view(device, offset) = register_get(device, offset);
-	return stored;
+	while (fgets(line, sizeof(line), file))
+		if (!add_cpu(line) && !add_device(line))
+			machine_fail("%s has a line that cannot be used: %s", path, line);
+	fclose(file);
 }

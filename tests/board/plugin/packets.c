@@ -3,8 +3,9 @@
 
 #include <string.h>
 
+#include "bus.h"
 #include "etm-registers.h"
-#include "sinks.h"
+#include "trbe.h"
 
 /* The T32 form of an address header is one higher. */
 enum header {
@@ -28,12 +29,18 @@ enum header {
 	ATOMS_FORMAT_3 = 0xf8,
 };
 enum { CONTEXT_64_BIT = 0x10, CONTEXT_NON_SECURE = 0x20, HAS_VMID = 0x40, HAS_CONTEXT_ID = 0x80 };
+enum { EXTENSION_OVERFLOW = 0x05 };
 enum { HAS_INFO = 1, HAS_THRESHOLD = 8, MORE = 0x80, MAX_ATOMS = 24, HISTORY_DEPTH = 3 };
 
 static void put(struct encoder *encoder, uint8_t byte)
 {
-	encoder->bytes_since_sync++;
-	sinks_put(encoder->cpu, etm_register(encoder->cpu, TRCTRACEIDR) & 0x7f, byte);
+	if (encoder->discarding)
+		return;
+	encoder->bytes++;
+	if (machine.has_ete)
+		trbe_put(encoder->unit->cpu, byte);
+	else
+		bus_put(encoder->unit->cpu, byte);
 }
 
 /* Sends seven bits at a time, up to the highest one in @needed. */
@@ -80,11 +87,15 @@ void packets_atom(struct encoder *encoder, bool taken)
 
 void packets_sync(struct encoder *encoder)
 {
-	bool counts_cycles = etm_has(encoder->cpu, CONFIG_CYCLE_COUNTS);
-	uint32_t threshold = etm_register(encoder->cpu, TRCCCCTLR);
+	bool counts_cycles = unit_has(encoder->unit, CONFIG_CYCLE_COUNTS);
+	uint32_t threshold = REGISTER(encoder->unit, TRCCCCTLR);
 
 	packets_flush_atoms(encoder);
-	*encoder = (struct encoder){ .cpu = encoder->cpu };
+	*encoder = (struct encoder){
+		.unit = encoder->unit,
+		.bytes = encoder->bytes,
+		.bytes_at_sync = encoder->bytes,
+	};
 	for (int i = 0; i < 11; i++)
 		put(encoder, EXTENSION);
 	put(encoder, 0x80);
@@ -93,6 +104,13 @@ void packets_sync(struct encoder *encoder)
 	put(encoder, counts_cycles);
 	if (counts_cycles)
 		put_groups(encoder, threshold, threshold);
+}
+
+void packets_overflow(struct encoder *encoder)
+{
+	begin(encoder, EXTENSION);
+	put(encoder, EXTENSION_OVERFLOW);
+	encoder->discarding = true;
 }
 
 void packets_trace_on(struct encoder *encoder)
@@ -152,20 +170,30 @@ void packets_address(struct encoder *encoder, struct location target)
 	remember(encoder, target);
 }
 
+static void put_word(struct encoder *encoder, uint32_t word)
+{
+	for (int i = 0; i < 4; i++)
+		put(encoder, word >> 8 * i);
+}
+
+/* A kernel at EL2 writes the thread's ID to CONTEXTIDR_EL2, which an ETE traces as the VMID. */
 void packets_address_with_context(struct encoder *encoder, struct location target,
 				  uint32_t context_id)
 {
-	bool has_vmid = etm_has(encoder->cpu, CONFIG_VMID);
-	bool has_context_id = etm_has(encoder->cpu, CONFIG_CONTEXT_ID);
+	bool has_vmid = unit_has(encoder->unit, CONFIG_VMID);
+	bool has_context_id = unit_has(encoder->unit, CONFIG_CONTEXT_ID);
 
 	put_long(encoder, ADDRESS_64_WITH_CONTEXT, target, 8);
-	put(encoder, exception_level(target.address) | CONTEXT_NON_SECURE |
+	put(encoder, target.level | CONTEXT_NON_SECURE |
 			     (target.isa == ISA_A64 ? CONTEXT_64_BIT : 0) |
 			     (has_vmid ? HAS_VMID : 0) | (has_context_id ? HAS_CONTEXT_ID : 0));
-	if (has_vmid)
+	if (has_vmid && machine.has_ete)
+		put_word(encoder,
+			 REGISTER(encoder->unit, TRFCR) & TRFCR_SHOWS_VMID ? context_id : 0);
+	else if (has_vmid)
 		put(encoder, 0);
-	for (int i = 0; has_context_id && i < 4; i++)
-		put(encoder, context_id >> 8 * i);
+	if (has_context_id)
+		put_word(encoder, machine.has_ete ? 0 : context_id);
 	remember(encoder, target);
 }
 
@@ -178,12 +206,13 @@ void packets_exception(struct encoder *encoder, unsigned number, struct location
 
 void packets_exception_return(struct encoder *encoder)
 {
-	begin(encoder, EXCEPTION_RETURNED);
+	if (!machine.has_ete)
+		begin(encoder, EXCEPTION_RETURNED);
 }
 
 void packets_timestamp(struct encoder *encoder, uint64_t time, unsigned cycles)
 {
-	bool counts_cycles = etm_has(encoder->cpu, CONFIG_CYCLE_COUNTS);
+	bool counts_cycles = unit_has(encoder->unit, CONFIG_CYCLE_COUNTS);
 
 	begin(encoder, TIMESTAMP | counts_cycles);
 	put_groups(encoder, time, time ^ encoder->timestamp);

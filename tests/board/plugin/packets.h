@@ -1,20 +1,24 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Encodes ETMv4 instruction trace, and puts it on the trace bus. */
+/* Encodes ETMv4 or ETE instruction trace, and sends it to the trace bus or the TRBE. */
 #pragma once
 
 #include "instruction.h"
+#include "machine.h"
 
-/* Zero all but @cpu, then send a sync. */
+/* Zero all but @unit, then send a sync. */
 struct encoder {
-	unsigned cpu;
+	const struct device *unit;
+	bool discarding; /* after an overflow */
 	uint32_t atoms; /* not yet sent; bit 0 is the oldest */
 	unsigned atom_count;
-	unsigned bytes_since_sync;
+	uint64_t bytes, bytes_at_sync;
 	struct location history[3];
 	uint64_t timestamp;
 };
 
 void packets_sync(struct encoder *encoder);
+/* Discards all that follows, up to the next sync. */
+void packets_overflow(struct encoder *encoder);
 void packets_trace_on(struct encoder *encoder);
 void packets_atom(struct encoder *encoder, bool taken);
 void packets_flush_atoms(struct encoder *encoder);

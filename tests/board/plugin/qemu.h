@@ -1,40 +1,74 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What the plugin uses of QEMU 7.2. Debian packages no header for it. */
+/*
+ * The functions of QEMU 7.2 that the plugin calls. Debian packages no header for them. The plugin
+ * interface shows only translated code, so the rest are those that QEMU exports for its modules.
+ */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <stdio.h>
+#include <stddef.h>
 
-enum { QEMU_NO_REGISTERS = 0, QEMU_INLINE_ADD = 0, QEMU_LOADS_AND_STORES = 3 };
+#include "qemu-layout.h"
 
-typedef void qemu_block_callback(unsigned cpu, void *data);
-typedef void qemu_memory_callback(unsigned cpu, uint32_t access, uint64_t address, void *data);
+#define UNUSED __attribute__((unused))
 
-/* Version 1 of the plugin API. */
+/* Version 1 of the plugin interface. */
+enum { QEMU_NO_REGISTERS = 0 };
+
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv);
-void qemu_plugin_register_atexit_cb(uint64_t id, void (*callback)(uint64_t, void *), void *data);
 void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void (*callback)(uint64_t, void *));
-void qemu_plugin_register_vcpu_tb_exec_cb(void *tb, qemu_block_callback *callback, int flags,
-					  void *data);
-void qemu_plugin_register_vcpu_insn_exec_inline(void *insn, int operation, void *counter,
-						uint64_t step);
-void qemu_plugin_register_vcpu_mem_cb(void *insn, qemu_memory_callback *callback, int flags,
-				      int accesses, void *data);
+void qemu_plugin_register_vcpu_tb_exec_cb(void *tb, void (*callback)(unsigned cpu, void *data),
+					  int flags, void *data);
 size_t qemu_plugin_tb_n_insns(const void *tb);
-uint64_t qemu_plugin_tb_vaddr(const void *tb);
 void *qemu_plugin_tb_get_insn(const void *tb, size_t index);
 uint64_t qemu_plugin_insn_vaddr(const void *insn);
 const void *qemu_plugin_insn_data(const void *insn);
-void *qemu_plugin_get_hwaddr(uint32_t access, uint64_t address);
-bool qemu_plugin_hwaddr_is_io(const void *hwaddr);
-uint64_t qemu_plugin_hwaddr_phys_addr(const void *hwaddr);
-bool qemu_plugin_mem_is_store(uint32_t access);
-unsigned qemu_plugin_mem_size_shift(uint32_t access);
 
-/* That API shows neither the instruction set nor the time. QEMU exports these for its modules. */
-enum { QEMU_CLOCK_VIRTUAL = 1, QEMU_NANOSECONDS_PER_TICK = 16 };
+/* The machine and its objects. */
+extern void *error_fatal;
+extern struct qemu_timers timers_state;
 
-extern __thread void *current_cpu;
-void cpu_dump_state(void *cpu, FILE *file, int flags);
-int64_t qemu_clock_get_ns(int clock);
+void qemu_add_machine_init_done_notifier(struct qemu_notifier *notifier);
+void *qemu_add_vm_change_state_handler(void (*callback)(void *, bool, int), void *data);
+void *object_class_by_name(const char *name);
+void *object_resolve_path(const char *path, bool *ambiguous);
+void *object_resolve_path_type(const char *path, const char *type, bool *ambiguous);
+void *qdev_get_gpio_in(void *device, int index);
+void qemu_set_irq(void *line, int level);
+int64_t icount_get(void);
+
+/* CPUs. */
+extern __thread struct qemu_cpu *current_cpu;
+
+struct qemu_cpu *qemu_get_cpu(int index);
+void cpu_exit(struct qemu_cpu *cpu);
+void tb_flush(struct qemu_cpu *cpu);
+void async_run_on_cpu(struct qemu_cpu *cpu, void (*callback)(struct qemu_cpu *, uintptr_t),
+		      uintptr_t data);
+void arm_cpu_do_interrupt(struct qemu_cpu *cpu);
+bool arm_is_psci_call(struct qemu_cpu *cpu, int exception);
+void arm_register_el_change_hook(struct qemu_cpu *cpu, void (*hook)(struct qemu_cpu *, void *),
+				 void *data);
+void arm_gt_htimer_cb(struct qemu_cpu *cpu);
+void define_one_arm_cp_reg_with_opaque(struct qemu_cpu *cpu, const struct qemu_register *info,
+				       void *opaque);
+
+/* Memory. */
+void *get_system_memory(void);
+void memory_region_init_io(struct qemu_region *region, void *owner,
+			   const struct qemu_region_methods *methods, void *data, const char *name,
+			   uint64_t size);
+void memory_region_init_ram(struct qemu_region *region, void *owner, const char *name,
+			    uint64_t size, void **error);
+void memory_region_add_subregion_overlap(void *parent, uint64_t address, struct qemu_region *region,
+					 int priority);
+void *memory_region_get_ram_ptr(void *region);
+uint64_t memory_region_size(void *region);
+int cpu_memory_rw_debug(struct qemu_cpu *cpu, uint64_t address, void *bytes, size_t size,
+			bool write);
+
+/* Virtio. */
+void virtio_queue_notify(void *device, int queue);
+unsigned virtio_queue_get_last_avail_idx(void *device, int queue);
+uint64_t virtio_queue_get_used_addr(void *device, int queue);
+void *qemu_get_aio_context(void);
+bool aio_poll(void *context, bool blocking);
