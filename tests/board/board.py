@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+CPU_COUNTS = {"default": 2, "juno": 6, "hikey620": 8, "dragonboard410c": 4, "server": 2,
+              "server-n1": 2}
 
 
 @dataclass
@@ -29,8 +31,9 @@ class Job:
 class Board:
     """@folder is /host on the board. Its bin/ is copied to /opt/bin, which is in PATH."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, machine="default", kernel="6.12"):
+        self.folder, self.machine, self.kernel = folder, machine, kernel
+        self.cpus = CPU_COUNTS[machine]
         self.bin = folder / "bin"
         self.bin.mkdir()
 
@@ -57,7 +60,8 @@ class Board:
                         "sh -e .script >>.stdout 2>>.stderr || status=$?", "echo $status >.status"]
             if log:
                 command.append("take-log board.log")
-        result = subprocess.run([HERE / "run", f"--timeout={timeout}", *map(str, options),
+        result = subprocess.run([HERE / "run", f"--timeout={timeout}", f"--machine={self.machine}",
+                                 f"--kernel={self.kernel}", *map(str, options),
                                  *["--log"] * log, self.folder, "\n".join(command)],
                                 capture_output=True, text=True, errors="replace", check=False)
         assert result.returncode == 0, result.stdout + result.stderr + self._unfinished(scripts)
