@@ -109,7 +109,7 @@ static int read_feature(struct perf_reader *reader, unsigned int feature, struct
 	cleanup_free uint8_t *bytes = NULL;
 
 	if (feature == FEATURE_SIMPLEPERF_MAPS)
-		return perf_read_records(reader, section.offset, section.offset + section.size,
+		return perf_read_section(reader, section.offset, section.offset + section.size,
 					 error);
 	if (!perf_wants_feature(feature))
 		return 0;
@@ -166,7 +166,7 @@ static int read_sections(struct perf_reader *reader, struct span header, struct 
 	if (is_in_file(reader, data) && (data.size || reader->is_simpleperf)) {
 		if (read_features(reader, header, data.offset + data.size, error) < 0)
 			return -1;
-		return perf_read_records(reader, data.offset, data.offset + data.size, error);
+		return perf_read_section(reader, data.offset, data.offset + data.size, error);
 	}
 	if (data.size)
 		capture_warn(reader->capture,
@@ -179,7 +179,7 @@ static int read_sections(struct perf_reader *reader, struct span header, struct 
 			     "build IDs and may lack the end of the trace",
 			     reader->name);
 	reader->ends_early = true;
-	return perf_read_records(reader, data.offset, reader->file_size, error);
+	return perf_read_section(reader, data.offset, reader->file_size, error);
 }
 
 int perf_read_file(struct perf_reader *reader, struct cst_error **error)
@@ -197,7 +197,7 @@ int perf_read_file(struct perf_reader *reader, struct cst_error **error)
 					 : "that format is older than CoreSight support in perf");
 	size = span_u64(header, 8);
 	if (size == PIPE_HEADER_SIZE)
-		return perf_read_records(reader, size, reader->file_size, error);
+		return perf_read_section(reader, size, reader->file_size, error);
 	if (header.size < FILE_HEADER_SIZE)
 		return refuse_section(reader, "header", (struct section){ 0, sizeof(bytes) },
 				      error);

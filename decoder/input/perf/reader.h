@@ -132,7 +132,7 @@ static inline int perf_refuse_excess(const char *what, uint64_t limit, struct cs
 int perf_read_file(struct perf_reader *reader, struct cst_error **error);
 
 /* records.c */
-int perf_read_records(struct perf_reader *reader, uint64_t offset, uint64_t end,
+int perf_read_section(struct perf_reader *reader, uint64_t offset, uint64_t end,
 		      struct cst_error **error);
 
 /* attributes.c */

@@ -212,7 +212,7 @@ static int step(struct record_walk *walk, struct cst_error **error)
 	return result;
 }
 
-int perf_read_records(struct perf_reader *reader, uint64_t offset, uint64_t end,
+int perf_read_section(struct perf_reader *reader, uint64_t offset, uint64_t end,
 		      struct cst_error **error)
 {
 	cleanup_free uint8_t *window = malloc(WINDOW_SIZE);
