@@ -123,7 +123,7 @@ static int choose_features(struct plan *plan, const struct hardware_state *hardw
 		      : 0;
 }
 
-/* Linux saves a unit around a power-down where it is asked to, but before 7.0 never a TRBE. */
+/* Linux saves a unit around a power-down where it is asked to, but up to 6.12 never a TRBE. */
 static bool may_sleep(const struct plan *plan, const struct plan_source *source,
 		      const struct hardware_state *hardware)
 {

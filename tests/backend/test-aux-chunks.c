@@ -94,6 +94,13 @@ static void each_trbe_has_its_own_windows_and_threads(void **state)
 	assert_int_equal(data(*state, 0, 4096, 64, AUX_RAW)->fragment.window.begin, 4);
 }
 
+static void only_a_trbe_skips_bytes_without_a_loss(void **state)
+{
+	data(*state, 0, 0, 100, AUX_RAW);
+	assert_false(data(*state, 0, 4096, 300, AUX_RAW)->fragment.wrapped);
+	assert_true(data(*state, 1, 4096, 64, 0)->fragment.wrapped);
+}
+
 static void an_overwriting_buffer_gives_the_end_of_its_data(void **state)
 {
 	assert_int_equal(data(*state, 0, 96, 32, AUX_OVERWRITE)->fragment.offset, 64);
@@ -169,6 +176,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(each_trbe_has_its_own_windows_and_threads, with_trbes),
+		TEST(only_a_trbe_skips_bytes_without_a_loss, with_trbes),
 		TEST(an_overwriting_buffer_gives_the_end_of_its_data, with_etr),
 		TEST(an_empty_truncated_record_is_a_failed_start, with_etr),
 		TEST(a_shared_sink_that_both_cpus_left_unsaved_is_suspect, with_etr),

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The same plans, after the same leftovers, on every kernel kernel level and every board. */
+/* The same plans, after the same leftovers, with the drivers of each era, on every board. */
 #include <signal.h>
 #include <sys/wait.h>
 

@@ -70,6 +70,15 @@ static void an_etr_has_a_level_unless_it_scatters(void **state)
 	assert_false(level_of(sink).is_known);
 }
 
+static void hisilicons_buffer_is_a_sink(void **state)
+{
+	const struct device *sink =
+		given_sink(*state, "mgmt/buf_status=0x0 mgmt/buf_size=0x200000");
+
+	assert_int_equal(sink->kind, DEVICE_SMB);
+	assert_int_equal(sink_size(sink), 0x200000);
+}
+
 static void a_wrap_shows_as_a_barrier_or_a_full_buffer(UNUSED void **state)
 {
 	const uint32_t word = htole32(0x7fffffff), barrier[] = { word, word, word, word };
@@ -108,6 +117,7 @@ int main(void)
 		cmocka_unit_test_setup_teardown(a_tmc_that_has_wrapped_is_full, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(an_etr_has_a_level_unless_it_scatters, set_up,
 						tear_down),
+		cmocka_unit_test_setup_teardown(hisilicons_buffer_is_a_sink, set_up, tear_down),
 		cmocka_unit_test(a_wrap_shows_as_a_barrier_or_a_full_buffer),
 	};
 

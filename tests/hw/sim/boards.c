@@ -60,3 +60,19 @@ static const struct sim_part dragonboard[] = {
 const struct sim_board sim_juno = { "Juno", juno };
 const struct sim_board sim_hikey = { "HiKey 620", hikey };
 const struct sim_board sim_dragonboard = { "DragonBoard 410c", dragonboard };
+
+const struct sim_board *sim_server(int count)
+{
+	static char nodes[SIM_DEVICE_LIMIT][32];
+	static struct sim_part parts[SIM_DEVICE_LIMIT];
+	static const struct sim_board board = { "Server", parts };
+
+	for (int cpu = 0; cpu < count; cpu++) {
+		snprintf(nodes[cpu], sizeof(nodes[cpu]), "etm@%x", 0x10000000 + (cpu << 16));
+		parts[cpu] = (struct sim_part){ nodes[cpu], DEVICE_ETM, { "funnel@20040000" } };
+	}
+	parts[count] = (struct sim_part){ "funnel@20040000", DEVICE_FUNNEL, { "etr@20070000" } };
+	parts[count + 1] = (struct sim_part){ "etr@20070000", DEVICE_ETR, { NULL } };
+	parts[count + 2] = (struct sim_part){ 0 };
+	return &board;
+}

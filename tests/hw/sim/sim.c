@@ -85,6 +85,8 @@ static int write_attribute(struct sim *sim, struct sim_device *device, const cha
 	bool is_switch = strncmp(name, "enable_", 7) == 0, is_on = strcmp(value, "1") == 0;
 	uint64_t size = strtoull(value, NULL, 0);
 
+	if (strcmp(name, sim->refused_attribute) == 0)
+		return EIO;
 	if (strcmp(name, sim->ignored_attribute) == 0)
 		return 0;
 	if (is_switch && !is_on && strcmp(value, "0") != 0)

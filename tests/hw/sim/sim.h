@@ -67,8 +67,12 @@ struct sim {
 	int device_count, cpu_count;
 	uint64_t largest_buffer;
 	bool lacks_thread_ids, has_frozen_clock;
+	char refused_attribute[32]; /* writes to it fail with EIO */
 	char ignored_attribute[32]; /* writes to it succeed and do nothing */
 };
+
+/* @count units that feed one ETR. It is valid until the next call. */
+const struct sim_board *sim_server(int count);
 
 /* One at a time. */
 struct sim *sim_new(const struct sim_board *board, struct sim_kernel kernel);
