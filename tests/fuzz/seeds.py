@@ -143,10 +143,19 @@ DEVICE_TREE = """/dts-v1/; / {
             ports { port@0 { legacy: endpoint { slave-mode; }; }; }; };
     };
 };"""
+CURRENT_BINDING = """/ {
+    etm@3000 { compatible = "arm,coresight-etm4x"; reg = <0 0x3000 0 0x1000>; cpu = <&first>;
+        out-ports { port { unit: endpoint { remote-endpoint = <&fifo_in>; }; }; }; };
+    etf@4000 { compatible = "arm,coresight-tmc"; reg = <0 0x4000 0 0x1000>;
+        in-ports { port { fifo_in: endpoint { remote-endpoint = <&unit>; }; }; };
+        out-ports { port@0 { reg = <0>; fifo: endpoint { remote-endpoint = <&ram>; }; }; }; };
+    etr@5000 { compatible = "arm,coresight-tmc"; reg = <0 0x5000 0 0x1000>;
+        in-ports { port { ram: endpoint { remote-endpoint = <&fifo>; }; }; }; };
+};"""
 
 
 def device_tree_seeds():
-    for source in DEVICE_TREE, DEVICE_TREE + (TESTS / "board" / "coresight.dtsi").read_text():
+    for source in DEVICE_TREE, DEVICE_TREE + CURRENT_BINDING:
         yield subprocess.run(["dtc", "-q", "-O", "dtb"], input=source.encode(), check=True,
                              stdout=subprocess.PIPE).stdout
 
