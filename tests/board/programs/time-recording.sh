@@ -2,15 +2,15 @@
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=dash
 # The board's half of tests/board/timing. Each tool has its default settings, and writes to memory.
+# It takes the number of rounds for `work`, and leaves its figures and two captures in /host.
+rounds=$1
+PATH=/host:$PATH
 size=$((8 << 20))
 devices=/sys/bus/coresight/devices
 cd /tmp || exit
 
 timed() {
-	local name=$1
-	shift
-	env time -f "$name %e" -o seconds "$@" >/dev/null 2>&1
-	cat seconds
+	stopwatch "$@" >/dev/null 2>&1
 }
 
 # A command that runs until the ETR has wrapped.
@@ -24,7 +24,8 @@ set_sources() {
 drain_with_cstrace() {
 	cstrace record --all --ring --branch-broadcast --buffer-size=$size -- sh -c "$fill" >/dev/null 2>&1
 	[ "$(stat -c %s cstrace.out/tmc_etr0.bin)" = $size ]
-	sed -n 's/.*"drain-time", value: "\([0-9.]*\).*/cstrace-drain \1/p' cstrace.out/cstrace.yaml
+	sed -n 's/.*"drain-time", value: "\([0-9.]*\).*/cstrace-drain \1/p' cstrace.out/cstrace.yaml \
+		>>figures
 }
 
 # The time that dd takes to start is left out, as cstrace's is.
@@ -37,19 +38,20 @@ drain_with_dd() {
 	sh -c "$fill" >/dev/null
 	# With the sources on, neither tool pays for freeing the buffer.
 	rm -f trace.bin
-	timed whole dd if=/dev/tmc_etr0 of=trace.bin bs=1M >report
-	timed start dd if=/dev/null of=/dev/null bs=1M >>report
+	timed dd-whole dd if=/dev/tmc_etr0 of=trace.bin bs=1M
+	timed dd-start dd if=/dev/null of=/dev/null bs=1M
 	set_sources 0
 	echo 0 >$devices/tmc_etr0/enable_sink
 	[ "$(stat -c %s trace.bin)" = $size ]
-	awk '{ seconds[$1] = $2 } END { print "dd-drain", seconds["whole"] - seconds["start"] }' report
 }
 
-for _ in 1 2 3; do
-	drain_with_cstrace
-	drain_with_dd
-done
-for _ in 1 2 3; do
-	timed cstrace-record cstrace record -- true
-	timed perf-record perf record -e cs_etm//u -- true
-done
+drain_with_cstrace
+drain_with_dd
+timed cstrace-record cstrace record -- true
+timed perf-record perf record -e cs_etm//u -- true
+
+# The stopwatch runs inside each recorder, so that only the program's own time counts.
+timed busy-alone work "$rounds"
+cstrace record -o busy.out -- stopwatch busy-cstrace work "$rounds" >/dev/null 2>&1
+perf record -o busy.data -e cs_etm//u -- stopwatch busy-perf work "$rounds" >/dev/null 2>&1
+cp -r figures busy.out busy.data /host
