@@ -23,12 +23,16 @@ def cpu_of_trace_id(trace_id):
 
 def parse_ranges(text):
     """The ranges and the gap lines in the output of `cstrace decode --format=ranges`."""
-    ranges, gaps, threads = [], [], {}
+    ranges, gaps, threads, cpus = [], [], {}, {}
     for line in text.splitlines():
         words = line.split()
         if words[0] != "#":
-            ranges.append(Range(cpu_of_trace_id(int(words[0], 16)), threads.get(words[0]),
+            if words[0] not in cpus:
+                cpus[words[0]] = cpu_of_trace_id(int(words[0], 16))
+            ranges.append(Range(cpus[words[0]], threads.get(words[0]),
                                 int(words[1], 16), int(words[2], 16), int(words[3])))
+        elif words[1] == "source" and (cpu := re.search(r"\bcpu=(\d+)", line)):
+            cpus[words[2]] = int(cpu[1])
         elif words[1] == "gap":
             gaps.append(line)
         elif words[1] == "context":

@@ -7,8 +7,8 @@ void host_file_append(struct host_file *file, const void *bytes, size_t size)
 {
 	if (!file->path)
 		return;
-	if (!file->stream)
-		file->stream = fopen(file->path, "abe");
+	if (!file->stream && (file->stream = fopen(file->path, "abe")))
+		setvbuf(file->stream, file->buffer, _IOFBF, sizeof(file->buffer));
 	if (!file->stream || fwrite_unlocked(bytes, size, 1, file->stream) != 1)
 		machine_fail("cannot write %s: %m", file->path);
 }

@@ -7,6 +7,7 @@
 struct host_file {
 	const char *path; /* NULL to discard what is written */
 	FILE *stream;
+	char buffer[1 << 18];
 };
 
 void host_file_append(struct host_file *file, const void *bytes, size_t size);

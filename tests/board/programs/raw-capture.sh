@@ -36,4 +36,4 @@ capture() {
 }
 
 taskset -p 2 $$ >/dev/null
-echo 0x400000 >"$devices/tmc_etr0/buffer_size"
+[ ! -e "$devices/tmc_etr0" ] || echo 0x400000 >"$devices/tmc_etr0/buffer_size"
