@@ -212,6 +212,7 @@ void reading_options_release(struct reading_options *options)
 	array_free(&options->images);
 	array_free(&options->image_dirs);
 	array_free(&options->registers);
+	array_free(&options->trace_ids);
 	array_free(&options->pids);
 	array_free(&options->tids);
 	array_free(&options->cpus);

@@ -38,7 +38,7 @@ struct reading_options {
 	ARRAY(const char *) registers;
 	number_list pids, tids, cpus;
 	struct cst_unit unit;
-	uint8_t trace_id;
+	ARRAY(struct cst_trace_id_option) trace_ids;
 };
 
 /* Takes the shared options, and the CAPTURE arguments. Its keys start at 0x1000. */

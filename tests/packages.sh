@@ -18,7 +18,7 @@ CSTRACE_TEST_PACKAGES=(
 	python3-pytest python3-pytest-xdist python3-yaml ccache git
 	qemu-user g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
 	libopencsd-bin libopencsd-dev linux-perf time
-	debhelper build-essential bash-completion man-db jq
+	debhelper build-essential bash-completion man-db jq xxd
 	lcov autofdo llvm-19 clang-19 lld-19 bolt-16
 	valgrind chromium clang-14 libclang-rt-14-dev llvm-14
 )

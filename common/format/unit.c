@@ -33,7 +33,7 @@ static const struct protocol_facts {
 		[CST_ETMCCER] = 0x34c01ac2, [CST_ETMIDR] = 0x411cf312, [CST_ETMTRACEIDR] = 0x10,
 	} } },
 	[CST_PROTOCOL_STM] = { "stm", CST_STMTCSR, 16, { .registers = { [CST_STMTCSR] = 0x200005 } } },
-	[CST_PROTOCOL_ITM] = { "itm", CST_ITMTCR, 16, { .registers = { [CST_ITMTCR] = 0x10005 } } },
+	[CST_PROTOCOL_ITM] = { "itm", CST_ITMTCR, 16, { .registers = { [CST_ITMTCR] = 0x10001 } } },
 };
 
 static const char *const register_names[CST_REGISTER_COUNT] = {

@@ -18,7 +18,8 @@ struct cst_capture *cst_capture_open(const char *path, const struct cst_capture_
 	if (options_copy(&known, sizeof(known), options, error) < 0)
 		return NULL;
 	if (known.framing > CST_FRAMING_DSTREAM ||
-	    (known.unit && !protocol_find(known.unit->protocol))) {
+	    (known.unit && !protocol_find(known.unit->protocol) &&
+	     (known.unit->protocol || !known.core_type))) {
 		error_set(error, CST_ERROR_BAD_ARGUMENT,
 			  "the capture options name an unknown protocol or framing");
 		return NULL;

@@ -58,11 +58,13 @@ static bool parse_packet(struct cst_packet_reader *reader)
 	return true;
 }
 
-static void start_parser(struct cst_packet_reader *reader)
+static void start_parser(struct cst_packet_reader *reader, bool follows_loss)
 {
 	const struct source *source = &reader->capture->sources.items[reader->queue.source];
 
 	parser_init_listing(&reader->parser, &source->public.unit);
+	if (follows_loss)
+		parser_lose_place(&reader->parser);
 	reader->queue.has_synced = false;
 }
 
@@ -117,7 +119,11 @@ static int start_pass(struct cst_packet_reader *reader, struct cst_error **error
 			reader->queue.fragment = reader->fragment;
 			reader->queue.follows_loss = fragment->wrapped;
 			reader->is_in_pass = true;
-			start_parser(reader);
+			start_parser(reader, fragment->wrapped);
+			if (fragment->follows_damage)
+				packet_queue_add_damage(&reader->queue,
+							source_bytes_position(&reader->bytes),
+							DAMAGED_FRAMES);
 			return 1;
 		}
 		reader->fragments = 0;
@@ -134,7 +140,7 @@ static int refill(struct cst_packet_reader *reader, struct cst_error **error)
 	if (bytes->ends_at_barrier) {
 		bytes->ends_at_barrier = false;
 		stop_parser(reader, CST_GAP_WRAPPED, "the sink marked a break in the trace");
-		start_parser(reader);
+		start_parser(reader, true);
 		return 0;
 	}
 	result = source_bytes_fill(bytes, error);

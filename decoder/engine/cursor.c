@@ -58,6 +58,9 @@ static int start_fragment(struct cursor *cursor, struct worker_scratch *scratch,
 		return error_no_memory(error);
 	if (!fragment_of(cursor)->wrapped || cursor->position.offset)
 		return 0;
+	if (fragment_of(cursor)->follows_damage)
+		return pipeline_lose(&cursor->pipeline, scratch, CST_GAP_BAD_PACKET, DAMAGED_FRAMES,
+				     error);
 	return pipeline_lose(&cursor->pipeline, scratch, CST_GAP_WRAPPED,
 			     "the buffer filled, and older trace was overwritten", error);
 }

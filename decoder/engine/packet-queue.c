@@ -49,6 +49,13 @@ void packet_queue_add_loss(struct packet_queue *queue, uint64_t offset, enum cst
 	add_gap(queue, add_item(queue, "lost", offset, 0), reason, why);
 }
 
+void packet_queue_add_damage(struct packet_queue *queue, uint64_t offset, const char *why)
+{
+	packet_queue_add_loss(queue, offset, CST_GAP_BAD_PACKET, why);
+	queue->follows_loss = false;
+	queue->has_synced = true;
+}
+
 /* @first holds no more than MAX_PACKET_SIZE of the @size bytes. */
 static void skip(struct packet_queue *queue, uint64_t offset, const uint8_t *first, size_t size)
 {

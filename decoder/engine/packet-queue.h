@@ -46,3 +46,5 @@ static inline const struct cst_packet *packet_queue_take(struct packet_queue *qu
 	item->packet.field_count = item->fields.count;
 	return &item->packet;
 }
+/* A loss that also stands for the bytes from there to the next sync. */
+void packet_queue_add_damage(struct packet_queue *queue, uint64_t offset, const char *why);

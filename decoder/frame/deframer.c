@@ -6,8 +6,6 @@
 
 enum {
 	FRAME_DATA = FRAME_SIZE - 1,
-	DSTREAM_BLOCK = 512,
-	DSTREAM_PAYLOAD = 504,
 };
 
 #define TWO_FULL_SYNCS 0x7fffffff7fffffffULL
@@ -255,6 +253,13 @@ void frame_census_init(struct frame_census *census, enum cst_framing framing)
 	deframer_init(&census->deframer, framing, 0, 0);
 }
 
+static void count_unowned(struct frame_census *census, const uint8_t *frame, unsigned int ids)
+{
+	for (int at = 0; at < __builtin_ctz(ids | 1U << FRAME_SIZE); at++)
+		census->unowned += frame[at] != 0;
+	census->has_id = ids;
+}
+
 void frame_census_add(struct frame_census *census, const uint8_t *input, size_t size)
 {
 	struct input rest = { input, input + size };
@@ -262,17 +267,23 @@ void frame_census_add(struct frame_census *census, const uint8_t *input, size_t 
 	const uint8_t *frame;
 
 	while ((frame = next_frame(&census->deframer, &rest, spare))) {
-		unsigned int from = 0;
+		unsigned int from = 0, ids;
 
 		if (is_barrier(frame)) {
 			census->current_id = 0;
+			census->has_id = false;
 			continue;
 		}
-		for (unsigned int ids = frame_unpack(frame, data); ids; ids &= ids - 1) {
+		ids = frame_unpack(frame, data);
+		census->flagged_frames += frame[FRAME_DATA] != 0;
+		if (!census->has_id)
+			count_unowned(census, frame, ids);
+		for (; ids; ids &= ids - 1) {
 			unsigned int at = __builtin_ctz(ids), next = start_of_data(frame, at);
 
 			census->bytes[census->current_id] += next - 1 - from;
 			census->current_id = frame[at] >> 1;
+			census->namings[census->current_id]++;
 			from = next;
 		}
 		census->bytes[census->current_id] += FRAME_DATA - from;

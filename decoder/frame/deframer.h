@@ -10,7 +10,13 @@
 enum {
 	FRAME_SIZE = 16,
 	TRACE_ID_COUNT = 128,
+	FIRST_TRACE_ID = 1,
+	LAST_TRACE_ID = 0x6f,
+	FLUSH_ID = 0x7b,
+	TRIGGER_ID = 0x7d,
 	BARRIER_ID = 0x7f, /* no source may have it, so it shows only in syncs */
+	DSTREAM_BLOCK = 512,
+	DSTREAM_PAYLOAD = 504,
 	/* The output needs this much more room than the input. */
 	DEFRAMER_SLACK = 2 * FRAME_SIZE,
 };
@@ -49,7 +55,11 @@ void frame_list_ids(const uint8_t *frames, size_t size, uint64_t *ids);
 struct frame_census {
 	struct deframer deframer;
 	uint8_t current_id;
+	bool has_id; /* since the start, or the last barrier */
 	uint64_t bytes[TRACE_ID_COUNT]; /* those before the first ID count under 0 */
+	uint64_t unowned; /* of those, the ones that are not zero */
+	uint64_t namings[TRACE_ID_COUNT]; /* how often each ID was written */
+	uint64_t flagged_frames; /* those whose last byte is not zero */
 };
 
 /* @framing must be one that has frames. */

@@ -62,6 +62,16 @@ static int map_maps_line(struct image_set *set, const struct maps_line *line, hi
 	return index < 0 ? -1 : map_segment(history, index, segment, 0, error);
 }
 
+/* A terminal pads the lines that are copied from it, and no program's name ends in a space. */
+static char *trim(char *line)
+{
+	size_t length = strlen(line);
+
+	while (length && strchr(" \t\r", line[length - 1]))
+		line[--length] = '\0';
+	return line + strspn(line, " \t\r");
+}
+
 static int map_maps_file(struct image_set *set, history_log *history, struct cst_error **error)
 {
 	static const char byte_order_mark[] = "\xef\xbb\xbf";
@@ -78,7 +88,7 @@ static int map_maps_file(struct image_set *set, history_log *history, struct cst
 		char *line = strsep(&rest, "\n");
 		struct maps_line parsed;
 
-		line += strspn(line, " \t\r");
+		line = trim(line);
 		if (!line[0] || line[0] == '#')
 			continue;
 		if (!maps_parse_line(line, &parsed)) {

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Checks and keeps the options that say where images are. */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "common/util/file.h"
 #include "common/util/text.h"
+#include "decoder/image/file-kind.h"
 #include "decoder/image/search.h"
 
 static int keep(char **copy, const char *path, struct cst_error **error)
@@ -37,11 +39,45 @@ static int check_machine(const struct elf_file *file, struct cst_error **error)
 	return error_hint(error, "give the file that ran on the traced machine");
 }
 
+/* The table of sections comes last in a file, and the program headers say how far the code goes. */
+static bool is_cut_short(const struct elf_file *file)
+{
+	const GElf_Ehdr *header = &file->header;
+	GElf_Phdr segment;
+
+	if (!file->elf || header->e_shoff > file->size ||
+	    (uint64_t)header->e_shnum * header->e_shentsize > file->size - header->e_shoff)
+		return true;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && segment.p_filesz &&
+		    !elf_file_is_debug_only(file) &&
+		    (segment.p_offset > file->size ||
+		     segment.p_filesz > file->size - segment.p_offset))
+			return true;
+	return false;
+}
+
+static int check_kind(const struct elf_file *file, struct cst_error **error)
+{
+	struct span bytes = { file->bytes, file->size };
+
+	if (!span_is(span_first(bytes, SELFMAG), ELFMAG))
+		return file_refuse_packed(file->path, bytes, FILE_AS_CODE, error)
+			       ?: file_refuse_text(file->path, bytes, FILE_AS_CODE, error);
+	if (!is_cut_short(file))
+		return check_machine(file, error);
+	error_set(error, CST_ERROR_BAD_INPUT,
+		  "%s is an ELF file that is truncated or damaged, with %" PRIu64 " bytes",
+		  file->path, file->size);
+	return error_hint(error, "copy it again in binary mode, or link it again; `cmp` will show "
+				 "whether the copy is whole");
+}
+
 static int keep_vmlinux(struct search *search, const char *path, struct cst_error **error)
 {
 	CLEANUP(elf_file_free) struct elf_file *file = elf_file_open(path, error);
 
-	if (!file || check_machine(file, error) < 0)
+	if (!file || (file->elf && check_kind(file, error) < 0))
 		return error_prefix(error, "--vmlinux");
 	if (!file->elf) {
 		error_set(error, CST_ERROR_BAD_INPUT, "--vmlinux: %s is not an ELF file", path);
@@ -58,7 +94,7 @@ static int keep_image(struct search *search, const struct cst_image_option *opti
 	CLEANUP(elf_file_free) struct elf_file *file = elf_file_open(option->path, error);
 	struct given_image *given;
 
-	if (!file || check_machine(file, error) < 0)
+	if (!file || check_kind(file, error) < 0)
 		return error_prefix(error, "--image");
 	given = array_push(&search->given);
 	if (!given)

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 
 #include "common/util/text.h"
+#include "decoder/image/file-kind.h"
 #include "decoder/image/kernel.h"
 
 /* One look through every place, for the code of an image or for its debug information. */
@@ -186,7 +187,11 @@ static bool try_host(struct hunt *hunt)
 static bool accept_code(struct hunt *hunt, const struct elf_file *file)
 {
 	bool is_own = hunt->origin == IMAGE_FROM_CAPTURE;
+	cleanup_error struct cst_error *text = NULL;
 
+	if (!file->elf && file_refuse_text(file->path, (struct span){ file->bytes, file->size },
+					   FILE_AS_CODE, &text) < 0)
+		return refuse(hunt, "%s", cst_error_message(text));
 	/* Only what the capture would have held as a dump of memory may be plain bytes. */
 	if (!file->elf)
 		return is_own ||

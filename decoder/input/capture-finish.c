@@ -163,7 +163,8 @@ int capture_finish(struct cst_capture *capture, const struct cst_capture_options
 	if (options && (select_cpus(capture, options, error) < 0 ||
 			select_threads_and_time(&capture->selection, options, error) < 0))
 		return -1;
-	if (image_set_map_options(capture->images, &capture->history, error) < 0 ||
+	if ((!capture->has_mapped_options &&
+	     image_set_map_options(capture->images, &capture->history, error) < 0) ||
 	    find_filtered_code(capture, error) < 0)
 		return -1;
 	warn_of_data_trace(capture);

@@ -9,6 +9,8 @@
 
 enum { MAX_WARNINGS = 100 };
 
+#define DAMAGED_FRAMES "the frames slipped or are damaged here"
+
 struct source {
 	struct cst_source public; /* owns its name */
 	bool is_selected;
@@ -39,6 +41,7 @@ struct fragment {
 	struct window window; /* all of its instructions ran within this */
 	int32_t tid; /* whose trace it is where the trace does not say, or TID_UNKNOWN */
 	bool wrapped; /* trace was lost before it */
+	bool follows_damage; /* that loss was of frames that slipped or were damaged */
 	bool truncated; /* trace was lost after it */
 };
 
@@ -52,6 +55,7 @@ struct cst_capture {
 
 	struct image_set *images;
 	history_log history; /* its image indexes are those of @images */
+	bool has_mapped_options; /* it holds what --image, --maps and --vmlinux map */
 	struct process_table *processes; /* made once the reader has finished */
 	history_log shared_history; /* less the sources' own mappings, if there are any */
 	window_list pauses; /* while the recorder kept the traced program from running */

@@ -1,42 +1,48 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/input/open.h"
 
+#include <ctype.h>
+#include <elf.h>
 #include <libgen.h>
 #include <sys/stat.h>
 
 #include "common/util/text.h"
+#include "decoder/image/file-kind.h"
 #include "decoder/input/perf/perf.h"
 #include "decoder/input/raw/raw.h"
+#include "decoder/input/raw/statement.h"
 #include "decoder/input/snapshot/snapshot.h"
 #include "decoder/input/stream.h"
+#include "decoder/protocol/itm/boundaries.h"
 
-/* Files that people pass by mistake. */
-static const struct {
-	size_t offset;
-	const char *magic, *kind, *hint;
-} other_files[] = {
-	{ 0, "\177ELF", "an ELF file", "name the capture, and pass this file with --image" },
-	{ 0, "\x1f\x8b\x08", "compressed with gzip", "unpack it first" },
-	{ 0, "\3757zXZ", "compressed with xz", "unpack it first" },
-	{ 0, "\x28\xb5\x2f\xfd", "compressed with zstd", "unpack it first" },
-	{ 4, "1AY&SY", "compressed with bzip2", "unpack it first" },
-	{ 0, "PK\3\4", "a zip archive", "unpack it first" },
-	{ 257, "ustar", "a tar archive", "unpack it first" },
-};
-
-static int refuse_other_file(const struct stream *stream, struct cst_error **error)
+/* A tab is the header of a byte on ITM port 1, so such trace can look like text. */
+static bool is_printed_to_itm(struct span head, const struct cst_capture_options *options)
 {
-	for (size_t i = 0; i < COUNT_OF(other_files); i++) {
-		size_t offset = other_files[i].offset, size = strlen(other_files[i].magic);
+	size_t step = head.size ? 1 + itm_payload_size(head.bytes[0]) : 1;
 
-		if (stream->head_size < offset + size ||
-		    memcmp(stream->head + offset, other_files[i].magic, size) != 0)
-			continue;
-		error_set(error, CST_ERROR_BAD_INPUT, "%s is not a capture: it is %s", stream->name,
-			  other_files[i].kind);
-		return error_hint(error, "%s", other_files[i].hint);
-	}
-	return 0;
+	for (size_t at = 0; at < head.size; at += step)
+		if (head.bytes[at] != head.bytes[0] || isalnum(head.bytes[at]))
+			return false;
+	return step > 1 && options->unit && options->unit->protocol == CST_PROTOCOL_ITM;
+}
+
+/* Stating the framing says that the file is trace, whatever it starts with, unless it is all text.
+ */
+static int refuse_other_file(const struct stream *stream, const struct cst_capture_options *options,
+			     struct cst_error **error)
+{
+	struct span head = { stream->head, stream->head_size };
+
+	if (statement_is_made(options) && !is_printed_to_itm(head, options) &&
+	    file_refuse_text(stream->name, head, FILE_AS_TRACE, error) < 0)
+		return -1;
+	if (options->framing != CST_FRAMING_AUTO)
+		return 0;
+	if (!span_is(span_first(head, SELFMAG), ELFMAG))
+		return file_refuse_packed(stream->name, head, FILE_AS_TRACE, error);
+	error_set(error, CST_ERROR_BAD_INPUT, "%s is not a capture: it is an ELF file",
+		  stream->name);
+	return error_hint(error, "name the capture, and pass this file with --image");
 }
 
 static int refuse_unknown_file(const struct stream *stream, struct cst_error **error)
@@ -62,15 +68,16 @@ static int read_file(struct cst_capture *capture, const char *path, const char *
 	if (stream_open(&stream, path, error) < 0)
 		return -1;
 	is_perf = perf_has_magic(stream.head, stream.head_size);
-	if (options->framing == CST_FRAMING_AUTO && refuse_other_file(&stream, error) < 0)
+	if (refuse_other_file(&stream, options, error) < 0)
 		return -1;
-	if (!is_perf && !options->unit)
+	if (!is_perf && !statement_is_made(options))
 		return refuse_unknown_file(&stream, error);
+	capture->format = is_perf ? "perf.data" : "raw";
+	if (!is_perf)
+		return raw_read(capture, &stream, options, error);
 	if (stream_keep(&stream, capture, &whole, error) < 0)
 		return -1;
-	capture->format = is_perf ? "perf.data" : "raw";
-	return is_perf ? perf_read(capture, whole.fd, stream.name, directory, error)
-		       : raw_read(capture, whole, stream.name, options, error);
+	return perf_read(capture, whole.fd, stream.name, directory, error);
 }
 
 static bool is_regular(const char *path)
@@ -86,11 +93,12 @@ static int read_directory(struct cst_capture *capture, const char *path,
 	cleanup_free char *snapshot = text_format("%s/" SNAPSHOT_FILE, path);
 	cleanup_free char *data = text_format("%s/data", path);
 	cleanup_free char *perf_data = text_format("%s/perf.data", path);
+	cleanup_free char *dump = text_format("%s/" TRACE_DUMP_FILE, path);
 	const char *inner;
 
-	if (!snapshot || !data || !perf_data)
+	if (!snapshot || !dump || !data || !perf_data)
 		return error_no_memory(error);
-	if (access(snapshot, F_OK) == 0) {
+	if (access(snapshot, F_OK) == 0 || (errno == ENOENT && access(dump, F_OK) == 0)) {
 		capture->format = "snapshot";
 		return snapshot_read(capture, path, options, error);
 	}
@@ -126,7 +134,8 @@ static int read_path(struct cst_capture *capture, const char *path,
 	}
 	/* Completion in a shell leads to these, and they stand for their directory. */
 	if (S_ISREG(status.st_mode) &&
-	    (strcmp(name, SNAPSHOT_FILE) == 0 || strcmp(name, MANIFEST_FILE) == 0)) {
+	    (strcmp(name, SNAPSHOT_FILE) == 0 || strcmp(name, MANIFEST_FILE) == 0 ||
+	     strcmp(name, TRACE_DUMP_FILE) == 0)) {
 		path = dirname(copy);
 		status.st_mode = S_IFDIR;
 	}
@@ -144,7 +153,7 @@ int input_read(struct cst_capture *capture, const char *path,
 		return error_set(
 			error, CST_ERROR_BAD_ARGUMENT,
 			"--trace goes with a capture directory, and %s holds its own trace", path);
-	if (options->unit && strcmp(capture->format, "raw") != 0)
+	if (statement_is_made(options) && strcmp(capture->format, "raw") != 0)
 		capture_warn(capture,
 			     "%s has its own registers, so --protocol and --reg are unused", path);
 	return 0;

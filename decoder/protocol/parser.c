@@ -18,6 +18,12 @@ void parser_init_listing(struct parser *parser, const struct cst_unit *unit)
 		parser->protocol->prepare_listing(&parser->state);
 }
 
+void parser_lose_place(struct parser *parser)
+{
+	if (parser->protocol->lose_place)
+		parser->protocol->lose_place(&parser->state);
+}
+
 static void set_held(struct parser *parser, const uint8_t *bytes, size_t size)
 {
 	memset(parser->held, 0, sizeof(parser->held));

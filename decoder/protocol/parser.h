@@ -24,6 +24,8 @@ static inline bool holds_trace(const uint8_t *bytes, size_t size)
 /* @unit must have a known protocol. */
 void parser_init(struct parser *parser, const struct cst_unit *unit, struct flow_rules *rules);
 void parser_init_listing(struct parser *parser, const struct cst_unit *unit);
+/* After either of those: the first byte follows a loss, and may lie inside a packet. */
+void parser_lose_place(struct parser *parser);
 
 /* Appends to @elements. False when memory runs out. */
 bool parser_feed(struct parser *parser, const uint8_t *bytes, size_t size, element_list *elements);

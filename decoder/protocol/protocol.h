@@ -43,6 +43,8 @@ struct protocol {
 	size_t (*parse_run)(void *state, const uint8_t *bytes, size_t size, element_list *elements);
 	/* Optional. At the end of the trace, gives up whatever it has held back. */
 	void (*flush)(void *state, element_list *elements);
+	/* Optional. Trace was lost, so a protocol that needs no sync cannot trust the next byte. */
+	void (*lose_place)(void *state);
 	/* Optional. From now on, each packet gives the elements that it holds and no others. */
 	void (*prepare_listing)(void *state);
 };

@@ -12,6 +12,8 @@ void source_parser_init(struct source_parser *source, const struct cst_unit *uni
 	parser_init(&source->parser, unit, rules);
 	/* Whoever starts in the middle has chosen to, so the bytes before a sync are no loss. */
 	source->parser.has_synced = offset != 0;
+	if (offset)
+		parser_lose_place(&source->parser);
 }
 
 bool source_parser_lose(struct source_parser *source, enum cst_gap_reason reason,
@@ -25,6 +27,9 @@ bool source_parser_lose(struct source_parser *source, enum cst_gap_reason reason
 		return false;
 	element_add_gap(elements, reason, detail);
 	parser_init(&source->parser, &source->unit, &rules);
+	parser_lose_place(&source->parser);
+	/* The gap for damage also stands for the bytes from there to the next sync. */
+	source->parser.has_synced = reason == CST_GAP_BAD_PACKET;
 	return true;
 }
 

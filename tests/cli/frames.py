@@ -20,6 +20,18 @@ def memory_frames(sources, random):
     return frames
 
 
+def sparse_frames(sources, random):
+    """As on an SWO pin: a few bytes at a time, each in a frame that is otherwise padding."""
+    left, frames = dict(sources), []
+    while left:
+        trace_id, size = random.choice([*left]), random.randint(1, 14)
+        frames.append(frame(trace_id, left[trace_id][:size]))
+        left[trace_id] = left[trace_id][size:]
+        if not left[trace_id]:
+            del left[trace_id]
+    return frames
+
+
 def frame(trace_id, data):
     slots = bytearray((b"" if trace_id is None else b"\0") + data)
     used, flags = len(slots), 0

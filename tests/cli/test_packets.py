@@ -81,9 +81,9 @@ def test_no_packet_is_status_3_with_the_reason(listing):
     assert "sync" in listing("84 " * 100, status=3).stderr
 
 
-def test_itm_with_no_sync_says_how_to_read_it(listing):
-    assert "ITMTCR=0x1" in listing("01 68 01 69", protocol="itm", status=3).stderr
-    assert len(rows(listing("01 68 01 69", "--reg=ITMTCR=0x1", protocol="itm").stdout)) == 2
+@pytest.mark.parametrize("options", [[], ["--reg=ITMTCR=0x1"], ["--reg=ITMTCR=0x1000f"]])
+def test_itm_needs_no_sync(listing, options):
+    assert len(rows(listing("01 68 01 69", *options, protocol="itm").stdout)) == 2
 
 
 def test_a_probe_capture_needs_no_hint_about_framing(cstrace, corpus):

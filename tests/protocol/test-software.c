@@ -92,6 +92,14 @@ static void an_itm_that_sends_no_syncs_is_read_from_its_first_byte(UNUSED void *
 		      { "04 01 42", "bad-packet gap=bad-packet; stimulus channel=0x0 value=0x42" });
 }
 
+static void without_syncs_an_itm_finds_its_packets_again(UNUSED void **state)
+{
+	assert_script(itm(ITM_WITHOUT_SYNCS), { "01 41", NULL },
+		      { "f7", "bad-packet gap=bad-packet" },
+		      { "17 18 02 00 08 17 18 02 00 08 17 18 02 00 08", NULL },
+		      { "17 20 04 00 08", "dwt-pc-sample address=0x8000420" });
+}
+
 static void dwt_packets_are_told_apart(UNUSED void **state)
 {
 	assert_script(itm(ITM_WITHOUT_SYNCS), { "05 20", "dwt-counter value=0x20" },
@@ -134,6 +142,7 @@ int main(void)
 		cmocka_unit_test(a_sync_outlives_a_packet_that_swallows_its_start),
 		cmocka_unit_test(itm_stimulus_ports_come_in_pages),
 		cmocka_unit_test(an_itm_that_sends_no_syncs_is_read_from_its_first_byte),
+		cmocka_unit_test(without_syncs_an_itm_finds_its_packets_again),
 		cmocka_unit_test(dwt_packets_are_told_apart),
 		cmocka_unit_test(itm_local_time_is_scaled_to_cycles),
 		cmocka_unit_test(itm_global_time_waits_for_its_high_bits),

@@ -23,6 +23,11 @@ struct cst_image_option {
 	uint64_t address; /* the load bias of an ELF file; the start of anything else */
 };
 
+struct cst_trace_id_option {
+	uint8_t trace_id;
+	enum cst_protocol protocol; /* CST_PROTOCOL_UNKNOWN stands for that of the unit */
+};
+
 /* Zero it and set @size to its sizeof, which lets later versions add members. */
 struct cst_capture_options {
 	size_t size;
@@ -49,6 +54,16 @@ struct cst_capture_options {
 	const char *trace_file;
 	/* Like an image option, but tried after every other place, and it maps nothing itself. */
 	const char *spare_image;
+
+	/* More for raw buffers. Whatever is not stated is found from the trace and the images. */
+	const char *core_type; /* such as "cortex-m7"; @unit may then be NULL, or lack a protocol */
+	/* By enum cst_register: the registers of @unit that hold even where they are the typical
+	 * ones. */
+	uint32_t stated_registers;
+	bool has_first_byte;
+	uint64_t first_byte; /* where the first frame starts, or with no frames the first packet */
+	const struct cst_trace_id_option *trace_ids; /* read only these */
+	size_t trace_id_count;
 };
 
 struct cst_source {

@@ -3,11 +3,11 @@
 #include <fcntl.h>
 
 #include "common/util/file.h"
-#include "decoder/input/raw/trial.h"
+#include "decoder/frame/deframer.h"
 #include "decoder/input/snapshot/reader.h"
 
-static int read_framing(const struct ini_file *file, const struct ini_entry *format,
-			struct cst_error **error)
+int buffers_read_framing(const struct ini_file *file, const struct ini_entry *format,
+			 struct cst_error **error)
 {
 	if (!format || strcasecmp(format->value, "coresight") == 0)
 		return CST_FRAMING_MEMORY;
@@ -36,10 +36,9 @@ static int open_trace_file(struct snapshot_reader *reader, const char *name,
 	return array_append(&files->extents, extent) ? 0 : error_no_memory(error);
 }
 
-/* A missing file ends its buffer. @missing gets the first such error. */
-static int open_trace_files(struct snapshot_reader *reader, const struct ini_file *file,
-			    const struct ini_entry *names, struct cst_error **missing,
-			    struct cst_error **error)
+int buffers_open_files(struct snapshot_reader *reader, const struct ini_file *file,
+		       const struct ini_entry *names, struct cst_error **missing,
+		       struct cst_error **error)
 {
 	struct buffer_files *files = array_push(&reader->buffers);
 	cleanup_free char *copy = strdup(names->value);
@@ -71,7 +70,7 @@ static int read_buffer(struct snapshot_reader *reader, const struct ini_file *fi
 	const struct ini_entry *files = ini_require(file, section, "file", error);
 	const struct ini_entry *named = ini_find(section, "name");
 	const char *name = named ? named->value : section->name;
-	int framing = read_framing(file, ini_find(section, "format"), error);
+	int framing = buffers_read_framing(file, ini_find(section, "format"), error);
 	int index;
 
 	if (!files || framing < 0)
@@ -81,7 +80,7 @@ static int read_buffer(struct snapshot_reader *reader, const struct ini_file *fi
 		return -1;
 	if (reader_add_name(reader, NAME_BUFFER, name, index, error))
 		return ini_error(error, file, section->line, "a second buffer is named %s", name);
-	return open_trace_files(reader, file, files, missing, error);
+	return buffers_open_files(reader, file, files, missing, error);
 }
 
 /* Sets @is_listed for each section that [trace_buffers] names. */
@@ -162,8 +161,8 @@ static void read_core_sources(struct snapshot_reader *reader, const struct ini_f
 }
 
 /* No two sources can own the same bytes. */
-static int route(struct snapshot_reader *reader, uint32_t index, uint16_t source,
-		 struct cst_error **error)
+int buffers_route(struct snapshot_reader *reader, uint32_t index, uint16_t source,
+		  struct cst_error **error)
 {
 	struct cst_capture *capture = reader->capture;
 	const struct buffer *buffer = &capture->buffers.items[index];
@@ -210,7 +209,7 @@ static int read_source_buffers(struct snapshot_reader *reader, const struct ini_
 		if (buffer < 0)
 			capture_warn(reader->capture, "%s:%u: no listed buffer is named %s",
 				     file->path, entry->line, name);
-		else if (route(reader, buffer, source->source, error) < 0)
+		else if (buffers_route(reader, buffer, source->source, error) < 0)
 			return -1;
 	}
 	return 0;
@@ -230,7 +229,7 @@ static int read_routes(struct snapshot_reader *reader, const struct ini_file *fi
 				 "there are several buffers, and no [source_buffers] section");
 	for (size_t buffer = 0; buffer < reader->buffers.count; buffer++)
 		for (size_t source = 0; source < reader->capture->sources.count; source++)
-			if (route(reader, buffer, source, error) < 0)
+			if (buffers_route(reader, buffer, source, error) < 0)
 				return -1;
 	return 0;
 }

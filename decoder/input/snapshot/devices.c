@@ -66,18 +66,24 @@ static int register_of_key(const char *key, enum cst_protocol protocol)
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(key, "( \t"), key);
 	if (strcasecmp(name, "CONTROL_REGISTER") == 0)
 		return protocol == CST_PROTOCOL_STM ? CST_STMTCSR : CST_ITMTCR;
-	return cst_register_find(name);
+	/* Arm's CoreSight Access Library has its own name for this one. */
+	return strcasecmp(name, "ITM_CTRL") == 0 ? CST_ITMTCR : cst_register_find(name);
 }
 
-static int read_registers(const struct ini_file *file, const struct source_type *type,
-			  struct cst_unit *unit, struct cst_error **error)
+/* @regs names the sections that hold the registers, and @type_key the entry with the source's type.
+ */
+struct source_layout {
+	const char *regs, *type_key;
+};
+
+static int read_registers(const struct ini_file *file, const char *regs,
+			  const struct source_type *type, struct cst_unit *unit,
+			  struct cst_error **error)
 {
-	const struct ini_section *heading =
-		ini_find_section(file, "regs") ?: ini_find_section(file, "device");
 	uint32_t missing = type->needed_registers;
 
 	cst_unit_init(unit, type->protocol);
-	ini_for_each(entry, file, "regs") {
+	ini_for_each(entry, file, regs) {
 		int id = register_of_key(entry->key, type->protocol);
 		uint64_t value;
 
@@ -90,21 +96,36 @@ static int read_registers(const struct ini_file *file, const struct source_type 
 	}
 	if (!missing)
 		return 0;
-	ini_error(error, file, heading->line, "[regs] has no %s, which this source needs",
+	ini_error(error, file, ini_find_section(file, regs)->line,
+		  "[%s] has no %s, which this source needs", regs,
 		  cst_register_name(__builtin_ctz(missing)));
 	return error_hint(error, "add the value that the trace unit had while it was tracing");
 }
 
+/* One source's mistake leaves the others readable. A recording has none, unless it is damaged. */
+static int leave_out(struct snapshot_reader *reader, const char *name, struct cst_error **mistake,
+		     struct cst_error **error)
+{
+	if (reader->has_manifest || cst_error_code(*mistake) != CST_ERROR_BAD_INPUT)
+		return error_move(error, mistake);
+	capture_warn(reader->capture, "%s; so %s is not decoded", cst_error_message(*mistake),
+		     name);
+	error_move(&reader->unread_source, mistake);
+	return 0;
+}
+
 static int read_source(struct snapshot_reader *reader, const struct ini_file *file,
-		       const struct ini_section *section, struct snapshot_device *device,
+		       const struct ini_section *section, struct source_layout layout,
 		       struct cst_error **error)
 {
-	const struct ini_entry *name = ini_require(file, section, "type", error);
+	struct snapshot_device *device = &reader->devices.items[reader->devices.count - 1];
+	cleanup_error struct cst_error *mistake = NULL;
+	const struct ini_entry *name = ini_require(file, section, layout.type_key, &mistake);
 	const struct source_type *type = name ? find_source_type(name->value) : NULL;
 	struct cst_unit unit;
 
 	if (!name)
-		return -1;
+		return leave_out(reader, device->name, &mistake, error);
 	if (!type) {
 		capture_warn(reader->capture,
 			     "%s:%u: %s is not decoded, as its type %s is none of ETM3, ETM4, ETE, "
@@ -113,13 +134,13 @@ static int read_source(struct snapshot_reader *reader, const struct ini_file *fi
 		return 0;
 	}
 	/* Snapshots list every unit of a chip, and one that was powered down has no registers. */
-	if (!ini_find_section(file, "regs")) {
+	if (!ini_find_section(file, layout.regs)) {
 		capture_warn(reader->capture, "%s:%u: %s is not decoded, as it has no [regs]",
 			     file->path, section->line, device->name);
 		return 0;
 	}
-	if (read_registers(file, type, &unit, error) < 0)
-		return -1;
+	if (read_registers(file, layout.regs, type, &unit, &mistake) < 0)
+		return leave_out(reader, device->name, &mistake, error);
 	device->source = capture_add_source(reader->capture, device->name, &unit, -1, error);
 	return device->source < 0 ? -1 : 0;
 }
@@ -156,6 +177,13 @@ static int read_device(struct snapshot_reader *reader, const struct ini_file *fi
 	const struct ini_entry *type = ini_find(section, "type");
 	struct snapshot_device *device;
 
+	/* This is how Arm's CoreSight Access Library writes a source that it does not know. */
+	if (!section && ini_find(ini_find_section(file, ""), "format")) {
+		capture_warn(reader->capture,
+			     "%s describes a source of an unknown type, which is not decoded",
+			     file->path);
+		return 0;
+	}
 	if (!section)
 		return ini_error(error, file, 1, "there is no [device] section");
 	if (add_device(reader, file, section, error) < 0)
@@ -163,7 +191,8 @@ static int read_device(struct snapshot_reader *reader, const struct ini_file *fi
 	device = &reader->devices.items[reader->devices.count - 1];
 	if (class ? strcasecmp(class->value, "trace_source") == 0
 		  : type && find_source_type(type->value))
-		return read_source(reader, file, section, device, error);
+		return read_source(reader, file, section, (struct source_layout){ "regs", "type" },
+				   error);
 	device->is_core = !class || strcasecmp(class->value, "core") == 0;
 	device->profile = type ? profile_of_core(type->value) : CST_PROFILE_AUTO;
 	return reader->has_manifest ? 0 : dumps_read(reader, file, error);
@@ -217,5 +246,31 @@ int devices_read(struct snapshot_reader *reader, const struct ini_file *snapshot
 			return -1;
 	}
 	number_cores(reader);
+	return devices_check_any_source(reader, error);
+}
+
+int devices_read_dumped_source(struct snapshot_reader *reader, const struct ini_file *file,
+			       const struct ini_section *section, struct cst_error **error)
+{
+	const struct ini_entry *core = ini_find(section, "core");
+	size_t index = reader->capture->sources.count;
+	struct cst_source *source;
+
+	if (add_device(reader, file, section, error) < 0 ||
+	    read_source(reader, file, section, (struct source_layout){ section->name, "format" },
+			error) < 0)
+		return -1;
+	if (!core || reader->capture->sources.count == index)
+		return 0;
+	source = &reader->capture->sources.items[index].public;
+	source->unit.profile = profile_of_core(core->value);
+	source->cpu = trailing_number(core->value);
 	return 0;
+}
+
+int devices_check_any_source(struct snapshot_reader *reader, struct cst_error **error)
+{
+	return reader->unread_source && !reader->capture->sources.count
+		       ? error_move(error, &reader->unread_source)
+		       : 0;
 }

@@ -46,6 +46,8 @@ struct snapshot_reader {
 	ARRAY(struct dump) dumps;
 	ARRAY(struct buffer_files) buffers; /* beside the capture's */
 	struct hash_map names;
+	struct cst_error
+		*unread_source; /* why the first source that was left out could not be read */
 };
 
 /* Returns 0, 1 if the name is taken, or -1. */
@@ -61,6 +63,11 @@ int reader_read_ini(struct snapshot_reader *reader, const struct ini_file *paren
 
 int devices_read(struct snapshot_reader *reader, const struct ini_file *snapshot,
 		 struct cst_error **error);
+/* Adds a device for the source that @section of a trace dump's metadata describes. */
+int devices_read_dumped_source(struct snapshot_reader *reader, const struct ini_file *file,
+			       const struct ini_section *section, struct cst_error **error);
+/* Fails if every source had to be left out for a mistake, and gives the first. */
+int devices_check_any_source(struct snapshot_reader *reader, struct cst_error **error);
 /* Notes the dumps of the last device. */
 int dumps_read(struct snapshot_reader *reader, const struct ini_file *file,
 	       struct cst_error **error);
@@ -69,6 +76,18 @@ int dumps_map(struct snapshot_reader *reader, struct cst_error **error);
 /* Reads the trace metadata: buffers, and which source belongs to which core and buffer. */
 int buffers_read(struct snapshot_reader *reader, const struct ini_file *file,
 		 struct cst_error **error);
+/* Gives the enum cst_framing that @format names, or -1. */
+int buffers_read_framing(const struct ini_file *file, const struct ini_entry *format,
+			 struct cst_error **error);
+/* Opens the files of the last buffer. A missing one ends it, and *@missing gets the first such
+ * error. */
+int buffers_open_files(struct snapshot_reader *reader, const struct ini_file *file,
+		       const struct ini_entry *names, struct cst_error **missing,
+		       struct cst_error **error);
+int buffers_route(struct snapshot_reader *reader, uint32_t index, uint16_t source,
+		  struct cst_error **error);
+/* Reads the sources and buffers of a trace dump, in place of a snapshot's ini files. */
+int trace_dump_read(struct snapshot_reader *reader, struct cst_error **error);
 /* Takes processes, images and the like from the manifest, in place of dumps. */
 int recording_read(struct snapshot_reader *reader, struct cst_error **error);
 /* A buffer that has no fragment in @manifest becomes one fragment. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/input/snapshot/snapshot.h"
 
+#include "decoder/input/raw/itm-syncs.h"
 #include "decoder/input/snapshot/reader.h"
 
 static void reader_free(struct snapshot_reader *reader)
@@ -13,6 +14,7 @@ static void reader_free(struct snapshot_reader *reader)
 		array_free(&files->extents);
 	array_free(&reader->buffers);
 	hash_map_free(&reader->names);
+	error_clear(&reader->unread_source);
 	manifest_free(&reader->manifest);
 }
 
@@ -34,6 +36,8 @@ static int read_ini_files(struct snapshot_reader *reader, struct cst_error **err
 	cleanup_ini_file struct ini_file trace = { 0 };
 	const struct ini_entry *metadata;
 
+	if (path && access(path, F_OK) < 0 && !reader->has_manifest)
+		return trace_dump_read(reader, error);
 	if (!path || ini_file_read(&snapshot, path, error) < 0 ||
 	    capture_note_file(reader->capture, path, false, error) < 0 ||
 	    check_version(&snapshot, error) < 0)
@@ -72,5 +76,7 @@ int snapshot_read(struct cst_capture *capture, const char *directory,
 	if (read_manifest(&reader, error) < 0 || read_ini_files(&reader, error) < 0 ||
 	    (reader.has_manifest ? recording_read(&reader, error) : dumps_map(&reader, error)) < 0)
 		return -1;
-	return fragments_add(&reader, &reader.manifest, error);
+	if (fragments_add(&reader, &reader.manifest, error) < 0)
+		return -1;
+	return reader.has_manifest ? 0 : itm_syncs_check(capture, error);
 }

@@ -1,13 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/protocol/itm/itm.h"
 
+#include "decoder/protocol/itm/boundaries.h"
 #include "decoder/protocol/sync.h"
 
 enum {
-	ITMTCR_ENABLED = 1 << 0,
-	ITMTCR_SYNC = 1 << 2,
-	ITMTCR_GLOBAL_TIME = 3 << 10,
-
 	TIME_LOW_WIDTH = 26,
 	TIME_WRAPPED = 1 << 27,
 	PORTS_PER_PAGE = 32,
@@ -20,8 +17,9 @@ static void itm_init(void *opaque, const struct cst_unit *unit, struct flow_rule
 
 	itm->prescale_shift = 2 * BITS(control, 9, 8);
 	/* Firmware seldom turns syncs on. Without them the first byte is all there is to go by. */
-	itm->sends_no_sync = (control & (ITMTCR_ENABLED | ITMTCR_SYNC)) == ITMTCR_ENABLED;
-	itm->is_aligned = itm->sends_no_sync;
+	itm->sends_no_sync = itm_sends_no_sync(unit);
+	itm->places = itm->sends_no_sync ? ITM_AT_HEADER : ITM_ANYWHERE;
+	itm->has_one_page = unit->profile == CST_PROFILE_M;
 	rules->has_timestamps = control & ITMTCR_GLOBAL_TIME;
 }
 
@@ -43,12 +41,13 @@ static const char *dwt_name(unsigned int discriminator)
 	return discriminator & 1 ? "dwt-data-write" : "dwt-data-read";
 }
 
-static const char *parse_message(const struct itm *itm, struct byte_reader *reader, uint8_t header,
+static const char *parse_message(struct itm *itm, struct byte_reader *reader, uint8_t header,
 				 element_list *elements)
 {
 	struct cst_software *message = &element_add(elements, ELEMENT_SOFTWARE)->software;
-	unsigned int size = 1U << (BITS(header, 1, 0) - 1);
+	unsigned int size = itm_payload_size(header);
 
+	itm->last_header = header;
 	message->value = read_little_endian(reader, size);
 	message->bits = (uint8_t)(8 * size);
 	message->channel = header >> 3;
@@ -113,49 +112,85 @@ static const char *parse_extension(struct itm *itm, struct byte_reader *reader, 
 	return "port-page";
 }
 
+/* With no syncs to go by, a header that cannot be is the only sign of a lost byte. */
+static bool is_ruled_out(const struct itm *itm, uint8_t header)
+{
+	return itm->sends_no_sync &&
+	       (!itm_is_header(header) || (itm->has_one_page && itm_is_high_page(header)));
+}
+
 static const char *parse_body(struct itm *itm, struct byte_reader *reader, struct packet *packet,
 			      element_list *elements)
 {
 	uint8_t header = read_byte(reader);
 
+	if (is_ruled_out(itm, header))
+		return NULL;
 	if (header & 0x03)
 		return parse_message(itm, reader, header, elements);
 	if (header & 0x08)
 		return parse_extension(itm, reader, header, packet);
-	if (header == 0x70) {
+	if (header == ITM_OVERFLOW) {
 		element_add_gap(elements, CST_GAP_OVERFLOW, "the ITM dropped packets");
 		return "overflow";
 	}
-	if (header == 0x94)
+	if (header == ITM_GLOBAL_TIME_LOW)
 		return parse_time_low(itm, reader, packet, elements);
-	if (header == 0xb4)
+	if (header == ITM_GLOBAL_TIME_HIGH)
 		return parse_time_high(itm, reader, elements);
 	if (!(header & 0x04) && (header & 0xc0) != 0x80)
 		return parse_local_time(itm, reader, header, elements);
 	return NULL;
 }
 
+static void lose_place(void *state)
+{
+	struct itm *itm = state;
+
+	itm->places = ITM_ANYWHERE;
+	itm->page = 0;
+	itm->has_time_high = false;
+}
+
 static void lose_sync(struct itm *itm, struct packet *packet, element_list *elements)
 {
 	element_add_gap(elements, CST_GAP_BAD_PACKET, "a reserved ITM header");
-	itm->is_aligned = itm->sends_no_sync;
-	itm->has_time_high = false;
+	lose_place(itm);
 	*packet = (struct packet){ .name = "bad-packet" };
+}
+
+static void pass_over(struct itm *itm, const struct byte_reader *reader)
+{
+	for (size_t i = 0; itm->sends_no_sync && i < MIN(reader->used, reader->size); i++)
+		itm->places = itm_places_after(itm->places, reader->bytes[i]);
 }
 
 static void parse_alignment(struct itm *itm, struct byte_reader *reader, struct packet *packet,
 			    element_list *elements)
 {
 	enum alignment found = read_alignment(reader, packet);
-	bool is_sync = found == ALIGNMENT_FOUND || (found == ALIGNMENT_SHORT && itm->is_aligned);
+	bool was_aligned = itm->places == ITM_AT_HEADER;
 
-	if ((found == ALIGNMENT_OTHER || found == ALIGNMENT_SHORT) && itm->is_aligned)
+	/* Without syncs, the very next byte may start a packet. */
+	if (itm->sends_no_sync && reader->bytes[0])
+		reader->used = 1;
+	if ((found == ALIGNMENT_OTHER || found == ALIGNMENT_SHORT) && was_aligned)
 		lose_sync(itm, packet, elements);
-	if (is_sync) {
-		itm->is_aligned = true;
-		itm->page = 0;
+	if (found == ALIGNMENT_FOUND || (found == ALIGNMENT_SHORT && was_aligned)) {
+		itm->places = ITM_AT_HEADER;
+		itm->page = itm->last_header = 0;
 		element_add(elements, ELEMENT_SYNC);
+	} else if (itm->places != ITM_AT_HEADER) {
+		pass_over(itm, reader);
 	}
+}
+
+/* After a bad packet, another message like the last is far likelier than a payload like it. */
+static bool starts_packet(const struct itm *itm, uint8_t byte)
+{
+	return byte &&
+	       (itm->places == ITM_AT_HEADER ||
+		(itm->sends_no_sync && itm->places & ITM_AT_HEADER && byte == itm->last_header));
 }
 
 static bool itm_parse(void *state, const uint8_t *bytes, size_t size, struct packet *packet,
@@ -166,7 +201,8 @@ static bool itm_parse(void *state, const uint8_t *bytes, size_t size, struct pac
 	struct itm next;
 
 	memcpy(&next, state, sizeof(next));
-	if (next.is_aligned && bytes[0]) {
+	if (starts_packet(&next, bytes[0])) {
+		next.places = ITM_AT_HEADER;
 		packet->name = parse_body(&next, &reader, packet, elements);
 		if (!packet->name)
 			lose_sync(&next, packet, elements);
@@ -182,4 +218,6 @@ static bool itm_parse(void *state, const uint8_t *bytes, size_t size, struct pac
 	return true;
 }
 
-const struct protocol itm_protocol = { .init = itm_init, .parse = itm_parse };
+const struct protocol itm_protocol = { .init = itm_init,
+				       .parse = itm_parse,
+				       .lose_place = lose_place };
