@@ -84,19 +84,22 @@ static int run(int argc, char **argv)
 	return STATUS_OK;
 }
 
+static int exit_status;
+
 /* Not in main(), since argp exits by itself after --help. */
-static void check_output(int status, UNUSED void *unused)
+static void check_output(void)
 {
 	if (fflush(stdout) == 0 && !ferror(stdout))
 		return;
 	say("cannot write to standard output: %s", strerror(errno));
-	_exit(status ?: STATUS_FAILURE);
+	_exit(exit_status ?: STATUS_FAILURE);
 }
 
 int main(int argc, char **argv)
 {
 	argp_err_exit_status = STATUS_USAGE;
 	setvbuf(stderr, NULL, _IOLBF, 0);
-	on_exit(check_output, NULL);
-	return run(argc, argv);
+	atexit(check_output);
+	exit_status = run(argc, argv);
+	return exit_status;
 }

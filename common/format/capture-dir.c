@@ -3,8 +3,10 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <linux/fs.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 #include "common/format/shared-images.h"
@@ -251,7 +253,7 @@ static int move_into_place(struct capture_dir *dir)
 		return 0;
 	if (errno != ENOTEMPTY && errno != EEXIST)
 		return -1;
-	if (renameat2(parent, staged, parent, dir->name, RENAME_EXCHANGE) == 0)
+	if (syscall(SYS_renameat2, parent, staged, parent, dir->name, RENAME_EXCHANGE) == 0)
 		return 0;
 	/* NFS and 9p cannot exchange. */
 	if (renameat(parent, dir->name, parent, old.text) < 0)

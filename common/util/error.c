@@ -56,9 +56,14 @@ void error_create(struct cst_error **error, enum cst_error_code code, int errnum
 	}
 	*created = (struct cst_error){ .code = code, .errnum = errnum, .message = message };
 	if (errnum) {
-		char buffer[128];
+		char cause[128];
+		int saved = errno;
 
-		set_joined_message(created, message, strerror_r(errnum, buffer, sizeof(buffer)));
+		/* strerror() need not be safe among threads, and strerror_r() has two forms. */
+		errno = errnum;
+		snprintf(cause, sizeof(cause), "%m");
+		errno = saved;
+		set_joined_message(created, message, cause);
 	}
 	*error = created;
 }

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #pragma once
 
+#include <errno.h>
+#include <unistd.h>
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -20,3 +23,20 @@
 /* Bits @high down to @low of @value, as the architecture manuals write them. */
 #define BITS(value, high, low) (((value) >> (low)) & ((2ULL << ((high) - (low))) - 1))
 #define BIT(value, position) (((value) >> (position)) & 1)
+
+/* musl lacks these two of glibc. */
+#ifndef TEMP_FAILURE_RETRY
+#define TEMP_FAILURE_RETRY(call)                                                                   \
+	({                                                                                         \
+		long result_;                                                                      \
+		do                                                                                 \
+			result_ = (call);                                                          \
+		while (result_ == -1 && errno == EINTR);                                           \
+		result_;                                                                           \
+	})
+#endif
+
+/* It gives freed memory back to the kernel unasked. */
+#ifndef __GLIBC__
+#define malloc_trim(padding) ((void)0)
+#endif

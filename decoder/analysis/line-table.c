@@ -50,7 +50,7 @@ int line_table_split(struct line_table *table, const struct cst_stacks *stacks, 
 
 		if (line < 0)
 			return -1;
-		if (!count || pieces[count - 1].line != line)
+		if (!count || pieces[count - 1].line != (uint32_t)line)
 			pieces[count++] = (struct line_piece){ line, 0 };
 		pieces[count - 1].instruction_count++;
 		at += cst_block_instruction_size(block, at);

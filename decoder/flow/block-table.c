@@ -8,8 +8,12 @@
 
 void block_table_init(struct block_table *table)
 {
-	/* It is held for less time than sleeping takes. */
+	/* It is held for less time than sleeping takes. musl's mutexes spin without being asked. */
+#ifdef PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
 	table->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+#else
+	table->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+#endif
 }
 
 void block_table_free(struct block_table *table)

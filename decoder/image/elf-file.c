@@ -61,6 +61,9 @@ static int load(struct elf_file *file, struct cst_error **error)
 		return -1;
 	if (file->size == 0)
 		return error_set(error, CST_ERROR_BAD_INPUT, "%s is empty", file->path);
+	if (file->size > PTRDIFF_MAX)
+		return error_set(error, CST_ERROR_LIMIT, "%s is too large for a 32-bit cstrace",
+				 file->path);
 	bytes = mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (bytes == MAP_FAILED)
 		return error_from_errno(error, errno, "cannot map %s", file->path);

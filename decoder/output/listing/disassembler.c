@@ -41,7 +41,8 @@ static struct opcode opcode_at(const struct cst_block *block, size_t at, uint64_
 		return (struct opcode){ code, 4, address, load_le32(code) };
 	if (cst_block_instruction_size(block, at) == 2)
 		return (struct opcode){ code, 2, address, load_le16(code) };
-	return (struct opcode){ code, 4, address, (uint32_t)load_le16(code) << 16 | load_le16(code + 2) };
+	return (struct opcode){ code, 4, address,
+				(uint32_t)load_le16(code) << 16 | load_le16(code + 2) };
 }
 
 static struct llvm_decoder *decoder_of(struct disassembler *disassembler,
