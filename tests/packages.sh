@@ -6,8 +6,8 @@ CSTRACE_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/cstrace
 
 # What cstrace links against, on any architecture.
 # shellcheck disable=SC2034
-CSTRACE_LIBRARY_PACKAGES=(libelf-dev libdw-dev libyaml-dev libinih-dev libjson-c-dev libfdt-dev
-	libcapstone-dev libzstd-dev libiberty-dev libsystemd-dev)
+CSTRACE_LIBRARY_PACKAGES=(libelf-dev libdw-dev libyaml-dev libjson-c-dev libfdt-dev libzstd-dev
+	libiberty-dev libsystemd-dev)
 # shellcheck disable=SC2034
 CSTRACE_BUILD_PACKAGES=(gcc libc6-dev make autoconf automake libtool pkgconf libcmocka-dev libllvm19)
 # shellcheck disable=SC2034
@@ -19,8 +19,8 @@ CSTRACE_TEST_PACKAGES=(
 	qemu-user g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
 	libopencsd-bin libopencsd-dev linux-perf time
 	debhelper build-essential bash-completion man-db jq xxd
-	lcov autofdo llvm-19 clang-19 lld-19 bolt-16
-	valgrind chromium clang-14 libclang-rt-14-dev llvm-14
+	lcov autofdo llvm-19 clang-19 lld-19 bolt-19
+	valgrind chromium libclang-rt-19-dev
 )
 # Other builds of Node.js bring their own npm, and conflict with Debian's.
 command -v npm >/dev/null || CSTRACE_TEST_PACKAGES+=(npm)

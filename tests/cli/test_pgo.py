@@ -19,7 +19,7 @@ from .tracefiles import line_with
 
 SOURCE = PROGRAMS / "hot.c"
 CLANG = ["clang-19", "--target=aarch64-linux-gnu", "-O1", "-g", "-fdebug-info-for-profiling"]
-PERF2BOLT = "/usr/lib/llvm-16/bin/perf2bolt"  # by any other name it rewrites the program
+PERF2BOLT = "/usr/lib/llvm-19/bin/perf2bolt"  # by any other name it rewrites the program
 GCC_FLAGS = ["-O1 -gdwarf-4 -static", "-O1 -gdwarf-4", "-O1 -gdwarf-4 -Wl,-z,separate-code"]
 # Profiles count lines from the function's heading.
 RARE, USUAL = (marked_line(SOURCE, mark) - line_with(SOURCE, "void hot(") for mark in ("rare", "usual"))
@@ -94,14 +94,14 @@ def test_perf2bolt(cstrace, traced, tmp_path, flags):
     cstrace("export", "--to=bolt", "-o", tmp_path / "counts", trace.capture)
     log = output_of(PERF2BOLT, "--pa", "-p", "counts", "-o", "hot.fdata", trace.program, cwd=tmp_path)
     assert re.search(r"mismatching disassembled function contents: \d+ \(0.0%", log)
-    into, out_of, by_function = Counter(), Counter(), Counter()
+    into, by_function = Counter(), Counter()
     for line in (tmp_path / "hot.fdata").read_text().splitlines():
         _, source, _, _, target, at, _, count = line.split()
         by_function[source.split("/")[0]] += int(count)
         into[target.split("/")[0], at] += int(count)
-        out_of[source.split("/")[0]] += int(count) * (source != target)
     assert by_function.most_common(1)[0][0] == "hot"
-    assert (into["main", "0"], into["hot", "0"], out_of["hot"]) == (1, 200, 200)
+    # BOLT reads returns, and leaves them out of its profile.
+    assert (into["main", "0"], into["hot", "0"]) == (1, 200)
     # The rare line, and the test before it, which only a branch that is not taken leads to or from.
     assert {10_000, 100_000} <= {count for (name, _), count in into.items() if name == "hot"}
 

@@ -35,7 +35,7 @@ ON_BOARD = re.compile(r"(?!\./run).*(cstrace (record|doctor|ctl|topology(?!.*--d
                       r"/(etc|var/lib)/cstrace)")
 COMPILER = re.compile(r"(aarch64-linux-gnu-g(cc|\+\+)|clang(-\d+)?) ")
 # Nothing else is let loose on the host.
-PROFILE_READER = r"(genhtml|lcov|llvm-profgen-19|(create|dump)_gcov|\S*/perf2bolt|llvm-bolt-16|perf report) "
+PROFILE_READER = r"(genhtml|lcov|llvm-profgen-19|(create|dump)_gcov|\S*/perf2bolt|llvm-bolt-19|perf report) "
 ON_HOST = re.compile(rf"{COMPILER.pattern}|{PROFILE_READER}|"
                      r"(cstrace|trc_pkt_lister|\./run|export|mkdir|tar|cat) ")
 STAND_INS = {
