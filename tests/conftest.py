@@ -43,5 +43,6 @@ def pytest_unconfigure(config):
     """The last line of a run has one form, whatever happened."""
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if reporter and not hasattr(config, "workerinput"):
-        passed, *failed = (len(reporter.stats.get(kind, ())) for kind in ("passed", "failed", "error"))
-        print(f"{passed} passed, {sum(failed)} failed")
+        passed, skipped, *failed = (len(reporter.stats.get(kind, ()))
+                                    for kind in ("passed", "skipped", "failed", "error"))
+        print(f"{passed} passed, {sum(failed)} failed" + f", {skipped} skipped" * (skipped > 0))
