@@ -74,7 +74,7 @@ build_small() {
 	local folder sysroot
 
 	folder=$(realpath -m -- "${1:-$TOP/build/small}")
-	configure host
+	(configure host)
 	install_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 	sysroot=$(arm64_sysroot "${CSTRACE_LIBRARY_PACKAGES[@]}")
 	mkdir -p "$folder"
