@@ -57,7 +57,8 @@ void packet_queue_add_damage(struct packet_queue *queue, uint64_t offset, const 
 }
 
 /* @first holds no more than MAX_PACKET_SIZE of the @size bytes. */
-static void skip(struct packet_queue *queue, uint64_t offset, const uint8_t *first, size_t size)
+static void skip(struct packet_queue *queue, uint64_t offset, const uint8_t *first, size_t size,
+		 bool is_padding)
 {
 	size_t known = MIN(size, (size_t)MAX_PACKET_SIZE);
 	struct queued_packet *run = &queue->items[0];
@@ -69,7 +70,7 @@ static void skip(struct packet_queue *queue, uint64_t offset, const uint8_t *fir
 		memcpy(run->bytes + run->packet.size, first,
 		       MIN(known, CST_PACKET_MAX_BYTES - run->packet.size));
 	run->packet.size += size;
-	queue->has_skipped_trace |= holds_trace(first, known);
+	queue->has_skipped_trace |= !is_padding && holds_trace(first, known);
 }
 
 static void end_skipping(struct packet_queue *queue)
@@ -95,7 +96,7 @@ void packet_queue_add(struct packet_queue *queue, const struct packet *packet, u
 	struct queued_packet *item;
 
 	if (packet->is_skipped && !elements->count) {
-		skip(queue, offset, bytes, packet->used);
+		skip(queue, offset, bytes, packet->used, packet->is_padding);
 		return;
 	}
 	if (queue->is_skipping)
@@ -123,7 +124,7 @@ void packet_queue_end(struct packet_queue *queue, uint64_t offset, const uint8_t
 	struct queued_packet *item;
 
 	if (size && !is_cut_short)
-		skip(queue, offset, held, size);
+		skip(queue, offset, held, size, false);
 	if (queue->is_skipping)
 		end_skipping(queue);
 	if (!is_cut_short)

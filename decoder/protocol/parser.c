@@ -78,7 +78,7 @@ static void watch_for_first_sync(struct parser *parser, const struct packet *pac
 				 const uint8_t *start, element_list *elements, size_t first)
 {
 	if (packet->is_skipped) {
-		parser->has_skipped |= holds_trace(start, packet->used);
+		parser->has_skipped |= !packet->is_padding && holds_trace(start, packet->used);
 		return;
 	}
 	if (parser->has_skipped) {

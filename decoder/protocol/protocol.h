@@ -17,6 +17,7 @@ struct packet {
 	uint32_t size; /* the bytes that it touches */
 	uint32_t used; /* the bytes to step over; fewer where the next packet shares the last one */
 	bool is_skipped; /* bytes passed over in search of a sync, not a packet */
+	bool is_padding; /* skipped bytes that are not zeros, and yet are no trace */
 	/* Optional, for listings: a field that no element carries, such as an STM channel. */
 	const char *label;
 	uint64_t value;

@@ -18,10 +18,10 @@ struct machine {
 
 static const struct sim_board *const boards[] = { &sim_juno, &sim_hikey, &sim_dragonboard };
 
+/* The virtual board runs these plans on 6.12 itself, and a TRBE from 6.1 on. */
 static const struct sim_kernel kernels[] = {
-	{ 409, false }, { 419, false }, { 502, false }, { 504, false },
-	{ 507, false }, { 508, false }, { 510, false }, { 601, false },
-	{ 612, false }, { 515, true },	{ 612, true },
+	{ 409, false }, { 419, false }, { 502, false }, { 504, false }, { 507, false },
+	{ 508, false }, { 510, false }, { 601, false }, { 606, false }, { 515, true },
 };
 
 /* What a CPU runs, in order. A letter stands for each place. */

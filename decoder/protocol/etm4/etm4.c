@@ -6,7 +6,7 @@
 #include "decoder/isa/isa.h"
 #include "decoder/protocol/etm4/fields.h"
 
-enum { SYNC_ZEROS = 11, SYNC_END = 0x80, LONGEST_ADDRESS_PACKET = 9 };
+enum { SYNC_ZEROS = 11, SYNC_END = 0x80, IGNORE_HEADER = 0x70, LONGEST_ADDRESS_PACKET = 9 };
 
 static bool has_32bit_addresses(const struct cst_unit *unit)
 {
@@ -121,6 +121,18 @@ static bool parse_zeros(struct etm4 *etm, const uint8_t *bytes, size_t size, str
 	return true;
 }
 
+/* The TRBE driver puts Ignore packets before the first sync on some cores. */
+static bool skip_ignores(const uint8_t *bytes, size_t size, struct packet *packet)
+{
+	size_t count = 1;
+
+	while (count < size && bytes[count] == IGNORE_HEADER)
+		count++;
+	skip(packet, count);
+	packet->is_padding = true;
+	return true;
+}
+
 static bool parse(void *state, const uint8_t *bytes, size_t size, struct packet *packet,
 		  element_list *elements)
 {
@@ -131,6 +143,8 @@ static bool parse(void *state, const uint8_t *bytes, size_t size, struct packet 
 		return parse_zeros(etm, bytes, size, packet, elements);
 	if (etm->phase >= ETM4_AWAITING_INFO)
 		return etm4_parse_packet(etm, bytes, size, packet, elements);
+	if (bytes[0] == IGNORE_HEADER)
+		return skip_ignores(bytes, size, packet);
 	zero = memchr(bytes, 0, size);
 	return skip(packet, zero ? (size_t)(zero - bytes) : size);
 }
