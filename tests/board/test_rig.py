@@ -9,6 +9,7 @@ import pytest
 
 from tests.board import flow, lister
 from tests.board.board import HERE
+from tests.tracer.qemu import qemu_user
 
 BASE = 0x10000000  # clear of busybox
 FREESTANDING = ["-static", "-nostdlib", "-ffreestanding", f"-Wl,-Ttext-segment={BASE:#x}"]
@@ -123,7 +124,7 @@ def test_cstrace_agrees_with_opencsd(cstrace, jobs, listing, name):
 @pytest.mark.parametrize("name", ["etr", "kernel", *PROGRAMS])
 def test_log_equals_a_single_stepped_run(board, jobs, name):
     emulator = "qemu-arm" if name in PROGRAMS else "qemu-aarch64"
-    steps = subprocess.run([emulator, "-singlestep", "-d", "exec,nochain",
+    steps = subprocess.run([*qemu_user(emulator), "-singlestep", "-d", "exec,nochain",
                             board.bin / PROGRAMS.get(name, "work")],
                            capture_output=True, text=True, check=True).stderr
     stepped = [int(address, 16) for address in re.findall(r"\[\w+/(\w+)/", steps)]

@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from .perf_data import write_perf_data
+from .qemu import qemu_user
 from .snapshot import Core, Image, write_snapshot
 
 CROSS_SYSROOT = "/usr/aarch64-linux-gnu"
@@ -124,7 +125,7 @@ def trace(plugin, out, command, *, sysroot=CROSS_SYSROOT, status=0, stack=8 << 2
     settings = Settings(**options)
     arguments = "".join(f",{name}={value:d}" for name, value in asdict(settings).items())
     # An empty environment keeps the instruction count the same from one machine to the next.
-    result = subprocess.run([shutil.which("qemu-aarch64") or "qemu-aarch64", "-cpu", "cortex-a57",
+    result = subprocess.run([*qemu_user(), "-cpu", "cortex-a57",
                              "-L", sysroot, "-s", str(stack), "-seed", "1",
                              "-plugin", f"{plugin},out={out}{arguments}", *map(str, command)],
                             env={}, stdout=subprocess.PIPE, check=False)
