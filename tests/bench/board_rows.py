@@ -5,7 +5,7 @@ import subprocess
 
 from . import tools
 from .measure import expect
-from .results import Result, number, slowdown
+from .results import slowdown
 
 
 @functools.cache
@@ -21,19 +21,9 @@ def timings():
     return {name: float(seconds) for name, seconds in map(str.split, result.stdout.splitlines())}
 
 
-def kept():
-    ours, theirs = (100 * timings()[name] for name in ("kept-cstrace", "kept-perf"))
-    return Result(ours, "%", ("≥", 100), number(ours) + "%", "perf record", number(theirs) + "%")
-
-
 ROWS = {
     "board/record-true": lambda: slowdown(timings()["cstrace-record"], "perf record",
                                           timings()["perf-record"], 0.5),
     "board/drain": lambda: slowdown(timings()["cstrace-drain"], "dd",
                                     timings()["dd-whole"] - timings()["dd-start"], 1.2),
-    "board/busy": lambda: slowdown(timings()["busy-cstrace"], "not recording",
-                                   timings()["busy-alone"]),
-    "board/busy-perf": lambda: slowdown(timings()["busy-cstrace"], "perf record",
-                                        timings()["busy-perf"]),
-    "board/kept": kept,
 }

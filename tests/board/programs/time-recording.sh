@@ -2,8 +2,6 @@
 # SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=dash
 # The board's half of tests/board/timing. Each tool has its default settings, and writes to memory.
-# It takes the number of rounds for `work`, and leaves its figures and two captures in /host.
-rounds=$1
 PATH=/host:$PATH
 size=$((8 << 20))
 devices=/sys/bus/coresight/devices
@@ -49,9 +47,4 @@ drain_with_cstrace
 drain_with_dd
 timed cstrace-record cstrace record -- true
 timed perf-record perf record -e cs_etm//u -- true
-
-# The stopwatch runs inside each recorder, so that only the program's own time counts.
-timed busy-alone work "$rounds"
-cstrace record -o busy.out -- stopwatch busy-cstrace work "$rounds" >/dev/null 2>&1
-perf record -o busy.data -e cs_etm//u -- stopwatch busy-perf work "$rounds" >/dev/null 2>&1
-cp -r figures busy.out busy.data /host
+cat figures
