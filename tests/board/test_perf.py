@@ -48,7 +48,8 @@ def jobs(board):
 def decode(cstrace, board, jobs):
     """Decodes on the host, with the board's build ID cache as ~/.debug.
 
-    With -z or a pipe there are no build IDs, and the files are found by name in bin/.
+    With -z or a pipe there are no build IDs, and the files are found by name in bin/. The board
+    has no LLVM, so the host does without too.
     """
     home = jobs["files"].check().folder
     with tarfile.open(home / "home.tar") as archive:
@@ -57,7 +58,7 @@ def decode(cstrace, board, jobs):
     def run(name, *options, capture="perf.data"):
         return cstrace("decode", "--image-dir", board.bin, *options,
                        jobs[name].check().folder / capture,
-                       env=os.environ | {"HOME": str(home)}).stdout
+                       env=os.environ | {"HOME": str(home), "CSTRACE_LLVM": os.devnull}).stdout
 
     return run
 

@@ -194,7 +194,7 @@ def test_there_can_be_more_cpus_than_trace_ids(tmp_path):
         echo 1 >$devices/tmc_etr0/enable_sink
         for unit in $devices/etm*; do echo 1 >$unit/enable_source || true; done
         cat $devices/etm*/enable_source"""}, "--no-cstrace", "--cpus=120")["all"]
-    assert sorted(job.check().stdout.split()) == ["0x0"] * 9 + ["0x1"] * 111
+    assert sorted(job.check().stdout.split()) == ["0"] * 9 + ["1"] * 111
 
 
 @pytest.mark.parametrize("options, message", [
