@@ -40,6 +40,7 @@ include decoder/flow/Makemodule.am
 include decoder/input/Makemodule.am
 include decoder/engine/Makemodule.am
 include decoder/stacks/Makemodule.am
+include decoder/index/Makemodule.am
 include decoder/export/Makemodule.am
 include decoder/api/Makemodule.am
 include decoder/debuginfo/Makemodule.am

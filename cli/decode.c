@@ -1,15 +1,32 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cli/decode.h"
 
-#include <sys/stat.h>
-
 #include "cli/option-checks.h"
+#include "common/util/text.h"
 #include "decoder/output/listing/packets.h"
 #include "decoder/output/listing/printer.h"
 
-enum { OPTION_FORMAT = 0x100, OPTION_SOURCE_DIR, OPTION_LAST, OPTION_FULL_STACK, OPTION_FUNCTION };
+enum {
+	OPTION_FORMAT = 0x100,
+	OPTION_SOURCE_DIR,
+	OPTION_LAST,
+	OPTION_FULL_STACK,
+	OPTION_CRASH,
+	OPTION_DEPTH,
+	OPTION_MIN_TIME,
+	OPTION_HIDE,
+	OPTION_JSON,
+};
 
-enum { FORMAT_LISTING, FORMAT_RANGES, FORMAT_BRANCHES, FORMAT_CALLS, FORMAT_PACKETS, FORMAT_JSONL };
+enum {
+	FORMAT_UNSET = -1,
+	FORMAT_LISTING,
+	FORMAT_RANGES,
+	FORMAT_BRANCHES,
+	FORMAT_CALLS,
+	FORMAT_PACKETS,
+	FORMAT_JSONL
+};
 
 static const char *const format_names[] = { "listing", "ranges", "branches", "calls",
 					    "packets", "jsonl",	 NULL };
@@ -24,21 +41,31 @@ static const struct argp_option option_table[] = {
 	  "Only each CPU's last N instructions, and then its call stack", 0 },
 	{ "full-stack", OPTION_FULL_STACK, NULL, 0,
 	  "With --last, read the whole capture to find the outermost callers", 0 },
-	{ "function", OPTION_FUNCTION, "NAME", 0, "Only this function", 0 },
+	{ "crash", OPTION_CRASH, NULL, 0,
+	  "The way to the fatal signal or oops, and then every thread's stack", 0 },
+	{ NULL, 0, NULL, 0, "With --format=calls:", 1 },
+	{ "depth", OPTION_DEPTH, "N", 0, "Only N levels of calls", 0 },
+	{ "min-time", OPTION_MIN_TIME, "TIME", 0, "Only calls that took this long, such as 50us",
+	  0 },
+	{ "hide", OPTION_HIDE, "GLOB", 0,
+	  "Leave out these calls, with all that they called; repeatable", 0 },
+	{ "json", OPTION_JSON, NULL, 0, "Write JSON", 0 },
 	{ 0 },
 };
 
 static void check_options(const struct argp_state *state, const struct decode_options *options)
 {
 	const struct reading_options *reading = &options->reading;
-	struct stat status;
 
 	if (options->wants_full_stack && !options->last)
 		argp_error(state, "--full-stack needs --last");
-	if (options->reading.function && !*options->reading.function)
-		argp_error(state, "--function needs a name");
-	if (options->source_dir && (stat(options->source_dir, &status) || !S_ISDIR(status.st_mode)))
-		argp_error(state, "--source-dir: '%s' is not a directory", options->source_dir);
+	if (options->wants_crash && (reading->function || options->format == FORMAT_CALLS ||
+				     options->format == FORMAT_PACKETS))
+		argp_error(state,
+			   "--crash goes with neither --function nor --format=calls or packets");
+	if (options->format != FORMAT_CALLS && (options->tree.depth || options->tree.min_time ||
+						options->hidden.count || options->tree.is_json))
+		argp_error(state, "--depth, --min-time, --hide and --json go with --format=calls");
 	if (options->format == FORMAT_CALLS && options->wants_source)
 		argp_error(state, "--format=calls shows no source lines; try --format=branches");
 	if (options->format == FORMAT_PACKETS &&
@@ -61,7 +88,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->format = option_choice(state, "--format", text, format_names);
 		return 0;
 	case OPTION_SOURCE_DIR:
-		option_set_once(state, "--source-dir", &options->source_dir, text);
+		option_set_directory(state, "--source-dir", &options->source_dir, text);
 		__attribute__((fallthrough));
 	case 'S':
 		options->wants_source = true;
@@ -74,10 +101,27 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_FULL_STACK:
 		options->wants_full_stack = true;
 		return 0;
-	case OPTION_FUNCTION:
-		option_set_once(state, "--function", &options->reading.function, text);
+	case OPTION_CRASH:
+		options->wants_crash = true;
+		return 0;
+	case OPTION_DEPTH:
+		options->tree.depth =
+			option_in_range(state, "--depth", text, 1, CST_MAX_STACK_DEPTH);
+		return 0;
+	case OPTION_MIN_TIME:
+		options->has_min_time_in_ticks = text_to_number(text, &options->tree.min_time);
+		if (!options->has_min_time_in_ticks)
+			options->tree.min_time = option_duration(state, "--min-time", text);
+		return 0;
+	case OPTION_HIDE:
+		option_need_memory(state, array_append(&options->hidden, text));
+		return 0;
+	case OPTION_JSON:
+		options->tree.is_json = true;
 		return 0;
 	case ARGP_KEY_END:
+		if (options->format == FORMAT_UNSET)
+			options->format = options->wants_crash ? FORMAT_BRANCHES : FORMAT_LISTING;
 		check_options(state, options);
 		return 0;
 	default:
@@ -91,9 +135,10 @@ static const struct argp decode_argp = {
 	.args_doc = "[CAPTURE]",
 	.doc = "Print what ran, in order.\v"
 	       "Examples:\n"
-	       "  cstrace decode --source --last 100       what led up to a crash\n"
+	       "  cstrace decode --crash\n"
+	       "  cstrace decode --source --last 100\n"
 	       "  cstrace decode --function parse_header\n"
-	       "  cstrace decode --format=calls perf.data\n"
+	       "  cstrace decode --format=calls --function handle --call slowest\n"
 	       "  cstrace decode --format=packets --protocol=etm3 swo.bin",
 	.children = (const struct argp_child[]){ { .argp = &reading_argp }, { 0 } },
 };
@@ -112,24 +157,12 @@ static int decode_packets(struct reading *reading, UNUSED void *context, struct 
 		if (terminal_is_due(terminal))
 			terminal_update(terminal, cst_packet_reader_progress(reader));
 	} while (result > 0);
+	reading->has_been_read = true;
 	cst_packet_reader_totals(reader, &reading->totals);
 	if (result == 0)
 		result = cst_packet_reader_explain_empty(reader, error);
 	cst_packet_reader_free(reader);
 	return result;
-}
-
-static int decode_recent_calls(struct reading *reading, void *context, struct cst_error **error)
-{
-	const struct decode_options *options = context;
-	struct excerpt excerpt = { 0 };
-	int result =
-		decode_prepare(reading, &excerpt, options->last, options->wants_full_stack, error);
-
-	excerpt_release(&excerpt);
-	if (result == 0 && decode_is_partial(reading))
-		writer_string(&reading->terminal->out, "# " PARTIAL_STACK_NOTE "\n");
-	return result < 0 ? -1 : decode_calls(reading, context, error);
 }
 
 int command_decode(int argc, char **argv)
@@ -141,15 +174,21 @@ int command_decode(int argc, char **argv)
 		[FORMAT_LISTING] = { decode_flow, &listing_format },
 		[FORMAT_RANGES] = { decode_flow, &ranges_format },
 		[FORMAT_BRANCHES] = { decode_flow, &branches_format },
-		[FORMAT_CALLS] = { decode_recent_calls, NULL },
+		[FORMAT_CALLS] = { decode_calls, NULL },
 		[FORMAT_PACKETS] = { decode_packets, NULL },
 		[FORMAT_JSONL] = { decode_flow, &jsonl_format },
 	};
-	struct decode_options options = { 0 };
+	struct decode_options options = { .reading.takes_function_alone = true,
+					  .format = FORMAT_UNSET };
+	int status;
 
 	if (argp_parse(&decode_argp, argc, argv, 0, NULL, &options) != 0)
 		return STATUS_USAGE;
 	options.text_format = formats[options.format].text_format;
 	options.reading.needs_no_decoder = options.format == FORMAT_PACKETS;
-	return reading_run(&options.reading, formats[options.format].job, &options);
+	status = reading_run(&options.reading,
+			     options.wants_crash ? decode_crash : formats[options.format].job,
+			     &options);
+	array_free(&options.hidden);
+	return status;
 }

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "cli/reading.h"
-#include "decoder/output/listing/excerpt.h"
+#include "decoder/output/listing/tail.h"
+#include "decoder/output/profile/call-tree.h"
 
 struct decode_options {
 	struct reading_options reading;
@@ -12,19 +13,18 @@ struct decode_options {
 
 	uint64_t last; /* 0 for all */
 	bool wants_full_stack;
-	bool wants_source;
+	bool wants_source, wants_crash;
 	const char *source_dir; /* or NULL */
+	struct call_tree_options tree;
+	ARRAY(const char *) hidden;
+	bool has_min_time_in_ticks;
 };
 
 /* The listing, ranges, branches and jsonl. */
 reading_job decode_flow;
-reading_job decode_calls;
+reading_job decode_calls, decode_crash;
 
-/*
- * Readies @excerpt. If @last is not 0, it also gives @reading a new decoder that reads just enough
- * of the end of the capture, unless @must_read_all.
- */
-int decode_prepare(struct reading *reading, struct excerpt *excerpt, uint64_t last,
-		   bool must_read_all, struct cst_error **error);
-/* Whether some source is read only from midway, so that any thread's callers may be missing. */
-bool decode_is_partial(const struct reading *reading);
+/* @lines may be NULL. */
+struct printer *decode_new_printer(const struct reading *reading,
+				   const struct decode_options *options, struct cst_lines *lines,
+				   struct cst_error **error);

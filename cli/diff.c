@@ -4,8 +4,10 @@
 #include <cstrace/source.h>
 
 #include "cli/reading.h"
+#include "common/util/text.h"
 #include "decoder/analysis/caveats.h"
 #include "decoder/analysis/registry.h"
+#include "decoder/output/profile/comparison-text.h"
 #include "decoder/output/profile/divergence-text.h"
 
 enum diff_status { SAME, DIFFERENT, TROUBLE };
@@ -29,6 +31,8 @@ struct diff {
 	struct divergence divergence;
 	struct digest_scope scope;
 	struct cst_lines *lines;
+	struct call_comparison calls;
+	char *names[2];
 	bool is_exact, wants_own_code;
 };
 
@@ -50,8 +54,11 @@ static error_t parse_option(int key, UNUSED char *text, struct argp_state *state
 		diff->is_exact = true;
 		return 0;
 	case ARGP_KEY_SUCCESS:
-		if (diff->options.paths.count != 2)
-			argp_error(state, "name two captures");
+		if (diff->options.paths.count > 2 ||
+		    (diff->options.paths.count < 2 && !diff->options.calls[1]))
+			argp_error(
+				state,
+				"name two captures, or two calls with --function and --call twice");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -61,30 +68,42 @@ static error_t parse_option(int key, UNUSED char *text, struct argp_state *state
 static const struct argp diff_argp = {
 	.options = option_table,
 	.parser = parse_option,
-	.args_doc = "A B",
-	.doc = "Find the first place where two runs part, by symbol and offset.\v"
+	.args_doc = "A B\n--function NAME --call A --call B [CAPTURE]",
+	.doc = "Find the first place where two runs or two calls part, by symbol and offset. For "
+	       "calls, also show which callees took the extra time.\v"
 	       "The exit status is 0 if they ran the same code, 1 if they part, and 2 if they "
 	       "cannot "
 	       "be compared.\n\n"
 	       "Examples:\n"
 	       "  cstrace diff good.out bad.out\n"
 	       "  cstrace diff --own-code good.out bad.out\n"
+	       "  cstrace diff --function handle --call 7 --call slowest\n"
 	       "  cstrace diff --tid 812,930 monday.data tuesday.data",
 	.children = (const struct argp_child[]){ { .argp = &reading_argp }, { 0 } },
 };
 
-static int read_run(struct diff *diff, int side, enum digest_pass what, struct cst_error **error)
+static int digest(struct diff *diff, int side, struct cst_error **error)
 {
-	struct reading *reading = &diff->readings[side];
-	struct flow_digest *run = &diff->divergence.runs[side];
+	return divergence_digest(&diff->divergence, side, &diff->readings[side].passes,
+				 diff->registry, &diff->scope, error);
+}
 
-	run->registry = diff->registry;
-	run->scope = &diff->scope;
-	if (reading_restart(reading, error) < 0 ||
-	    flow_digest_start(run, what, reading->decoder, error) < 0 ||
-	    reading_pump(reading, flow_digest_feed, run, error) < 0)
+static int open_run(struct diff *diff, int side, struct cst_error **error)
+{
+	const struct reading_options *options = &diff->options;
+	const char *path = options->paths.items[MIN((size_t)side, options->paths.count - 1)];
+	struct reading *reading = &diff->readings[side];
+
+	if ((side ? reading_open_second : reading_open)(reading, options, path, &diff->terminal,
+							error) < 0)
 		return -1;
-	return flow_digest_end(run, error);
+	if (!reading->call)
+		diff->names[side] = strdup(path);
+	else
+		diff->names[side] =
+			text_format("%s%scall %" PRIu64, options->paths.count > 1 ? path : "",
+				    options->paths.count > 1 ? " " : "", reading->call->number);
+	return diff->names[side] ? 0 : error_no_memory(error);
 }
 
 static int digest_run(struct diff *diff, int side, struct cst_error **error)
@@ -94,7 +113,7 @@ static int digest_run(struct diff *diff, int side, struct cst_error **error)
 	struct caveats *caveats = &diff->caveats[side];
 
 	cst_registry_start_capture(diff->registry, reading->capture);
-	if (read_run(diff, side, PASS_DIGEST, error) < 0)
+	if (digest(diff, side, error) < 0)
 		return -1;
 	caveats_add(caveats, reading->capture, reading->decoder);
 	if (reading_finish(reading) != STATUS_OK || !caveats->instructions)
@@ -109,26 +128,8 @@ static int digest_run(struct diff *diff, int side, struct cst_error **error)
 	}
 	if (run->interrupted_instructions)
 		say("%s: %" PRIu64 " instructions within interrupts and faults are not compared",
-		    reading->path, run->interrupted_instructions);
+		    diff->names[side], run->interrupted_instructions);
 	return 0;
-}
-
-static int read_both(struct diff *diff, enum digest_pass what, struct cst_error **error)
-{
-	return read_run(diff, 0, what, error) ?: read_run(diff, 1, what, error);
-}
-
-/* After both runs have been digested. */
-static int find_divergence(struct diff *diff, struct cst_error **error)
-{
-	if (divergence_find_chunks(&diff->divergence, error) < 0)
-		return -1;
-	if (!diff->divergence.differing)
-		return 0;
-	if (read_both(diff, PASS_LIST, error) < 0)
-		return -1;
-	divergence_find_position(&diff->divergence);
-	return read_both(diff, PASS_SITE, error);
 }
 
 static bool has_line(void *lines, const struct cst_block *block)
@@ -146,12 +147,9 @@ static int compare(struct diff *diff, struct cst_error **error)
 	diff->scope.has_nondeterministic_routines = true;
 	diff->scope.accepts = diff->wants_own_code ? has_line : NULL;
 	diff->scope.context = diff->lines;
-	for (int side = 0; side < 2; side++)
-		if (reading_open(&diff->readings[side], &diff->options,
-				 diff->options.paths.items[side], &diff->terminal, error) < 0)
-			return -1;
-	if (digest_run(diff, 0, error) < 0 || digest_run(diff, 1, error) < 0 ||
-	    find_divergence(diff, error) < 0)
+	if (open_run(diff, 0, error) < 0 || open_run(diff, 1, error) < 0 ||
+	    digest_run(diff, 0, error) < 0 || digest_run(diff, 1, error) < 0 ||
+	    divergence_find(&diff->divergence, error) < 0)
 		return -1;
 	registry_for_each(entry, index, diff->registry)
 		if (entry->namesake)
@@ -162,7 +160,7 @@ static int compare(struct diff *diff, struct cst_error **error)
 	    "alone can make them, so those are passed over; --exact stops there");
 	divergence_release(&diff->divergence);
 	diff->scope.has_nondeterministic_routines = false;
-	return read_both(diff, PASS_DIGEST, error) ?: find_divergence(diff, error);
+	return digest(diff, 0, error) ?: digest(diff, 1, error) ?: divergence_find(&diff->divergence, error);
 }
 
 /* Trace that was lost while the thread was off its CPU leaves it no gap of its own. */
@@ -178,7 +176,7 @@ static bool may_have_lost(const struct diff *diff, int side)
 static enum diff_status write_result(struct diff *diff)
 {
 	const struct divergence *divergence = &diff->divergence;
-	const char *const *names = diff->options.paths.items;
+	const char *const *names = (const char *const *)diff->names;
 	bool is_certain =
 		!may_have_lost(diff, 0) && !may_have_lost(diff, 1) &&
 		divergence->runs[0].site.has_no_image == divergence->runs[1].site.has_no_image;
@@ -193,27 +191,48 @@ static enum diff_status write_result(struct diff *diff)
 	}
 	if (caveats_describe(&diff->caveats[0]) || caveats_describe(&diff->caveats[1]))
 		say("the runs are the same as far as they were traced");
+	if (diff->readings[0].call)
+		writer_string(&diff->terminal.out, "The calls ran the same code.\n");
 	return SAME;
+}
+
+static int compare_costs(struct diff *diff, struct cst_error **error)
+{
+	struct reading *readings = diff->readings;
+
+	for (int side = 0; side < 2; side++)
+		if (call_comparison_read(&diff->calls, side, &readings[side].passes,
+					 readings[side].call, error) < 0)
+			return -1;
+	diff->calls.has_time &= diff->caveats[0].has_ticks == diff->caveats[1].has_ticks;
+	call_comparison_write(&diff->calls, (const char *const *)diff->names,
+			      !diff->caveats[0].has_ticks, &diff->terminal.out);
+	return 0;
 }
 
 int command_diff(int argc, char **argv)
 {
 	cleanup_error struct cst_error *error = NULL;
-	struct diff diff = { .options.takes_many_captures = true };
+	struct diff diff = { .options = { .takes_many_captures = true, .takes_two_calls = true } };
 	enum diff_status status = TROUBLE;
 
 	if (argp_parse(&diff_argp, argc, argv, 0, NULL, &diff) == 0 &&
 	    terminal_open(&diff.terminal, &diff.options.terminal, &error) == 0 &&
 	    compare(&diff, &error) == 0)
 		status = write_result(&diff);
+	if (!error && diff.readings[0].call)
+		compare_costs(&diff, &error);
 	terminal_close(&diff.terminal, &error);
 	if (error && reading_fail(error) != STATUS_OK)
 		status = TROUBLE;
 	divergence_release(&diff.divergence);
 	cst_lines_free(diff.lines);
 	cst_registry_free(diff.registry);
-	for (int side = 0; side < 2; side++)
+	call_comparison_release(&diff.calls);
+	for (int side = 0; side < 2; side++) {
 		reading_close(&diff.readings[side]);
+		free(diff.names[side]);
+	}
 	reading_options_release(&diff.options);
 	return status;
 }

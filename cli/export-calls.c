@@ -5,18 +5,6 @@
 #include "decoder/output/profile/flames.h"
 #include "decoder/output/profile/trace-event.h"
 
-/* The caller frees the result. */
-static struct cst_stacks *follow_calls(struct export_job *job, cst_call_listener *listen,
-				       void *listener, struct cst_error **error)
-{
-
-	CLEANUP(cst_stacks_free)
-	struct cst_stacks *stacks =
-		stacks_new(job->registry, listen, listener, CST_BLOCKS_NONE, error);
-
-	return stacks && export_read_stacks(job, stacks, error) == 0 ? TAKE(stacks) : NULL;
-}
-
 static const char *title_of(const struct export_job *job, char *title, size_t size)
 {
 	const struct reading_options *options = &job->options->reading;
@@ -27,34 +15,76 @@ static const char *title_of(const struct export_job *job, char *title, size_t si
 	return title;
 }
 
-int export_trace_event(struct export_job *job, struct cst_error **error)
+struct timeline_job {
+	struct timeline timeline;
+	struct cst_stacks *stacks;
+};
+
+static int start_timeline(void *state, struct reading *reading, struct cst_error **error)
 {
-	struct timeline timeline = { .limit = job->options->max_calls };
-	CLEANUP(cst_stacks_free)
-	struct cst_stacks *stacks = follow_calls(job, timeline_listen, &timeline, error);
+	struct timeline_job *job = state;
+
+	job->timeline.capture = reading->capture;
+	return cst_stacks_start(job->stacks, reading->decoder, error);
+}
+
+static int feed_timeline(void *state, const struct cst_record *records, size_t count,
+			 struct cst_error **error)
+{
+	return cst_stacks_feed(((struct timeline_job *)state)->stacks, records, count, error);
+}
+
+/* A part of a capture need not reach the crash. */
+static int end_timeline(void *state, struct reading *reading, struct cst_error **error)
+{
+	struct timeline_job *job = state;
+
+	return cst_stacks_finish(job->stacks, error)
+		       ?: reading_reaches_end(reading)
+			  ? timeline_mark_crash(&job->timeline, job->stacks, error)
+			  : 0;
+}
+
+static void write_timeline(struct export_job *job, struct timeline *timeline,
+			   const struct cst_stacks *stacks)
+{
 	struct profile_source source = { stacks, &job->caveats };
 	cleanup_free char *folding = NULL;
 
-	if (stacks) {
-		timeline_finish(&timeline);
-		trace_event_write(&timeline, &source, job->out);
-		folding = trace_event_describe_folding(&timeline, &source);
-		if (trace_event_describe_clock(&timeline))
-			say("%s", trace_event_describe_clock(&timeline));
-		if (folding)
-			say("%s; --max-calls or --time shows more", folding);
-	}
-	timeline_release(&timeline);
-	return stacks ? 0 : -1;
+	timeline_finish(timeline);
+	trace_event_write(timeline, &source, job->out);
+	folding = trace_event_describe_folding(timeline, &source);
+	if (trace_event_describe_clock(timeline))
+		say("%s", trace_event_describe_clock(timeline));
+	if (folding)
+		say("%s; --max-calls or --time shows more", folding);
+}
+
+int export_trace_event(struct export_job *job, struct cst_error **error)
+{
+	static const struct export_reader reader = { start_timeline, feed_timeline, end_timeline };
+	struct timeline_job state = { .timeline.limit = job->options->max_calls };
+	int result;
+
+	state.stacks =
+		stacks_new(job->registry, timeline_listen, &state.timeline, CST_BLOCKS_NONE, error);
+	result = state.stacks ? export_read(job, &reader, &state, error) : -1;
+	if (result == 0)
+		write_timeline(job, &state.timeline, state.stacks);
+	cst_stacks_free(state.stacks);
+	timeline_release(&state.timeline);
+	return result;
 }
 
 static int read_flames(struct export_job *job, struct stack_tree *tree, struct flames *flames,
 		       struct cst_error **error)
 {
 	CLEANUP(cst_stacks_free)
-	struct cst_stacks *stacks = follow_calls(job, stack_tree_listen, tree, error);
+	struct cst_stacks *stacks =
+		stacks_new(job->registry, stack_tree_listen, tree, CST_BLOCKS_NONE, error);
 
-	if (!stacks || stacks_check_cost(stacks, tree->weight, error) < 0 ||
+	if (!stacks || export_read_stacks(job, stacks, error) < 0 ||
+	    stacks_check_cost(stacks, tree->weight, error) < 0 ||
 	    stack_tree_finish(tree, error) < 0 ||
 	    flames_build(flames, tree, &(struct profile_source){ stacks, &job->caveats }, error) <
 		    0)

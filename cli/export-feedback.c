@@ -74,6 +74,13 @@ static int export_counts(struct export_job *job, counts_writer *write, struct cs
 
 	if (!counts || compiler_profile_check(&target, error) < 0)
 		return -1;
+	/* BOLT works on addresses. The compilers' tools need lines, and make an empty profile
+	 * without. */
+	if (write != bolt_write && !cst_image_debug_file(target.image) &&
+	    !(target.named && cst_image_debug_file(target.named)))
+		say("warning: %s has no line table, so the compiler could not use this profile; "
+		    "build it with -g, or give its debug file with --binary",
+		    target_binary_title(&target));
 	return write(counts_tables(counts), &target, job->out, error);
 }
 

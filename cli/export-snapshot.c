@@ -10,7 +10,7 @@ static const char *find_misuse(const struct export_options *options)
 	if (strcmp(options->output, "-") == 0)
 		return "writes a directory; name it with -o";
 	if (capture->pid_count || capture->tid_count || capture->cpu_count || capture->time_begin ||
-	    capture->time_end)
+	    capture->time_end || options->reading.function)
 		return "copies all of the trace; select a part when you read the copy";
 	return NULL;
 }

@@ -20,8 +20,10 @@ static const struct command {
 	{ "info", command_info, "Summarise a capture" },
 	{ "decode", command_decode, "Print what ran, in order" },
 	{ "report", command_report, "Print an exact profile" },
+	{ "annotate", command_annotate,
+	  "Show a function's source and instructions with their counts" },
 	{ "export", command_export, "Write a timeline, profile, coverage file or snapshot" },
-	{ "diff", command_diff, "Find where two runs first part" },
+	{ "diff", command_diff, "Find where two runs or two calls first part" },
 };
 
 const char *argp_program_version = PACKAGE_STRING;

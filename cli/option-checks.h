@@ -11,4 +11,7 @@ uint64_t option_in_range(const struct argp_state *state, const char *option, con
 /* For an option whose second use would silently undo its first. */
 void option_set_once(const struct argp_state *state, const char *option, const char **value,
 		     const char *text);
+/* The same, for one that must name a directory. */
+void option_set_directory(const struct argp_state *state, const char *option, const char **value,
+			  const char *text);
 void option_need_memory(const struct argp_state *state, bool has_memory);

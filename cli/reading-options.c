@@ -19,6 +19,8 @@ enum {
 	OPTION_TID,
 	OPTION_CPU,
 	OPTION_TIME,
+	OPTION_FUNCTION,
+	OPTION_CALL,
 	OPTION_JOBS,
 	OPTION_STRICT,
 	OPTION_COLOUR,
@@ -40,6 +42,10 @@ static const struct argp_option option_table[] = {
 	{ "cpu", OPTION_CPU, "LIST", 0, "Only these CPUs, such as 0,2-3", 0 },
 	{ "time", OPTION_TIME, "[FROM],[TO]", 0,
 	  "Only this span, in the seconds (with a point) or ticks that the listing shows", 0 },
+	{ "function", OPTION_FUNCTION, "NAME", 0,
+	  "A function: a name or a glob, with @IMAGE after it to choose among images", 0 },
+	{ "call", OPTION_CALL, "N|last|slowest", 0,
+	  "Only this call of --function, from 1, with all that it called", 0 },
 	{ NULL, 0, NULL, 0, "General:", 14 },
 	{ "jobs", OPTION_JOBS, "N", 0, "Decode on N threads (default: the available CPUs)", 0 },
 	{ "strict", OPTION_STRICT, NULL, 0, "Exit with status 1 if the trace has any gap", 0 },
@@ -119,10 +125,31 @@ static void set_time(const struct argp_state *state, struct reading_options *opt
 		argp_error(state, "--time must end after it starts");
 }
 
+static void add_call(const struct argp_state *state, struct reading_options *options,
+		     const char *text)
+{
+	uint64_t number = strcasecmp(text, "last") == 0	     ? CST_LAST_CALL
+			  : strcasecmp(text, "slowest") == 0 ? CST_SLOWEST_CALL
+							     : 0;
+
+	if (!number && (!text_to_number(text, &number) || !number || number >= CST_SLOWEST_CALL))
+		argp_error(state, "--call takes a number from 1, last or slowest, not '%s'", text);
+	if (options->calls[options->takes_two_calls])
+		argp_error(state, options->takes_two_calls
+					  ? "give --call at most twice"
+					  : "give --call once; 'cstrace diff' compares two calls");
+	options->calls[options->calls[0] != 0] = number;
+}
+
 static void complete(const struct argp_state *state, struct reading_options *options)
 {
 	struct cst_capture_options *capture = &options->capture;
 
+	if (options->function && !options->calls[0] && !options->takes_function_alone)
+		argp_error(state, "--function needs --call N, --call last or --call slowest here");
+	options->function = options->function ?: options->default_function;
+	if (options->calls[0] && !options->function)
+		argp_error(state, "--call needs --function");
 	if (!options->paths.count)
 		option_need_memory(state, array_append(&options->paths, DEFAULT_CAPTURE));
 	options->decoder.size = sizeof(options->decoder);
@@ -171,6 +198,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case OPTION_TIME:
 		set_time(state, options, text);
+		return 0;
+	case OPTION_FUNCTION:
+		if (!*text)
+			argp_error(state, "--function needs a name");
+		option_set_once(state, "--function", &options->function, text);
+		return 0;
+	case OPTION_CALL:
+		add_call(state, options, text);
 		return 0;
 	case OPTION_JOBS:
 		options->decoder.jobs = option_in_range(state, "--jobs", text, 0, JOB_LIMIT);

@@ -6,6 +6,7 @@
 #include <cstrace/capture.h>
 #include <cstrace/source.h>
 
+#include "cli/functions.h"
 #include "decoder/output/output-file.h"
 #include "decoder/output/summary/faults.h"
 
@@ -43,41 +44,26 @@ static int check_time(const struct reading *reading, struct cst_error **error)
 	return 0;
 }
 
-static int find_functions(struct reading *reading, struct cst_error **error)
+static struct cst_decoder *restart_pass(struct passes *passes, const uint64_t *tail_bytes,
+					struct cst_error **error)
 {
-	const char *pattern = reading->options->function;
-	const struct cst_function_match *match;
-	const struct cst_image *first;
+	struct reading *reading = (struct reading *)passes;
 
-	reading->functions = cst_function_set_new(reading->capture, pattern, error);
-	if (!reading->functions)
-		return -1;
-	match = cst_function_set_get(reading->functions, 0);
-	first = match ? match->image : NULL;
-	for (size_t i = 1; (match = cst_function_set_get(reading->functions, i)); i++) {
-		if (strcmp(cst_image_path(match->image), cst_image_path(first)) == 0)
-			continue;
-		say("'%s' matches in several images, such as %s and %s; write '%s@%s' to choose "
-		    "one",
-		    pattern, cst_image_name(first), cst_image_name(match->image), pattern,
-		    cst_image_name(first));
-		break;
-	}
-	return 0;
+	reading->tail_bytes = tail_bytes;
+	return reading_restart(reading, error) < 0 ? NULL : reading->decoder;
 }
 
-int function_never_ran(const struct reading *reading, const char *where, struct cst_error **error)
+static int pump_pass(struct passes *passes, record_consumer *consume, void *consumer,
+		     struct cst_error **error)
 {
-	error_set(error, CST_ERROR_EMPTY, "no function named '%s' ran in %s",
-		  reading->options->function, where);
-	return error_hint(error, "'cstrace report' lists those that did; an inlined function "
-				 "counts as part of its caller");
+	return reading_pump((struct reading *)passes, consume, consumer, error);
 }
 
-int reading_open(struct reading *reading, const struct reading_options *options, const char *path,
-		 struct terminal *terminal, struct cst_error **error)
+static int open_call(struct reading *reading, const struct reading_options *options,
+		     const char *path, uint64_t call, struct terminal *terminal,
+		     struct cst_error **error)
 {
-	*reading = (struct reading){ .options = options, .terminal = terminal, .path = path };
+	*reading = (struct reading){ { restart_pass, pump_pass }, options, terminal, .path = path };
 	if (strcmp(path, DEFAULT_CAPTURE) == 0 && access(path, F_OK) < 0 && errno == ENOENT) {
 		error_set(error, CST_ERROR_NOT_FOUND, "there is no %s in this directory", path);
 		return error_hint(error, "name a capture, or make one with "
@@ -87,19 +73,53 @@ int reading_open(struct reading *reading, const struct reading_options *options,
 	if (!reading->capture || check_time(reading, error) < 0)
 		return -1;
 	say_warnings(reading);
-	if (options->function && find_functions(reading, error) < 0)
+	if ((options->function &&
+	     !(reading->functions = find_functions(reading, options->function, error))) ||
+	    (call && find_call(reading, call, error) < 0))
 		return -1;
 	return options->needs_no_decoder ? 0 : reading_restart(reading, error);
 }
 
-int reading_restart(struct reading *reading, struct cst_error **error)
+int reading_open(struct reading *reading, const struct reading_options *options, const char *path,
+		 struct terminal *terminal, struct cst_error **error)
+{
+	return open_call(reading, options, path, options->calls[0], terminal, error);
+}
+
+int reading_open_second(struct reading *reading, const struct reading_options *options,
+			const char *path, struct terminal *terminal, struct cst_error **error)
+{
+	return open_call(reading, options, path, options->calls[1] ?: options->calls[0], terminal,
+			 error);
+}
+
+struct cst_decoder *reading_new_decoder(const struct reading *reading, struct cst_error **error)
 {
 	struct cst_decoder_options options = reading->options->decoder;
+	struct cst_decoder *decoder;
 
 	options.tail_bytes = reading->tail_bytes;
+	options.index = reading->index;
+	decoder = cst_decoder_new(reading->capture, &options, error);
+	if (decoder && reading->call &&
+	    cst_decoder_narrow_to_call(decoder, reading->call, error) < 0)
+		cst_decoder_free(TAKE(decoder));
+	return decoder;
+}
+
+int reading_restart(struct reading *reading, struct cst_error **error)
+{
 	cst_decoder_free(reading->decoder);
-	reading->decoder = cst_decoder_new(reading->capture, &options, error);
+	reading->decoder = reading_new_decoder(reading, error);
 	return reading->decoder ? 0 : -1;
+}
+
+bool reading_reaches_end(const struct reading *reading)
+{
+	const struct cst_capture_options *selection = &reading->options->capture;
+
+	return !selection->time_end && !selection->cpu_count &&
+	       !(reading->call && reading->call->has_returned);
 }
 
 int reading_pump(struct reading *reading, record_consumer *consume, void *consumer,
@@ -108,6 +128,7 @@ int reading_pump(struct reading *reading, record_consumer *consume, void *consum
 	struct terminal *terminal = reading->terminal;
 	int result = 0;
 
+	reading->has_been_read = true;
 	while (result == 0) {
 		const struct cst_record *records;
 		ssize_t count = cst_decoder_read(reading->decoder, &records, error);
@@ -201,6 +222,16 @@ void say_no_lines(const struct cst_lines *lines)
 		    ?: "build it with -g, or supply its debug file with --image-dir");
 }
 
+void say_if_no_source(const struct cst_lines *lines, const char *missing)
+{
+	if (lines && !cst_lines_were_found(lines))
+		say_no_lines(lines);
+	else if (missing)
+		say("warning: cannot read %s or any other source file; name their folder with "
+		    "--source-dir",
+		    missing);
+}
+
 static int judge_gaps(const struct reading *reading, const struct cst_totals *totals)
 {
 	bool is_strict = reading->options->is_strict;
@@ -250,9 +281,9 @@ int reading_fail(const struct cst_error *error)
 void reading_close(struct reading *reading)
 {
 	cst_decoder_free(TAKE(reading->decoder));
+	cst_index_free(TAKE(reading->index));
 	cst_function_set_free(TAKE(reading->functions));
 	cst_capture_free(TAKE(reading->capture));
-	free(TAKE(reading->tail_bytes));
 }
 
 int reading_run(struct reading_options *options, reading_job *job, void *context)
@@ -268,8 +299,7 @@ int reading_run(struct reading_options *options, reading_job *job, void *context
 	terminal_close(&terminal, &error);
 	status = error ? STATUS_OK : reading_finish(&reading);
 	/* A gap may be the reason why the job found nothing. */
-	if (error && cst_error_code(error) == CST_ERROR_EMPTY && reading.capture &&
-	    (reading.decoder || options->needs_no_decoder))
+	if (error && cst_error_code(error) == CST_ERROR_EMPTY && reading.has_been_read)
 		status = reading_finish(&reading);
 	if (error && status != STATUS_NOTHING_DECODED)
 		status = reading_fail(error);

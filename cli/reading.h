@@ -10,12 +10,13 @@
 #pragma once
 
 #include <cstrace/decoder.h>
-#include <cstrace/function.h>
+#include <cstrace/index.h>
 #include <cstrace/source.h>
 
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "common/util/array.h"
+#include "decoder/analysis/passes.h"
 
 typedef ARRAY(int32_t) number_list;
 
@@ -28,7 +29,12 @@ struct reading_options {
 	struct cst_capture_options capture; /* complete once parsing ends */
 	struct cst_decoder_options decoder;
 	struct terminal_options terminal;
+	/* Set these before parsing: the command has a use for --function alone, or for two calls.
+	 */
+	bool takes_function_alone, takes_two_calls;
 	const char *function; /* a pattern, or NULL */
+	const char *default_function; /* where an argument of the command stands in for it */
+	uint64_t calls[2]; /* as cst_index_find_call() takes them; 0 for none */
 	bool is_strict;
 	bool has_time_in_ticks, has_time_in_seconds; /* how --time was written */
 
@@ -47,26 +53,33 @@ void reading_options_release(struct reading_options *options);
 
 /* One capture. */
 struct reading {
+	struct passes passes; /* comes first */
 	const struct reading_options *options;
 	struct terminal *terminal; /* shows the progress; may be NULL */
 	const char *path;
 	struct cst_capture *capture;
 	struct cst_decoder *decoder;
 	struct cst_function_set *functions; /* what --function names, or NULL */
-	uint64_t *tail_bytes; /* NULL, or as in cst_decoder_options; freed with the rest */
+	struct cst_index *index; /* NULL until it is needed */
+	const struct cst_call *call; /* what every decoder is narrowed to, or NULL */
+	const uint64_t *tail_bytes; /* NULL, or as in cst_decoder_options */
 	struct cst_totals totals; /* without a decoder, the job may fill these */
+	bool has_been_read; /* so its totals mean something */
 	bool has_listed_faults; /* the output named the bad images, so the ending need not */
 };
-
-/* Returns 0 to go on, 1 to stop early, or -1. */
-typedef int record_consumer(void *consumer, const struct cst_record *records, size_t count,
-			    struct cst_error **error);
 
 /* Opens the capture, prints its warnings and makes a decoder, which has read nothing yet. */
 int reading_open(struct reading *reading, const struct reading_options *options, const char *path,
 		 struct terminal *terminal, struct cst_error **error);
+/* The same for the second of two calls. */
+int reading_open_second(struct reading *reading, const struct reading_options *options,
+			const char *path, struct terminal *terminal, struct cst_error **error);
+/* Another decoder like the reading's, for the caller to free. */
+struct cst_decoder *reading_new_decoder(const struct reading *reading, struct cst_error **error);
 /* Replaces the decoder with one that has read nothing yet. */
 int reading_restart(struct reading *reading, struct cst_error **error);
+/* False if the part that the options select may stop short of a crash. */
+bool reading_reaches_end(const struct reading *reading);
 /* Hands every batch to @consume, which may be NULL. */
 int reading_pump(struct reading *reading, record_consumer *consume, void *consumer,
 		 struct cst_error **error);
@@ -85,7 +98,7 @@ typedef int reading_job(struct reading *reading, void *context, struct cst_error
 /* All the steps after parsing, for a command with one capture. Returns the exit status. */
 int reading_run(struct reading_options *options, reading_job *job, void *context);
 
-/* Sets the error for a --function that exists and did not run in @where. Returns -1. */
-int function_never_ran(const struct reading *reading, const char *where, struct cst_error **error);
 /* Warns that none of the code that ran has lines. */
 void say_no_lines(const struct cst_lines *lines);
+/* That, or that @missing and every other source file could not be read. Either may be NULL. */
+void say_if_no_source(const struct cst_lines *lines, const char *missing);

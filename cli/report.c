@@ -1,29 +1,61 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "decoder/output/profile/report.h"
+#include "cli/report.h"
 
 #include <cstrace/source.h>
 
+#include "cli/functions.h"
+#include "cli/option-checks.h"
 #include "cli/stacks.h"
 #include "decoder/analysis/line-profile.h"
+#include "decoder/analysis/neighbours.h"
 
-enum { OPTION_BY = 0x100, OPTION_SORT, OPTION_TOP, OPTION_JSON };
+enum {
+	OPTION_BY = 0x100,
+	OPTION_SORT,
+	OPTION_TOP,
+	OPTION_JSON,
+	OPTION_DURATIONS,
+	OPTION_CALLERS,
+	OPTION_CALLEES
+};
 
 static const struct argp_option option_table[] = {
 	{ "by", OPTION_BY, "WHAT", 0, "function (the default), image, thread or line", 0 },
 	{ "sort", OPTION_SORT, "COLUMN", 0,
 	  "self (the default), total, calls, cycles, time or name", 0 },
 	{ "top", OPTION_TOP, "N", 0, "Only the first N rows", 0 },
+	{ "durations", OPTION_DURATIONS, NULL, 0,
+	  "How long the calls of --function took, and the worst of them", 0 },
+	{ "callers", OPTION_CALLERS, "NAME", 0, "Who called this function, and at what cost", 0 },
+	{ "callees", OPTION_CALLEES, "NAME", 0, "Whom it called", 0 },
 	{ "json", OPTION_JSON, NULL, 0, "Write JSON", 0 },
 	{ 0 },
 };
 
-struct report_arguments {
-	struct reading_options reading;
-	struct report_options report;
-};
+static void check_arguments(const struct argp_state *state, struct report_arguments *arguments)
+{
+	const struct reading_options *reading = &arguments->reading;
+	struct report_options *report = &arguments->report;
+
+	if (arguments->has_by + arguments->wants_durations + !!arguments->neighbours > 1)
+		argp_error(state, "choose one of --by, --durations, --callers and --callees");
+	if (arguments->wants_durations && (!reading->function || reading->calls[0]))
+		argp_error(state, "--durations needs --function, and no --call");
+	if (arguments->wants_durations && arguments->has_sort && report->sort != SORT_TIME &&
+	    report->sort != SORT_TOTAL)
+		argp_error(
+			state,
+			"--durations ranks by --sort=time, or by instructions with --sort=total");
+	if (reading->function && !reading->calls[0] && report->by != BY_FUNCTION &&
+	    report->by != BY_LINE)
+		argp_error(state, "--function needs --call N, --call last or --call slowest here");
+	if (arguments->neighbours && !arguments->has_sort)
+		report->sort = SORT_TOTAL;
+}
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
+	static const char *const groups[] = { "function", "image", "thread", "line", NULL };
 	static const char *const sorts[] = { "self", "total", "calls", "cycles",
 					     "time", "name",  NULL };
 	struct report_arguments *arguments = state->input;
@@ -33,16 +65,30 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		state->child_inputs[0] = &arguments->reading;
 		return 0;
 	case OPTION_BY:
-		arguments->report.by = option_choice(state, "--by", text, report_by_names);
+		arguments->report.by = option_choice(state, "--by", text, groups);
+		arguments->has_by = true;
 		return 0;
 	case OPTION_SORT:
 		arguments->report.sort = option_choice(state, "--sort", text, sorts);
+		arguments->has_sort = true;
 		return 0;
 	case OPTION_TOP:
 		arguments->report.top = option_number(state, "--top", text);
+		arguments->has_top = true;
 		return 0;
 	case OPTION_JSON:
 		arguments->report.is_json = true;
+		return 0;
+	case OPTION_DURATIONS:
+		arguments->wants_durations = true;
+		return 0;
+	case OPTION_CALLERS:
+	case OPTION_CALLEES:
+		option_set_once(state, "--callers or --callees", &arguments->neighbours, text);
+		arguments->report.by = key == OPTION_CALLERS ? BY_CALLER : BY_CALLEE;
+		return 0;
+	case ARGP_KEY_END:
+		check_arguments(state, arguments);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -58,6 +104,8 @@ static const struct argp report_argp = {
 	       "Examples:\n"
 	       "  cstrace report --top 20\n"
 	       "  cstrace report --by=line --sort=total perf.data\n"
+	       "  cstrace report --function handle --durations\n"
+	       "  cstrace report --callers malloc\n"
 	       "  cstrace report --by=thread --json",
 	.children = (const struct argp_child[]){ { .argp = &reading_argp }, { 0 } },
 };
@@ -66,70 +114,94 @@ struct report_state {
 	struct tallies tallies;
 	struct line_table table;
 	struct line_profile lines;
+	struct neighbours neighbours;
+	struct cst_function_set *centre; /* whose callers or callees those are */
 	struct caveats caveats;
 	struct cst_stacks *stacks;
 	struct report report;
 };
 
-static int start_profile(struct report_state *profile, enum report_by by, struct cst_error **error)
+static struct cst_stacks *new_stacks(struct report_state *state, const struct reading *reading,
+				     const struct report_arguments *arguments,
+				     struct cst_error **error)
 {
-	if (by == BY_LINE && !(profile->table.source = cst_lines_new(error)))
+	if (arguments->neighbours)
+		return (state->centre = find_functions(reading, arguments->neighbours, error))
+			       ? stacks_new(NULL, neighbours_listen, &state->neighbours,
+					    CST_BLOCKS_NONE, error)
+			       : NULL;
+	if (arguments->report.by == BY_LINE)
+		return (state->table.source = cst_lines_new(error))
+			       ? stacks_new(NULL, line_profile_listen, &state->lines,
+					    CST_BLOCKS_ALL, error)
+			       : NULL;
+	return stacks_new(NULL, tallies_listen, &state->tallies, CST_BLOCKS_NONE, error);
+}
+
+static int read_profile(struct report_state *state, struct reading *reading,
+			const struct report_arguments *arguments, struct cst_error **error)
+{
+	enum report_by by = arguments->report.by;
+
+	state->stacks = new_stacks(state, reading, arguments, error);
+	if (!state->stacks)
 		return -1;
-	profile->stacks = by == BY_LINE ? stacks_new(NULL, line_profile_listen, &profile->lines,
-						     CST_BLOCKS_ALL, error)
-					: stacks_new(NULL, tallies_listen, &profile->tallies,
-						     CST_BLOCKS_NONE, error);
-	if (!profile->stacks)
+	state->lines =
+		(struct line_profile){ state->stacks, &state->table, .tallies = &state->tallies };
+	state->neighbours = (struct neighbours){ state->stacks, state->centre, by == BY_CALLER,
+						 .tallies = &state->tallies };
+	state->report = (struct report){ &arguments->report,
+					 { state->stacks, &state->caveats },
+					 .only = reading->call ? NULL : reading->functions };
+	state->tallies.by_image = by == BY_IMAGE ? state->stacks : NULL;
+	return read_stacks(reading, state->stacks, &state->caveats, error);
+}
+
+static int write_profile(struct report_state *state, struct reading *reading,
+			 const struct report_arguments *arguments, struct cst_error **error)
+{
+	enum report_sort sort = arguments->report.sort;
+
+	if (!state->caveats.instructions)
+		return check_instructions(reading, &state->caveats, error);
+	if ((sort == SORT_CYCLES || sort == SORT_TIME) &&
+	    stacks_check_cost(state->stacks, sort == SORT_TIME ? COST_TIME : COST_CYCLES, error) <
+		    0)
 		return -1;
-	profile->lines = (struct line_profile){ profile->stacks, &profile->table,
-						.tallies = &profile->tallies };
-	profile->report.source = (struct profile_source){ profile->stacks, &profile->caveats };
-	if (by == BY_IMAGE)
-		profile->tallies.by_image = profile->stacks;
+	if (arguments->neighbours && !state->neighbours.has_run)
+		return function_never_ran(arguments->neighbours, "this trace", error);
+	if (arguments->report.by == BY_LINE && !state->table.has_files)
+		say_no_lines(state->table.source);
+	if (report_collect(&state->report, &state->tallies, &state->table, error) < 0)
+		return -1;
+	if (state->report.only && !state->report.rows.count)
+		return function_never_ran(arguments->reading.function, "this trace", error);
+	report_write(&state->report, &reading->terminal->out);
 	return 0;
 }
 
-static int write_profile(struct report_state *profile, struct reading *reading,
-			 struct cst_error **error)
+static int run_report(struct reading *reading, void *arguments, struct cst_error **error)
 {
-	const struct report_options *options = profile->report.options;
+	struct report_state state = { 0 };
+	int result = read_profile(&state, reading, arguments, error)
+			     ?: write_profile(&state, reading, arguments, error);
 
-	if (start_profile(profile, options->by, error) < 0 ||
-	    read_stacks(reading, profile->stacks, &profile->caveats, error) < 0)
-		return -1;
-	if (!profile->caveats.instructions)
-		return check_instructions(reading, &profile->caveats, error);
-	if (options->sort == SORT_CYCLES || options->sort == SORT_TIME)
-		if (stacks_check_cost(profile->stacks,
-				      options->sort == SORT_TIME ? COST_TIME : COST_CYCLES,
-				      error) < 0)
-			return -1;
-	if (options->by == BY_LINE && !profile->table.has_files)
-		say_no_lines(profile->table.source);
-	if (report_collect(&profile->report, &profile->tallies, &profile->table, error) < 0)
-		return -1;
-	report_write(&profile->report, &reading->terminal->out);
-	return 0;
-}
-
-static int run_report(struct reading *reading, void *options, struct cst_error **error)
-{
-	struct report_state profile = { .report.options = options };
-	int result = write_profile(&profile, reading, error);
-
-	report_release(&profile.report);
-	line_profile_release(&profile.lines);
-	line_table_release(&profile.table);
-	tallies_release(&profile.tallies);
-	cst_stacks_free(profile.stacks);
+	report_release(&state.report);
+	neighbours_release(&state.neighbours);
+	cst_function_set_free(state.centre);
+	line_profile_release(&state.lines);
+	line_table_release(&state.table);
+	tallies_release(&state.tallies);
+	cst_stacks_free(state.stacks);
 	return result;
 }
 
 int command_report(int argc, char **argv)
 {
-	struct report_arguments arguments = { 0 };
+	struct report_arguments arguments = { .reading.takes_function_alone = true };
 
 	if (argp_parse(&report_argp, argc, argv, 0, NULL, &arguments) != 0)
 		return STATUS_USAGE;
-	return reading_run(&arguments.reading, run_report, &arguments.report);
+	return reading_run(&arguments.reading,
+			   arguments.wants_durations ? report_durations : run_report, &arguments);
 }

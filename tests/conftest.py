@@ -15,10 +15,12 @@ SHARED = ROOT.parent / "shared"
 
 
 @pytest.fixture(scope="session")
-def cstrace():
+def cstrace(tmp_path_factory):
     """Runs the command with these arguments, and asserts its exit status unless that is None."""
+    own_cache = tmp_path_factory.mktemp("cache")
 
-    def run(*arguments, status=0, **options):
+    def run(*arguments, status=0, cache=own_cache, **options):
+        options["env"] = options.get("env", os.environ) | {"XDG_CACHE_HOME": str(cache)}
         options = {"text": True, "errors": "surrogateescape", "timeout": 120} | options
         if not options["text"]:
             del options["errors"]

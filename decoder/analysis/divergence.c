@@ -15,7 +15,8 @@ static size_t pair_count(const struct divergence *divergence)
 	return MIN(divergence->threads[0].count, divergence->threads[1].count);
 }
 
-int divergence_find_chunks(struct divergence *divergence, struct cst_error **error)
+/* Pairs the threads, and says which chunks PASS_LIST is to list. */
+static int find_chunks(struct divergence *divergence, struct cst_error **error)
 {
 	for (int run = 0; run < 2; run++) {
 		array_for_each(thread, &divergence->runs[run].threads)
@@ -38,7 +39,8 @@ int divergence_find_chunks(struct divergence *divergence, struct cst_error **err
 	return 0;
 }
 
-void divergence_find_position(struct divergence *divergence)
+/* Says which place PASS_SITE is to describe. */
+static void find_position(struct divergence *divergence)
 {
 	uint64_t earliest = UINT64_MAX;
 
@@ -64,6 +66,46 @@ void divergence_find_position(struct divergence *divergence)
 			break;
 		}
 	}
+}
+
+static int read_run(struct divergence *divergence, int side, enum digest_pass pass,
+		    struct cst_error **error)
+{
+	struct passes *passes = divergence->passes[side];
+	struct flow_digest *run = &divergence->runs[side];
+	const struct cst_decoder *decoder = passes->restart(passes, NULL, error);
+
+	if (!decoder || flow_digest_start(run, pass, decoder, error) < 0 ||
+	    passes->pump(passes, flow_digest_feed, run, error) < 0)
+		return -1;
+	return flow_digest_end(run, error);
+}
+
+static int read_both(struct divergence *divergence, enum digest_pass pass, struct cst_error **error)
+{
+	return read_run(divergence, 0, pass, error) ?: read_run(divergence, 1, pass, error);
+}
+
+int divergence_digest(struct divergence *divergence, int side, struct passes *passes,
+		      struct cst_registry *registry, const struct digest_scope *scope,
+		      struct cst_error **error)
+{
+	divergence->passes[side] = passes;
+	divergence->runs[side].registry = registry;
+	divergence->runs[side].scope = scope;
+	return read_run(divergence, side, PASS_DIGEST, error);
+}
+
+int divergence_find(struct divergence *divergence, struct cst_error **error)
+{
+	if (find_chunks(divergence, error) < 0)
+		return -1;
+	if (!divergence->differing)
+		return 0;
+	if (read_both(divergence, PASS_LIST, error) < 0)
+		return -1;
+	find_position(divergence);
+	return read_both(divergence, PASS_SITE, error);
 }
 
 void divergence_release(struct divergence *divergence)

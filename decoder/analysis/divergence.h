@@ -3,16 +3,21 @@
 #pragma once
 
 #include "decoder/analysis/flow-digest.h"
+#include "decoder/analysis/passes.h"
 
 struct divergence {
 	struct flow_digest runs[2];
+	struct passes *passes[2];
 	ARRAY(struct digest_thread *) threads[2]; /* those that ran anything, in pairs */
 	size_t differing; /* pairs */
 };
 
-/* After PASS_DIGEST: pairs the threads, and says which chunks PASS_LIST is to list. */
-int divergence_find_chunks(struct divergence *divergence, struct cst_error **error);
-/* After PASS_LIST, if any pair differs: sets the divergence sites for PASS_SITE. */
-void divergence_find_position(struct divergence *divergence);
+/* Reads run @side for its digest. Both runs take the same @registry and @scope. */
+int divergence_digest(struct divergence *divergence, int side, struct passes *passes,
+		      struct cst_registry *registry, const struct digest_scope *scope,
+		      struct cst_error **error);
+/* After both digests: pairs the threads and, if any pair differs, reads on to find each run's site.
+ */
+int divergence_find(struct divergence *divergence, struct cst_error **error);
 /* Leaves it zeroed. */
 void divergence_release(struct divergence *divergence);

@@ -11,7 +11,7 @@ static uint64_t length_between(const struct timeline_point *begin, const struct 
 
 static uint64_t length_of(const struct timeline_slice *slice)
 {
-	return slice->is_gap ? UINT64_MAX : length_between(&slice->begin, &slice->end);
+	return slice->kind >= SLICE_GAP ? UINT64_MAX : length_between(&slice->begin, &slice->end);
 }
 
 static size_t count_at_least(const struct timeline *timeline, uint64_t length)
@@ -78,12 +78,12 @@ static ALWAYS_INLINE bool take_event(struct timeline *timeline, uint32_t index,
 		begin->wall = begin->wall ?: thread->first_wall;
 		if (LIKELY(length_between(begin, &now) < timeline->threshold))
 			return ++timeline->folded_calls;
-		return keep(timeline,
-			    (struct timeline_slice){ *begin, now, index, event->function, false });
+		return keep(timeline, (struct timeline_slice){ *begin, now, index, event->function,
+							       SLICE_CALL });
 	}
 	if (event->kind == CST_CALL_GAP)
-		return add_gap(timeline,
-			       (struct timeline_slice){ now, now, index, event->function, true });
+		return add_gap(timeline, (struct timeline_slice){ now, now, index, event->function,
+								  SLICE_GAP });
 	if (!cst_call_event_enters(event))
 		return true;
 	if (!array_extend_to(&thread->open, event->depth + 1))
@@ -92,6 +92,24 @@ static ALWAYS_INLINE bool take_event(struct timeline *timeline, uint32_t index,
 		thread->stack_start = now;
 	thread->open.items[event->depth] =
 		event->kind == CST_CALL_CALLER ? thread->stack_start : now;
+	return true;
+}
+
+static NOINLINE bool add_pauses(struct timeline *timeline, uint32_t index,
+				struct timeline_point *now)
+{
+	struct timeline_thread *thread = &timeline->threads.items[index];
+	struct cst_pause pause;
+
+	while (pause_cursor_next(&thread->pauses, timeline->capture, now->wall, &pause)) {
+		struct timeline_point begin = { now->order++, now->instructions,
+						MAX(pause.begin, thread->last.wall) };
+		struct timeline_point end = { now->order++, now->instructions, pause.end };
+
+		if (!keep(timeline, (struct timeline_slice){ begin, end, index, 0, SLICE_PAUSE }))
+			return false;
+	}
+	thread->events = now->order + 1;
 	return true;
 }
 
@@ -109,9 +127,41 @@ int timeline_listen(void *listener, const struct cst_call_batch *batch, struct c
 					      cst_call_batch_wall(batch, i) };
 
 		thread->first_wall = thread->first_wall ?: now.wall;
-		if (!take_event(timeline, batch->thread->index, &batch->events[i], now))
+		if ((UNLIKELY(pause_cursor_is_due(&thread->pauses, now.wall)) &&
+		     !add_pauses(timeline, batch->thread->index, &now)) ||
+		    !take_event(timeline, batch->thread->index, &batch->events[i], now))
 			return error_no_memory(error);
+		thread->last = now;
 	}
+	return 0;
+}
+
+int timeline_mark_crash(struct timeline *timeline, const struct cst_stacks *stacks,
+			struct cst_error **error)
+{
+	const struct cst_thread *thread, *victim = NULL;
+	struct timeline_point point;
+	struct cst_crash crash;
+
+	if (!cst_capture_crash(timeline->capture, &crash))
+		return 0;
+	for (size_t i = 0; i < timeline->threads.count && (thread = cst_stacks_thread(stacks, i));
+	     i++)
+		if (thread->capture + 1 ==
+			    cst_registry_capture_count(cst_stacks_registry(stacks)) &&
+		    (thread->tid <= 0 || thread->tid == (crash.tid > 0 ? crash.tid : crash.pid)) &&
+		    timeline->threads.items[i].events)
+			victim = thread->tid > 0 || !victim ? thread : victim;
+	if (!victim)
+		return 0;
+	point = timeline->threads.items[victim->index].last;
+	point.order++;
+	timeline->gaps++;
+	if (!array_append(&timeline->slices,
+			  (struct timeline_slice){ point, point, victim->index,
+						   timeline->signals.count, SLICE_CRASH }) ||
+	    !array_append(&timeline->signals, crash.name ?: "signal"))
+		return error_no_memory(error);
 	return 0;
 }
 
@@ -136,4 +186,5 @@ void timeline_release(struct timeline *timeline)
 		array_free(&thread->open);
 	array_free(&timeline->threads);
 	array_free(&timeline->slices);
+	array_free(&timeline->signals);
 }

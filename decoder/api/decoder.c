@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Making a decoder, and what it can be asked. merge.c reads from it. */
+/* Making a decoder, and what it can be asked. */
 #include <sched.h>
 
 #include "common/util/sized.h"
 #include "decoder/engine/decoder-private.h"
+#include "decoder/engine/time-search.h"
+#include "decoder/index/index.h"
 
 enum { MAX_JOBS = 256, BYTES_WORTH_A_THREAD = 256 << 10 };
 
@@ -37,7 +39,8 @@ static int add_source(struct cst_decoder *decoder, uint16_t index, const uint64_
 		.source = index,
 	};
 	if (!source->fragments.starts || !source->fragments.buffers ||
-	    !array_append(&decoder->selected, source) || !array_append(&decoder->heap, source))
+	    !array_append(&decoder->selected, source) ||
+	    !array_append(&decoder->merge.heap, source))
 		return error_no_memory(error);
 	return 0;
 }
@@ -56,7 +59,12 @@ static enum merge_order choose_order(const struct cst_decoder *decoder)
 	return has_time ? MERGE_BY_TIME : MERGE_BY_FRAGMENT;
 }
 
-static void start_sources(struct cst_decoder *decoder)
+static bool selects_time(const struct cst_capture *capture)
+{
+	return capture->selection.time_begin || capture->selection.time_end;
+}
+
+static int start_sources(struct cst_decoder *decoder, struct cst_error **error)
 {
 	const struct cst_capture *capture = decoder->capture;
 	enum merge_order order = choose_order(decoder);
@@ -69,19 +77,20 @@ static void start_sources(struct cst_decoder *decoder)
 		struct source_decoder *source = *entry;
 
 		source->fragments.order = order;
-		cursor_seek(&source->cursor, &source->fragments,
-			    fragment_list_from(&source->fragments, 0));
-		source->stretch_end = source->cursor.position;
-		source->is_between_stretches = true;
+		source->cursor.fragments = &source->fragments;
+		if (selects_time(capture) && source->rules.has_timestamps &&
+		    time_search_narrow(&source->fragments, &decoder->scratch, error) < 0)
+			return -1;
 	}
+	return merge_restart(decoder, 0, error);
 }
 
 static int set_up(struct cst_decoder *decoder, const struct cst_decoder_options *options,
 		  struct cst_error **error)
 {
 	const struct cst_capture *capture = decoder->capture;
-	unsigned int jobs = count_jobs(capture, options);
 
+	decoder->jobs = count_jobs(capture, options);
 	block_table_init(&decoder->blocks);
 	decoder->sources = calloc(capture->sources.count + 1, sizeof(*decoder->sources));
 	if (!decoder->sources || !chunk_index_init(&decoder->chunks, capture))
@@ -92,13 +101,10 @@ static int set_up(struct cst_decoder *decoder, const struct cst_decoder_options 
 		if (capture->sources.items[i].is_selected &&
 		    add_source(decoder, i, options->tail_bytes, error) < 0)
 			return -1;
-	start_sources(decoder);
 	decoder->scratch.chunks.limit = 2 * decoder->selected.count - 1;
-	if (jobs < 2 || !decoder->selected.count)
-		return 0;
-	decoder->pool = worker_pool_new(decoder->selected.items, decoder->selected.count, jobs,
-					&decoder->blocks, error);
-	return decoder->pool ? 0 : -1;
+	if (options->index && index_attach(options->index, decoder, error) < 0)
+		return -1;
+	return start_sources(decoder, error);
 }
 
 struct cst_decoder *cst_decoder_new(const struct cst_capture *capture,
@@ -136,7 +142,11 @@ void cst_decoder_free(struct cst_decoder *decoder)
 	free(decoder->sources);
 	chunk_index_free(&decoder->chunks);
 	array_free(&decoder->selected);
-	array_free(&decoder->heap);
+	array_free(&decoder->merge.heap);
+	checkpoints_free(&decoder->own_checkpoints);
+	batch_free(&decoder->rewind.batch);
+	array_free(&decoder->rewind.contexts);
+	array_free(&decoder->narrowing.sources);
 	fault_list_free(&decoder->faults);
 	worker_scratch_free(&decoder->scratch);
 	block_table_free(&decoder->blocks);
@@ -156,9 +166,13 @@ const struct cst_block *cst_decoder_block(const struct cst_decoder *decoder, uin
 double cst_decoder_progress(const struct cst_decoder *decoder)
 {
 	const struct cst_capture *capture = decoder->capture;
+	const struct narrowing *narrowing = &decoder->narrowing;
 	double fragments = 0;
 
-	if (!decoder->heap.count || !capture->fragments.count)
+	if (narrowing->end)
+		return (double)(decoder->position - narrowing->begin) /
+		       (double)(narrowing->end - narrowing->begin);
+	if (!decoder->merge.heap.count || !capture->fragments.count)
 		return 1;
 	array_for_each(source, &decoder->selected) {
 		struct trace_position position = (*source)->cursor.position;

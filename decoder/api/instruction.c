@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include <cstrace/instruction.h>
 
+#include "common/util/array.h"
 #include "common/util/error.h"
 #include "decoder/isa/isa.h"
 
@@ -10,32 +11,30 @@ struct cst_instruction_reader {
 	const struct cst_block *block; /* of the range before @next, while some of it is left */
 	size_t at; /* within that block */
 	struct cst_instruction lent;
-	struct cst_instruction sources[]; /* what each source's next instruction starts from */
+	ARRAY(struct cst_instruction) sources; /* what each source's next instruction starts from */
 };
 
 struct cst_instruction_reader *cst_instruction_reader_new(struct cst_decoder *decoder,
 							  struct cst_error **error)
 {
-	size_t count = cst_capture_source_count(cst_decoder_capture(decoder));
-	struct cst_instruction_reader *reader =
-		calloc(1, sizeof(*reader) + count * sizeof(*reader->sources));
+	struct cst_instruction_reader *reader = calloc(1, sizeof(*reader));
 
 	if (!reader)
 		return (void)error_no_memory(error), NULL;
 	reader->decoder = decoder;
-	for (size_t i = 0; i < count; i++)
-		reader->sources[i] = (struct cst_instruction){ .pid = -1, .tid = -1, .source = i };
 	return reader;
 }
 
 void cst_instruction_reader_free(struct cst_instruction_reader *reader)
 {
+	if (reader)
+		array_free(&reader->sources);
 	free(reader);
 }
 
 static void take_record(struct cst_instruction_reader *reader, const struct cst_record *record)
 {
-	struct cst_instruction *source = &reader->sources[record->source];
+	struct cst_instruction *source = &reader->sources.items[record->source];
 
 	if (record->kind == CST_RECORD_RANGE) {
 		reader->block = cst_decoder_block(reader->decoder, record->block);
@@ -56,8 +55,8 @@ static void step(struct cst_instruction_reader *reader, const struct cst_record 
 	const struct cst_block *block = reader->block;
 	struct cst_instruction *next = &reader->lent;
 
-	*next = reader->sources[range->source];
-	reader->sources[range->source].follows_gap = false;
+	*next = reader->sources.items[range->source];
+	reader->sources.items[range->source].follows_gap = false;
 	next->address = range->address + reader->at;
 	next->image = block->image;
 	next->offset = block->offset + reader->at;
@@ -82,6 +81,13 @@ int cst_instruction_reader_next(struct cst_instruction_reader *reader,
 			if (count <= 0)
 				return (int)count;
 			reader->end = reader->next + count;
+			while (reader->sources.count <= reader->next->source)
+				if (!array_append(&reader->sources,
+						  (struct cst_instruction){
+							  .pid = -1,
+							  .tid = -1,
+							  .source = reader->sources.count }))
+					return error_no_memory(error);
 		}
 		take_record(reader, reader->next++);
 	}
@@ -98,4 +104,26 @@ struct cst_branch cst_instruction_classify(const uint8_t *code, uint64_t address
 				    found.class == CLASS_BRANCH ? found.flags | CST_RANGE_BRANCH
 								: 0,
 				    found.it_length };
+}
+
+bool cst_block_locate(const struct cst_block *block, uint64_t address, uint64_t target,
+		      uint64_t *offset)
+{
+	const struct cst_segment *segments;
+	uint64_t start = 0, size;
+	size_t count;
+
+	if (!block->image)
+		return false;
+	/* Only within a segment are distances in memory those in the file. */
+	cst_image_bytes(block->image, &size);
+	segments = cst_image_segments(block->image, &count);
+	for (size_t i = 0; i < count; i++) {
+		if (block->offset - segments[i].offset < segments[i].size) {
+			start = segments[i].offset;
+			size = segments[i].size;
+		}
+	}
+	*offset = block->offset + (target - address);
+	return *offset - start < size;
 }

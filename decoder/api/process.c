@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include <cstrace/process.h>
 
+#include "common/format/crash.h"
 #include "common/util/hash-map.h"
+#include "common/util/sorted.h"
 #include "decoder/input/capture.h"
 
 typedef ARRAY(struct cst_recorded_thread) thread_list;
@@ -109,6 +111,47 @@ ssize_t cst_capture_mappings(const struct cst_capture *capture, int32_t tid, uin
 	}
 	*mappings = list.items;
 	return list.count;
+}
+
+bool cst_capture_crash(const struct cst_capture *capture, struct cst_crash *crash)
+{
+	const struct crash *known = &capture->crash;
+
+	*crash = (struct cst_crash){ known->signal,	signal_name(known->signal),
+				     known->pid,	known->tid,
+				     known->time_ns,	known->pc,
+				     known->address,	known->has_pc,
+				     known->has_address };
+	return known->signal;
+}
+
+static size_t pauses_up_to(const struct cst_capture *capture, uint64_t time)
+{
+	if (!capture->clock.is_known)
+		return capture->pauses.count;
+	return PARTITION_POINT(i, capture->pauses.count, capture->pauses.items[i].end <= time);
+}
+
+bool cst_capture_next_pause(const struct cst_capture *capture, uint64_t time,
+			    struct cst_pause *pause)
+{
+	size_t at = pauses_up_to(capture, time);
+
+	if (at < capture->pauses.count)
+		*pause = (struct cst_pause){ capture->pauses.items[at].begin,
+					     capture->pauses.items[at].end };
+	return at < capture->pauses.count;
+}
+
+uint64_t cst_capture_paused(const struct cst_capture *capture, uint64_t begin, uint64_t end)
+{
+	const struct window *pauses = capture->pauses.items;
+	uint64_t sum = 0;
+
+	for (size_t i = pauses_up_to(capture, begin);
+	     i < capture->pauses.count && pauses[i].begin < end && begin < end; i++)
+		sum += MIN(pauses[i].end, end) - MAX(pauses[i].begin, begin);
+	return sum;
 }
 
 /* An exec maps the program before anything else. */

@@ -17,7 +17,7 @@ struct empty_evidence {
 	size_t source;
 	struct cst_totals totals;
 	bool is_selected, has_buffer_bytes, has_hidden, has_data_trace, has_instruction_trace;
-	bool has_thread_ids;
+	bool has_thread_ids, is_cut_by_time;
 	bool has_itm;
 };
 
@@ -54,6 +54,7 @@ static struct empty_evidence gather(const struct cst_decoder *decoder, size_t in
 		if (!is_asked(&evidence, *source))
 			continue;
 		evidence.is_selected = true;
+		evidence.is_cut_by_time |= (*source)->fragments.has_end;
 		evidence.has_buffer_bytes |= has_buffer_bytes(&(*source)->fragments);
 		evidence.has_hidden |= (*source)->has_hidden;
 		note_unit(&evidence,
@@ -173,6 +174,12 @@ static int explain_bytes(const struct empty_evidence *evidence, struct cst_error
 				 "`cstrace doctor` tests them on the board");
 }
 
+static int explain_selection(struct cst_error **error)
+{
+	empty(error, "all of the trace is of other threads or other times");
+	return error_hint(error, "check --pid, --tid and --time");
+}
+
 int explain_source_bytes(const struct cst_totals *totals, const struct cst_unit *unit,
 			 const struct flow_rules *rules, struct cst_error **error)
 {
@@ -191,6 +198,9 @@ int cst_decoder_explain_empty(const struct cst_decoder *decoder, size_t source,
 
 	if (totals->instructions || totals->messages)
 		return 0;
+	if (decoder->narrowing.end)
+		return error_set(error, CST_ERROR_EMPTY,
+				 "no instruction of the chosen call ran here");
 	if (capture->why_empty && !cst_capture_trace_bytes(capture))
 		return error_set(error, CST_ERROR_EMPTY, "no trace bytes: %s", capture->why_empty);
 	if (!evidence.is_selected) {
@@ -198,6 +208,8 @@ int cst_decoder_explain_empty(const struct cst_decoder *decoder, size_t source,
 						    : "the capture has no trace source");
 		return error_hint(error, "`cstrace info` lists the sources and their CPUs");
 	}
+	if (evidence.is_cut_by_time && !totals->bytes)
+		return explain_selection(error);
 	if (!evidence.has_buffer_bytes) {
 		empty(error, "no trace bytes: %s", capture->why_empty ?: "the buffer is empty");
 		return error_hint(error, "check that the sink was enabled before the source, and "
@@ -215,6 +227,5 @@ int cst_decoder_explain_empty(const struct cst_decoder *decoder, size_t source,
 		      "nothing is known to be of those threads: the trace has no thread IDs");
 		return error_hint(error, "leave out --pid and --tid");
 	}
-	empty(error, "all of the trace is of other threads or other times");
-	return error_hint(error, "check --pid, --tid and --time");
+	return explain_selection(error);
 }

@@ -13,7 +13,7 @@ static void put_in_order(struct fault_list *list, struct fault *fault)
 	*at = fault;
 }
 
-static bool add_gap(struct fault_list *list, const struct cst_gap *gap, uint16_t source)
+bool fault_list_add_gap(struct fault_list *list, const struct cst_gap *gap, uint16_t source)
 {
 	bool is_unmapped = gap->detail == unmapped_detail;
 	struct hash_entry *entry =
@@ -46,7 +46,7 @@ bool fault_list_add(struct fault_list *list, const struct batch *batch, uint16_t
 		const struct cst_gap *gap = &entry->event.gap;
 
 		if (batch->records.items[entry->index].kind == CST_RECORD_GAP && gap->has_address &&
-		    !add_gap(list, gap, source))
+		    !fault_list_add_gap(list, gap, source))
 			return false;
 	}
 	return true;

@@ -18,4 +18,5 @@ struct fault_list {
 
 /* False when memory runs out. */
 bool fault_list_add(struct fault_list *list, const struct batch *batch, uint16_t source);
+bool fault_list_add_gap(struct fault_list *list, const struct cst_gap *gap, uint16_t source);
 void fault_list_free(struct fault_list *list);

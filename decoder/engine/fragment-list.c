@@ -30,6 +30,24 @@ struct trace_position *fragment_list_starts(const struct cst_capture *capture, u
 	return starts;
 }
 
+void fragment_list_narrow(struct fragment_list *fragments, struct trace_position start,
+			  struct trace_position end)
+{
+	for (size_t i = 0; i < fragments->capture->buffers.count; i++)
+		if (position_is_before(fragments->starts[i], start))
+			fragments->starts[i] = start;
+	fragments->has_end = true;
+	fragments->end = end;
+}
+
+static struct trace_position within(const struct fragment_list *fragments,
+				    struct trace_position position)
+{
+	return position_is_before(position, fragment_list_end(fragments))
+		       ? position
+		       : fragment_list_end(fragments);
+}
+
 struct trace_position fragment_list_from(const struct fragment_list *fragments, size_t fragment)
 {
 	for (; fragment < fragments->capture->fragments.count; fragment++) {
@@ -37,8 +55,9 @@ struct trace_position fragment_list_from(const struct fragment_list *fragments, 
 		struct trace_position start = fragments->starts[buffer];
 
 		if (fragment_list_has_buffer(fragments, buffer) && fragment >= start.fragment)
-			return fragment == start.fragment ? start
-							  : (struct trace_position){ fragment, 0 };
+			return within(fragments, fragment == start.fragment
+							 ? start
+							 : (struct trace_position){ fragment, 0 });
 	}
 	return fragment_list_end(fragments);
 }
@@ -61,5 +80,5 @@ struct trace_position fragment_list_advance(const struct fragment_list *fragment
 		gone += left + 1;
 		from = fragment_list_from(fragments, from.fragment + 1);
 	}
-	return from;
+	return within(fragments, from);
 }

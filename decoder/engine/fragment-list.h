@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The fragments that hold one source's trace, in order. It does not change once made. */
+/* The fragments that hold one source's trace, in order.  It is fixed once decoding starts. */
 #pragma once
 
 #include "decoder/engine/chunks.h"
@@ -10,6 +10,8 @@ struct fragment_list {
 	const struct cst_capture *capture;
 	const struct chunk_index *chunks;
 	struct trace_position *starts; /* by buffer: where decoding begins */
+	bool has_end; /* decoding stops at @end, short of the last fragment's */
+	struct trace_position end;
 	uint8_t *buffers; /* a bit for each that holds this source */
 	uint16_t source;
 	enum merge_order order;
@@ -18,6 +20,9 @@ struct fragment_list {
 /* For each buffer, the place that leaves about @tail_bytes of it, or all of it for 0. */
 struct trace_position *fragment_list_starts(const struct cst_capture *capture, uint64_t tail_bytes);
 
+/* Leaves out what lies before @start, and from @end on. */
+void fragment_list_narrow(struct fragment_list *fragments, struct trace_position start,
+			  struct trace_position end);
 /* The start of the first fragment in the list from @fragment on, or the end. */
 struct trace_position fragment_list_from(const struct fragment_list *fragments, size_t fragment);
 /* About @bytes further on. It lies within a fragment only if @may_split. */
@@ -37,7 +42,9 @@ static inline bool fragment_list_has_buffer(const struct fragment_list *fragment
 
 static inline struct trace_position fragment_list_end(const struct fragment_list *fragments)
 {
-	return (struct trace_position){ fragments->capture->fragments.count, 0 };
+	return fragments->has_end
+		       ? fragments->end
+		       : (struct trace_position){ fragments->capture->fragments.count, 0 };
 }
 
 static inline bool fragment_list_starts_fragment(const struct fragment_list *fragments,

@@ -2,7 +2,7 @@
 /* One source within a decoder. */
 #pragma once
 
-#include "decoder/engine/cursor.h"
+#include "decoder/engine/checkpoints.h"
 
 struct task;
 
@@ -14,6 +14,11 @@ struct readahead {
 	uint64_t key; /* how far the reader has got */
 	uint64_t stretch, warm_up; /* in bytes of the buffer */
 	int trust; /* rises with each guess that was right, and falls faster with the others */
+};
+
+struct known_context {
+	struct cst_context context;
+	bool is_known;
 };
 
 struct source_decoder {
@@ -31,4 +36,8 @@ struct source_decoder {
 
 	struct cst_totals totals;
 	bool has_hidden;
+
+	/* These are kept only by a decoder that can seek. */
+	struct restart_search restarts;
+	struct known_context context; /* at the start of the batch */
 };

@@ -250,7 +250,7 @@ static void plan_tasks(struct worker_pool *pool, unsigned int jobs)
 	}
 	for (size_t i = 0; i < pool->source_count; i++)
 		pool->sources[i]->readahead =
-			(struct readahead){ .unclaimed = pool->sources[i]->cursor.position,
+			(struct readahead){ .unclaimed = pool->sources[i]->stretch_end,
 					    .stretch = FIRST_STRETCH,
 					    .warm_up = FIRST_WARM_UP,
 					    .trust = MAX_TRUST };

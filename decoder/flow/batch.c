@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/flow/batch.h"
 
+#include "common/util/sorted.h"
+
 void batch_clear(struct batch *batch)
 {
 	batch->records.count = batch->events.count = batch->marks.count = 0;
@@ -34,4 +36,18 @@ void totals_add(struct cst_totals *sum, const struct cst_totals *more)
 	sum->messages += more->messages;
 	for (int i = 0; i < CST_GAP_REASON_COUNT; i++)
 		sum->gaps[i] += more->gaps[i];
+}
+
+const struct cst_context *batch_last_context(const struct batch *batch, uint16_t source,
+					     size_t count)
+{
+	const struct batch_event *events = batch->events.items;
+
+	for (size_t at = PARTITION_POINT(i, batch->events.count, events[i].index < count); at--;) {
+		const struct cst_record *record = &batch->records.items[events[at].index];
+
+		if (record->kind == CST_RECORD_CONTEXT && record->source == source)
+			return &events[at].event.context;
+	}
+	return NULL;
 }

@@ -36,3 +36,7 @@ bool batch_mark(struct batch *batch, uint64_t key);
 void batch_seal(struct batch *batch);
 
 void totals_add(struct cst_totals *sum, const struct cst_totals *more);
+
+/* The last context of @source among the first @count records of a sealed batch, or NULL. */
+const struct cst_context *batch_last_context(const struct batch *batch, uint16_t source,
+					     size_t count);

@@ -47,3 +47,19 @@ static inline uint64_t fragment_context_time(const struct fragment_context *frag
 	return fragment->clock->is_known ? trace_clock_to_ns(fragment->clock, timestamp)
 					 : timestamp;
 }
+
+/* Equal for the contexts of one thread, on whichever source. */
+struct thread_key {
+	uint64_t id;
+	enum { KEY_TID, KEY_CONTEXT_ID, KEY_SOURCE, KEY_IDLE } kind;
+};
+
+/* Every CPU has an idle thread 0 of its own. A bare context ID still tells threads apart. */
+static inline struct thread_key thread_key_of(const struct cst_context *context, uint16_t source)
+{
+	if (context->tid > 0)
+		return (struct thread_key){ context->tid, KEY_TID };
+	if (context->tid < 0 && context->core.has_context_id && context->core.context_id)
+		return (struct thread_key){ context->core.context_id, KEY_CONTEXT_ID };
+	return (struct thread_key){ source, context->tid ? KEY_SOURCE : KEY_IDLE };
+}

@@ -61,3 +61,15 @@ static ALWAYS_INLINE char *put_decimal(char *at, uint64_t value)
 		*--digit = (char)('0' + value % 10);
 	return end;
 }
+
+/* Such as 12.000345000. */
+static inline char *put_seconds(char *at, uint64_t nanoseconds)
+{
+	const uint64_t second = 1000000000;
+	char *point = put_decimal(at, nanoseconds / second);
+	/* A leading 1 keeps the zeros, and the point takes its place. */
+	char *end = put_decimal(point, second + nanoseconds % second);
+
+	*point = '.';
+	return end;
+}

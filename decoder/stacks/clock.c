@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/stacks/clock.h"
 
+#include <cstrace/process.h>
+
 /* The first stays in the processor's cache; the second is more than lies between sync points. */
 enum { BATCH_EVENTS = 512, MAX_WAITING_EVENTS = 1 << 17 };
 
@@ -10,14 +12,9 @@ void call_sink_fail(struct call_sink *sink)
 	sink->has_failed = true;
 }
 
-static size_t waiting(const struct clock *clock)
-{
-	return clock->next - clock->events;
-}
-
 static bool resize(struct clock *clock, size_t capacity)
 {
-	size_t count = waiting(clock);
+	size_t count = clock_waiting(clock);
 	struct cst_event_time *times = reallocarray(clock->times, capacity, sizeof(*times));
 	struct cst_call_event *events;
 
@@ -40,11 +37,21 @@ bool clock_init(struct clock *clock, struct call_sink *sink)
 	return resize(clock, BATCH_EVENTS);
 }
 
+bool clock_reserve(struct clock *clock, size_t count)
+{
+	size_t capacity = clock->capacity;
+
+	while (capacity < count)
+		capacity *= 2;
+	return count <= MAX_WAITING_EVENTS && resize(clock, capacity);
+}
+
 void clock_release(struct clock *clock)
 {
 	free(clock->events);
 	free(clock->times);
 	array_free(&clock->handovers);
+	array_free(&clock->notes);
 }
 
 static void deliver_batch(struct clock *clock, size_t first, size_t end)
@@ -78,11 +85,12 @@ static size_t less_or_zero(size_t value, size_t amount)
 
 static void drop_events(struct clock *clock, size_t count, size_t handovers)
 {
-	size_t left = waiting(clock) - count;
+	size_t left = clock_waiting(clock) - count;
 
 	memmove(clock->events, clock->events + count, left * sizeof(*clock->events));
 	memmove(clock->times, clock->times + count, left * sizeof(*clock->times));
 	clock->next = clock->events + left;
+	clock->past_events += count;
 	clock->time.stamped = less_or_zero(clock->time.stamped, count);
 	clock->cycles.stamped = less_or_zero(clock->cycles.stamped, count);
 	clock->break_event = less_or_zero(clock->break_event, count);
@@ -134,21 +142,26 @@ static void deliver_to(struct clock *clock, size_t end)
 
 static size_t ready(const struct clock *clock)
 {
-	size_t count = clock->time.is_traced ? clock->time.stamped : waiting(clock);
+	size_t count = clock->time.is_traced ? clock->time.stamped : clock_waiting(clock);
 
 	return clock->cycles.is_traced ? MIN(count, clock->cycles.stamped) : count;
+}
+
+void clock_deliver_known(struct clock *clock)
+{
+	deliver_to(clock, ready(clock));
 }
 
 void clock_deliver(struct clock *clock)
 {
 	/* Waiting for half keeps the cost of moving the rest down in proportion. */
-	if (2 * ready(clock) >= waiting(clock))
-		deliver_to(clock, ready(clock));
+	if (2 * ready(clock) >= clock_waiting(clock))
+		clock_deliver_known(clock);
 }
 
 void clock_flush(struct clock *clock)
 {
-	deliver_to(clock, waiting(clock));
+	deliver_to(clock, clock_waiting(clock));
 }
 
 void clock_flush_thread(struct clock *clock, const struct cst_thread *thread)
@@ -161,7 +174,7 @@ void clock_flush_thread(struct clock *clock, const struct cst_thread *thread)
 			end = handover->at;
 		owner = handover->thread;
 	}
-	deliver_to(clock, owner == thread ? waiting(clock) : end);
+	deliver_to(clock, owner == thread ? clock_waiting(clock) : end);
 }
 
 void clock_set(struct clock *clock, uint64_t wall)
@@ -178,10 +191,20 @@ void clock_make_room(struct clock *clock)
 		clock_flush(clock);
 }
 
+void clock_note(struct clock *clock, cst_position position, bool is_call)
+{
+	struct call_note note = { clock->past_events + clock_waiting(clock) - 1, position,
+				  is_call ? ++clock->sink->watched_calls : 0,
+				  clock->cycles.value - clock->early_cycles };
+
+	if (!array_append(&clock->notes, note))
+		call_sink_fail(clock->sink);
+}
+
 void clock_hand_over(struct clock *clock, struct cst_thread *thread)
 {
-	if (waiting(clock) &&
-	    array_append(&clock->handovers, (struct handover){ waiting(clock), thread }))
+	if (clock_waiting(clock) &&
+	    array_append(&clock->handovers, (struct handover){ clock_waiting(clock), thread }))
 		return;
 	clock_flush(clock);
 	clock->thread = thread;
@@ -198,7 +221,7 @@ static uint64_t share(double rate, uint64_t instructions, uint64_t amount)
 static void advance(struct clock *clock, struct clock_axis *axis, uint64_t amount)
 {
 	axis->is_traced = true;
-	axis->stamped = waiting(clock);
+	axis->stamped = clock_waiting(clock);
 	axis->instructions = clock->instructions;
 	axis->value += amount;
 }
@@ -210,7 +233,7 @@ void clock_cycles(struct clock *clock, uint64_t count)
 	uint64_t instructions = clock->instructions - axis->instructions;
 	double rate = instructions ? (double)cycles / (double)instructions : 0;
 
-	for (size_t i = axis->stamped; i < waiting(clock); i++) {
+	for (size_t i = axis->stamped; i < clock_waiting(clock); i++) {
 		uint64_t ran = clock->events[i].instructions - axis->instructions;
 
 		clock->times[i].cycles = axis->value + share(rate, ran, cycles);
@@ -243,16 +266,28 @@ static uint64_t time_in_trace(struct clock *clock, uint64_t elapsed, uint64_t in
 		     elapsed);
 }
 
+/* The recorder's own pauses are no function's time. */
+static uint64_t time_unpaused(struct clock *clock, uint64_t start, uint64_t elapsed)
+{
+	uint64_t paused = cst_capture_paused(clock->sink->capture, start, start + elapsed);
+
+	if (paused && !clock->is_broken)
+		clock_break(clock);
+	return elapsed - paused;
+}
+
 void clock_timestamp(struct clock *clock, uint64_t time)
 {
 	struct clock_axis *axis = &clock->time;
 	uint64_t instructions = clock->instructions - axis->instructions;
 	uint64_t start = axis->is_traced ? clock->wall : time, elapsed = time - MIN(time, start);
-	uint64_t used = axis->is_traced ? time_in_trace(clock, elapsed, instructions) : 0;
+	uint64_t used = axis->is_traced ? time_in_trace(clock, time_unpaused(clock, start, elapsed),
+							instructions)
+					: 0;
 	size_t after_break = clock->is_broken ? clock->break_event : SIZE_MAX;
 	double rate = instructions ? (double)used / (double)instructions : 0;
 
-	for (size_t i = axis->stamped; i < waiting(clock); i++) {
+	for (size_t i = axis->stamped; i < clock_waiting(clock); i++) {
 		uint64_t part =
 			share(rate, clock->events[i].instructions - axis->instructions, used);
 
@@ -268,5 +303,5 @@ void clock_timestamp(struct clock *clock, uint64_t time)
 void clock_break(struct clock *clock)
 {
 	clock->is_broken = true;
-	clock->break_event = waiting(clock);
+	clock->break_event = clock_waiting(clock);
 }

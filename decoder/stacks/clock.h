@@ -14,6 +14,12 @@ struct call_sink {
 	struct cst_error *error;
 	bool has_failed;
 	bool has_time, has_cycles; /* some source traced them */
+	const struct cst_capture *capture;
+	const struct cst_decoder *decoder;
+	/* The records being fed, the position of the first, and the one that is being followed. */
+	const struct cst_record *records, *record;
+	cst_position position;
+	uint64_t watched_calls;
 };
 
 struct clock_axis {
@@ -28,6 +34,15 @@ struct handover {
 	struct cst_thread *thread;
 };
 
+/* An event of a watched function. It is made as records are followed, so before the event's time is
+ * known. */
+struct call_note {
+	uint64_t event; /* how many events of its source came before it */
+	cst_position position;
+	uint64_t number; /* of a call; 0 for a function that leaves */
+	uint64_t counted_cycles; /* where the source's last cycle count started */
+};
+
 struct clock {
 	struct call_sink *sink;
 	uint16_t source;
@@ -38,6 +53,8 @@ struct clock {
 	struct cst_event_time *times;
 	size_t capacity;
 	ARRAY(struct handover) handovers;
+	uint64_t past_events; /* those that have been delivered */
+	ARRAY(struct call_note) notes; /* of the others; the listener removes them */
 	struct cst_thread *thread; /* of the first waiting event */
 	struct cst_cost delivered; /* the source's counts at the last event that left */
 
@@ -51,11 +68,19 @@ struct clock {
 
 void call_sink_fail(struct call_sink *sink);
 
+static inline cst_position call_sink_position(const struct call_sink *sink,
+					      const struct cst_record *record)
+{
+	return sink->position + (record - sink->records);
+}
+
 /* False when memory runs out. */
 bool clock_init(struct clock *clock, struct call_sink *sink);
 void clock_release(struct clock *clock);
 
 void clock_make_room(struct clock *clock);
+/* Makes room for this many waiting events. False when memory runs out. */
+bool clock_reserve(struct clock *clock, size_t count);
 
 /* The event belongs to the thread of the last clock_hand_over(). */
 static ALWAYS_INLINE void clock_add_at(struct clock *clock, enum cst_call_event_kind kind,
@@ -75,11 +100,18 @@ static ALWAYS_INLINE void clock_add(struct clock *clock, enum cst_call_event_kin
 	clock_add_at(clock, kind, function, running, depth, CST_NO_BLOCK);
 }
 
+static inline size_t clock_waiting(const struct clock *clock)
+{
+	return clock->next - clock->events;
+}
+
 static inline bool clock_is_timed(const struct clock *clock)
 {
 	return clock->time.is_traced || clock->cycles.is_traced;
 }
 
+/* Of the event that was added last. */
+void clock_note(struct clock *clock, cst_position position, bool is_call);
 /* The thread before must end with an event, which takes its last instructions. */
 void clock_hand_over(struct clock *clock, struct cst_thread *thread);
 
@@ -90,8 +122,9 @@ void clock_cycles_so_far(struct clock *clock, uint64_t cycles);
 /* An unknown time passed here with nothing traced. */
 void clock_break(struct clock *clock);
 
-/* Delivers the events whose time is known. */
+/* Delivers the events whose time is known, if they are enough to be worth it, or in any case. */
 void clock_deliver(struct clock *clock);
+void clock_deliver_known(struct clock *clock);
 /* Delivers all of them; those still waiting get the last time known. */
 void clock_flush(struct clock *clock);
 /* The same, but only as far as the last event of @thread. */

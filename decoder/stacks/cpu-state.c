@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/stacks/cpu-state.h"
 
+#include "decoder/flow/thread-context.h"
+
 void cpu_state_pause(struct cst_stacks *stacks, struct cpu_state *cpu)
 {
 	struct traced_thread *thread = cpu->thread;
@@ -53,13 +55,14 @@ static void run_thread(struct cst_stacks *stacks, struct cpu_state *cpu,
 	clock_hand_over(&cpu->clock, &thread->public);
 	cpu->thread = thread;
 	thread->cpu = cpu;
+	thread->public.source = cpu->clock.source;
 	thread->stack.clock = &cpu->clock;
 	thread->losses = stacks->losses;
 	if (may_have_run)
 		stack_abandon(&thread->stack);
 }
 
-static struct traced_thread *add_thread(struct cst_stacks *stacks)
+struct traced_thread *cpu_state_add_thread(struct cst_stacks *stacks)
 {
 	struct traced_thread *thread = calloc(1, sizeof(*thread));
 
@@ -86,23 +89,11 @@ static bool describe_thread(struct traced_thread *thread, const struct cst_conte
 	return thread->public.name;
 }
 
-/* Every CPU has an idle thread 0 of its own. A bare context ID still tells threads apart. */
-static struct hash_entry *thread_slot(struct cst_stacks *stacks, const struct cpu_state *cpu,
-				      const struct cst_context *context)
-{
-	const struct cst_core_state *core = &context->core;
-
-	if (context->tid > 0)
-		return hash_map_put(&stacks->threads_by_id, context->tid, 0);
-	if (context->tid < 0 && core->has_context_id && core->context_id)
-		return hash_map_put(&stacks->threads_by_id, core->context_id, 1);
-	return hash_map_put(&stacks->threads_by_id, cpu->clock.source, context->tid ? 2 : 3);
-}
-
 bool cpu_state_follow_context(struct cst_stacks *stacks, struct cpu_state *cpu,
 			      const struct cst_context *context)
 {
-	struct hash_entry *slot = thread_slot(stacks, cpu, context);
+	struct thread_key key = thread_key_of(context, cpu->clock.source);
+	struct hash_entry *slot = hash_map_put(&stacks->threads_by_id, key.id, key.kind);
 	struct traced_thread *thread = slot ? slot->pointer : NULL;
 	const char *name = context->name;
 
@@ -115,12 +106,12 @@ bool cpu_state_follow_context(struct cst_stacks *stacks, struct cpu_state *cpu,
 		stack_abandon(&thread->stack);
 		thread = NULL;
 	}
-	thread = thread ?: add_thread(stacks);
-	if (!name && slot->subkey > 1)
+	thread = thread ?: cpu_state_add_thread(stacks);
+	if (!name && key.kind >= KEY_SOURCE)
 		name = cst_capture_source(stacks->capture, cpu->clock.source)->name;
 	if (!thread || !describe_thread(thread, context, name))
 		return false;
-	if (slot->subkey == 1)
+	if (key.kind == KEY_CONTEXT_ID)
 		thread->public.tid = (int32_t)(context->core.context_id & INT32_MAX);
 	slot->pointer = cpu->named = thread;
 	run_thread(stacks, cpu, thread);
@@ -159,5 +150,10 @@ struct cpu_state *cpu_state_find(struct cst_stacks *stacks, uint16_t source)
 	if (!cpu || !clock_init(&cpu->clock, &stacks->sink))
 		return NULL;
 	cpu->clock.source = source;
+	if (stacks->call && stacks->call->start) {
+		clock_timestamp(&cpu->clock, stacks->call->start);
+		cpu->clock.steady_time = stacks->steady_time;
+		cpu->clock.steady_instructions = stacks->steady_instructions;
+	}
 	return cpu;
 }

@@ -2,6 +2,8 @@
 /* The inside of struct cst_stacks: which thread each source runs, as threads come and go. */
 #pragma once
 
+#include <cstrace/calls.h>
+
 #include "decoder/stacks/sites.h"
 
 struct traced_thread {
@@ -40,10 +42,20 @@ struct cst_stacks {
 	struct cpu_state *last_cpu;
 	uint64_t losses; /* gaps in which any thread could have run */
 	size_t silent_cpus, untimed_cpus;
+	const struct cst_call *call; /* the one that the decoder is narrowed to, or NULL */
+	uint64_t steady_time, steady_instructions; /* the pace before that call */
+	ARRAY(struct cst_frame) lent_frames;
 };
+
+/* stacks.c: forgets every thread, and follows the same decoder again from its start. */
+int stacks_start_over(struct cst_stacks *stacks, struct cst_error **error);
+/* frame-list.c: @function, at the last instruction of @block unless that is CST_NO_BLOCK. */
+struct cst_frame stacks_frame_at(const struct cst_stacks *stacks, uint32_t function,
+				 uint32_t block);
 
 /* These fail only when memory runs out. */
 struct cpu_state *cpu_state_find(struct cst_stacks *stacks, uint16_t source);
+struct traced_thread *cpu_state_add_thread(struct cst_stacks *stacks);
 bool cpu_state_follow_context(struct cst_stacks *stacks, struct cpu_state *cpu,
 			      const struct cst_context *context);
 /* The stack that the next record of @cpu acts on. */

@@ -1,8 +1,19 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/stacks/frames.h"
 
+#include <cstrace/instruction.h>
+
 /* Hostile flow must not make every branch search a deep stack. */
 enum { MAX_SEARCH_DEBT = 4 * CST_MAX_STACK_DEPTH, SEARCH_ALLOWANCE = 256 };
+
+static void note_call(struct stack *stack)
+{
+	const struct call_sink *sink = stack->clock->sink;
+
+	stack_top(stack)->needs_care = stack->frames.items[frames_chain_start(stack)].needs_care =
+		true;
+	clock_note(stack->clock, call_sink_position(sink, sink->record), true);
+}
 
 struct frame *frames_push(struct stack *stack, enum cst_call_event_kind event, enum frame_kind kind,
 			  uint32_t function, uint32_t call_block)
@@ -21,7 +32,9 @@ struct frame *frames_push(struct stack *stack, enum cst_call_event_kind event, e
 		     call_block);
 	frame = &stack->frames.items[stack->frames.count++];
 	frame_init(frame, kind, function, call_block, function_at(stack, function)->public.is_stub);
-	frame->is_setjmp = function_at(stack, function)->is_setjmp;
+	frame->is_setjmp = frame->needs_care = function_at(stack, function)->is_setjmp;
+	if (event == CST_CALL_ENTER && function_at(stack, function)->is_watched)
+		note_call(stack);
 	return frame;
 }
 
@@ -129,4 +142,19 @@ bool frames_unwind(struct stack *stack, size_t depth, const struct arrival *arri
 	if (at != NOT_FOUND)
 		frames_pop_to(stack, at + 1);
 	return at != NOT_FOUND;
+}
+
+bool frames_locate_interrupted(const struct stack *stack, const struct frame *exception,
+			       struct cst_frame *place)
+{
+	const struct departure *departure = &exception->interrupted;
+	const struct cst_block *block;
+
+	if (departure->kind != DEPART_RANGE || departure->block == CST_NO_BLOCK ||
+	    exception->return_address == NO_ADDRESS)
+		return false;
+	block = cst_decoder_block(stack->clock->sink->decoder, departure->block);
+	place->image = block->image;
+	return cst_block_locate(block, departure->next - block->size, exception->return_address,
+				&place->offset);
 }

@@ -40,9 +40,15 @@ static inline bool holds(const struct frame *frame, const struct arrival *arriva
 
 static inline void frames_pop(struct stack *stack, enum cst_call_event_kind kind)
 {
+	const struct call_sink *sink = stack->clock->sink;
 	uint32_t function = stack_running(stack);
 
 	clock_add(stack->clock, kind, function, function, --stack->frames.count);
+	if (UNLIKELY(function_at(stack, function)->is_watched))
+		clock_note(stack->clock,
+			   kind == CST_CALL_ABANDON ? stack->reached
+						    : call_sink_position(sink, sink->record),
+			   false);
 }
 
 static inline void frames_pop_to(struct stack *stack, size_t depth)
@@ -87,6 +93,11 @@ size_t frames_search(struct stack *stack, size_t depth, frame_test *test,
 		     const struct arrival *arrival);
 /* Follows a late return, a longjmp() or a thrown exception to a frame beneath @depth. */
 bool frames_unwind(struct stack *stack, size_t depth, const struct arrival *arrival);
+
+/* The instruction that an @exception frame will return to, if it lies by the code that ran before.
+ */
+bool frames_locate_interrupted(const struct stack *stack, const struct frame *exception,
+			       struct cst_frame *place);
 
 /* The rules of stack.c, for an arrival straight from another range. */
 void stack_follow_range(struct stack *stack, const struct arrival *arrival);

@@ -107,13 +107,14 @@ static int resolve(struct cst_function_set *set, const char *pattern, struct cst
 
 	if (!name)
 		return error_no_memory(error);
+	if (pattern[0] == '[' && strchr(pattern, ']') == pattern + strlen(pattern) - 1)
+		return (set->label = strdup(pattern)) ? 0 : error_no_memory(error);
 	add_name(set, pattern, NULL);
 	if (!set->matches.count && at)
 		add_name(set, name, at + 1);
 	if (!set->matches.count)
 		add_address(set, pattern);
-	if (!set->matches.count && pattern[0] == '[' && pattern[strlen(pattern) - 1] == ']')
-		return (set->label = strdup(pattern)) ? 0 : error_no_memory(error);
+
 	if (set->is_out_of_memory || set->matches.count)
 		return set->is_out_of_memory ? error_no_memory(error) : 0;
 	if (at)

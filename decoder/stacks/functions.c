@@ -40,6 +40,12 @@ static void classify(struct function *function)
 	function->is_setjmp = strcmp(name, "setjmp") == 0 || strcmp(name, "sigsetjmp") == 0;
 }
 
+/* An event's name may come from an index, which the function can outlive. */
+static size_t own_name_size(const struct function *function)
+{
+	return function->public.kind == CST_FUNCTION_EVENT ? strlen(function->public.name) + 1 : 0;
+}
+
 static uint32_t intern(struct functions *functions, const struct function *function, uint64_t key)
 {
 	uint64_t group = (uint64_t)function->public.kind << 32 | function->public.image_index;
@@ -49,39 +55,58 @@ static uint32_t intern(struct functions *functions, const struct function *funct
 	if (!entry || !array_extend_to(&functions->all, CST_NO_FUNCTION + 1))
 		return CST_NO_FUNCTION;
 	if (entry->number || !array_reserve(&functions->all, 1) ||
-	    !(added = malloc(sizeof(*added))))
+	    !(added = malloc(sizeof(*added) + own_name_size(function))))
 		return entry->number;
 	*added = *function;
+	if (own_name_size(function))
+		added->public.name =
+			memcpy(added + 1, function->public.name, own_name_size(function));
 	if (function->public.image && function->public.name)
 		classify(added);
+	added->is_watched =
+		functions->watches_all ||
+		(functions->watched && cst_function_set_has(functions->watched, &added->public));
 	functions->all.items[functions->all.count] = added;
 	return entry->number = functions->all.count++;
+}
+
+/* Starts a function in @image, which is known by the first image of its build. */
+static struct registered_image *place_in(struct functions *functions, const struct cst_image *image,
+					 struct function *function)
+{
+	int index = image ? cst_registry_add(functions->registry, image, NULL) : -1;
+	struct registered_image *entry =
+		index < 0 ? NULL : &functions->registry->images.items[index];
+
+	*function = (struct function){ .public = { .image = entry ? entry->public.image : NULL,
+						   .image_index = index,
+						   .kind = CST_FUNCTION_UNKNOWN } };
+	return entry;
+}
+
+uint32_t functions_unknown(struct functions *functions, const struct cst_image *image)
+{
+	struct function function;
+
+	return place_in(functions, image, &function) || !image ? intern(functions, &function, 0)
+							       : CST_NO_FUNCTION;
 }
 
 uint32_t functions_region(struct functions *functions, const struct cst_image *image,
 			  uint64_t offset)
 {
-	struct function function = { .public = { .image_index = CST_NO_IMAGE,
-						 .kind = CST_FUNCTION_UNKNOWN } };
+	struct function function;
+	struct registered_image *entry = place_in(functions, image, &function);
 	struct cst_symbol symbol;
-	int index;
 
-	if (!image)
-		return intern(functions, &function, 0);
-	index = cst_registry_add(functions->registry, image, NULL);
-	if (index < 0)
-		return CST_NO_FUNCTION;
-	function.public.image_index = index;
-	function.public.image = functions->registry->images.items[index].public.image;
-	if (cst_image_symbol(function.public.image, offset, &symbol) ||
-	    unwind_index_find(&functions->registry->images.items[index].unwind_index, offset,
-			      &symbol)) {
-		function.public.kind = CST_FUNCTION_BOUNDED;
-		function.public.name = symbol.name;
-		function.public.offset = symbol.offset;
-		function.public.size = symbol.size;
-	}
-	return intern(functions, &function, function.public.offset);
+	if (!entry || (!cst_image_symbol(entry->public.image, offset, &symbol) &&
+		       !unwind_index_find(&entry->unwind_index, offset, &symbol)))
+		return functions_unknown(functions, image);
+	function.public.kind = CST_FUNCTION_BOUNDED;
+	function.public.name = symbol.name;
+	function.public.offset = symbol.offset;
+	function.public.size = symbol.size;
+	return intern(functions, &function, symbol.offset);
 }
 
 uint32_t functions_called(struct functions *functions, uint32_t region, uint64_t offset)

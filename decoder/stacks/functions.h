@@ -10,6 +10,7 @@ struct function {
 	struct cst_function public;
 	bool is_plt_header; /* the stub that leads to the dynamic linker */
 	bool is_setjmp;
+	bool is_watched; /* its calls and returns are noted with their positions */
 	bool is_scheduler; /* where Linux switches a thread out, and back in */
 };
 
@@ -18,13 +19,18 @@ struct functions {
 	struct cst_registry *registry;
 	ARRAY(struct function *) all;
 	struct hash_map numbers;
+	/* Set these before the first lookup. */
+	const struct cst_function_set *watched;
+	bool watches_all;
 };
 
 /* The CST_FUNCTION_BOUNDED that holds @offset, or else the image's CST_FUNCTION_UNKNOWN. */
 uint32_t functions_region(struct functions *functions, const struct cst_image *image,
 			  uint64_t offset);
+/* The CST_FUNCTION_UNKNOWN of @image, which may be NULL. */
+uint32_t functions_unknown(struct functions *functions, const struct cst_image *image);
 /* The CST_FUNCTION_CALLED at @offset of @region, a CST_FUNCTION_UNKNOWN. */
 uint32_t functions_called(struct functions *functions, uint32_t region, uint64_t offset);
-/* @name is a constant. */
+
 uint32_t functions_event(struct functions *functions, const char *name);
 void functions_release(struct functions *functions);

@@ -33,7 +33,8 @@ static bool learn_site(struct sites *sites, struct functions *functions, uint32_
 		.region = region,
 		.size = block->size,
 		.is_plain_entry = function->public.kind == CST_FUNCTION_BOUNDED &&
-				  function->public.offset == block->offset && !function->is_setjmp,
+				  function->public.offset == block->offset &&
+				  !function->is_setjmp && !function->is_watched,
 		.is_stub = function->public.is_stub,
 	};
 	return true;
@@ -43,6 +44,7 @@ static void depart_from(struct stack *stack, const struct site *all, const struc
 {
 	bool ends_exception = (range->flags & TAKEN_EXCEPTION_RETURN) == TAKEN_EXCEPTION_RETURN;
 
+	stack->reached = call_sink_position(stack->clock->sink, range + 1);
 	stack->departure = (struct departure){
 		.next = range->address + all[range->block].size,
 		.block = range->block,
@@ -74,6 +76,7 @@ static NOINLINE bool arrive(struct sites *sites, struct stack *stack,
 {
 	const struct cst_block *block = cst_decoder_block(sites->decoder, range->block);
 
+	stack->clock->sink->record = range;
 	stack_arrive(stack, &(struct arrival){ range->address, block->offset,
 					       sites->all.items[range->block].region });
 	return !stack->clock->sink->has_failed;
@@ -99,7 +102,7 @@ static ALWAYS_INLINE bool return_plainly(struct stack *stack, size_t depth, cons
 
 	if (UNLIKELY(frames[start].return_address != address ||
 		     frames[start].kind != FRAME_CALLED || !start ||
-		     frames[start - 1].region != to->region || frames[start].is_setjmp))
+		     frames[start - 1].region != to->region || frames[start].needs_care))
 		return false;
 	stack->frames.count = start;
 	do {
@@ -122,7 +125,7 @@ static ALWAYS_INLINE bool jump_plainly(struct stack *stack, size_t depth, const 
 		push_plainly(stack, depth, FRAME_TAIL, to, block, top->return_address);
 		return true;
 	}
-	if (function_at(stack, top->function)->is_plt_header)
+	if (top->needs_care || function_at(stack, top->function)->is_plt_header)
 		return false;
 	clock_add(stack->clock, CST_CALL_LEAVE, top->function, top->function, depth - 1);
 	push_plainly(stack, depth - 1, FRAME_CALLED, to, top->call_block, top->return_address);

@@ -101,6 +101,30 @@ static bool goes_on_at(const struct frame *exception, const struct arrival *arri
 	       arrival->address - exception->return_address <= 4;
 }
 
+/* In a filtered trace, an exception that interrupted code outside the filter returns there unseen.
+ */
+static bool returned_unseen(const struct stack *stack, const struct frame *exception)
+{
+	const struct cst_capture *capture = stack->clock->sink->capture;
+	struct cst_frame interrupted;
+
+	return cst_capture_is_filtered(capture) && exception->interrupted.kind == DEPART_RANGE &&
+	       exception->return_address != NO_ADDRESS &&
+	       (!frames_locate_interrupted(stack, exception, &interrupted) ||
+		!cst_capture_covers(capture, interrupted.image, interrupted.offset));
+}
+
+static void resume_unseen(struct stack *stack)
+{
+	size_t at = frames_search(stack, stack->frames.count, is_exception, NULL);
+
+	if (at == NOT_FOUND || at == 0 || !returned_unseen(stack, &stack->frames.items[at]))
+		return;
+	stack->departure = stack->frames.items[at].interrupted;
+	stack->departure.is_broken = true;
+	frames_pop_to(stack, at);
+}
+
 /* An exception returned to somewhere other than the code that it interrupted. */
 static void return_elsewhere(struct stack *stack, const struct arrival *arrival)
 {
@@ -158,6 +182,8 @@ void stack_arrive(struct stack *stack, const struct arrival *arrival)
 
 	while (stack->frames.count && may_resume(stack, arrival) && resume(stack, arrival->address))
 		continue;
+	if (departure->is_broken && has_left_exception(departure))
+		resume_unseen(stack);
 	if (stack->frames.count && skips_code(stack, arrival))
 		stack_lose_sight(stack, "untraced");
 

@@ -45,6 +45,8 @@ struct frame {
 	uint32_t call_block; /* what the frame beneath ran last, or CST_NO_BLOCK */
 	uint8_t kind; /* enum frame_kind */
 	bool is_stub, is_setjmp;
+	bool needs_care; /* it or its tail calls are watched, or it is a setjmp(), so no shortcut
+			    ends it */
 	bool is_system_call; /* of a FRAME_EXCEPTION */
 	union {
 		uint64_t landing; /* where its last setjmp() returned */
@@ -60,7 +62,7 @@ static ALWAYS_INLINE void frame_init(struct frame *frame, enum frame_kind kind, 
 	frame->call_block = call_block;
 	frame->kind = kind;
 	frame->is_stub = is_stub;
-	frame->is_setjmp = false;
+	frame->is_setjmp = frame->needs_care = false;
 }
 
 /* Zero it and set the pointers. */
@@ -70,6 +72,7 @@ struct stack {
 	ARRAY(struct frame) frames;
 	struct departure departure;
 	struct frame spare;
+	cst_position reached; /* just after the last record of its flow */
 	uint64_t excess; /* calls past CST_MAX_STACK_DEPTH */
 	uint64_t search_debt; /* frames examined in vain, less what later flow has paid off */
 };

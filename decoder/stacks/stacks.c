@@ -2,7 +2,7 @@
 
 #include "common/util/sized.h"
 #include "decoder/engine/decoder-private.h"
-#include "decoder/stacks/cpu-state.h"
+#include "decoder/stacks/one-call.h"
 
 struct cst_stacks *cst_stacks_new(const struct cst_stacks_options *options,
 				  struct cst_error **error)
@@ -32,21 +32,28 @@ static void forget_capture(struct cst_stacks *stacks)
 		free(*cpu);
 	}
 	array_free(&stacks->cpus);
-	sites_release(&stacks->sites);
 	hash_map_free(&stacks->threads_by_id);
 	stacks->last_cpu = NULL;
 	stacks->silent_cpus = stacks->untimed_cpus = 0;
+}
+
+static void forget_threads(struct cst_stacks *stacks)
+{
+	forget_capture(stacks);
+	array_for_each(thread, &stacks->threads) {
+		free((*thread)->public.name);
+		free(*thread);
+	}
+	stacks->threads.count = stacks->first_thread = 0;
 }
 
 void cst_stacks_free(struct cst_stacks *stacks)
 {
 	if (!stacks)
 		return;
-	forget_capture(stacks);
-	array_for_each(thread, &stacks->threads) {
-		free((*thread)->public.name);
-		free(*thread);
-	}
+	forget_threads(stacks);
+	sites_release(&stacks->sites);
+	array_free(&stacks->lent_frames);
 	array_free(&stacks->threads);
 	functions_release(&stacks->functions);
 	cst_registry_free(stacks->own_registry);
@@ -78,17 +85,32 @@ static bool note_unread_trace(struct cst_stacks *stacks, const struct cst_decode
 	return true;
 }
 
+static int start_following(struct cst_stacks *stacks, struct cst_error **error)
+{
+	stacks->sink.position = 0;
+	for (size_t i = 0; i < stacks->capture->sources.count; i++)
+		if (traces_instructions(cst_capture_source(stacks->capture, i)) &&
+		    !note_unread_trace(stacks, stacks->sites.decoder, i))
+			return error_no_memory(error);
+	return 0;
+}
+
 int cst_stacks_start(struct cst_stacks *stacks, const struct cst_decoder *decoder,
 		     struct cst_error **error)
 {
 	stacks->capture_count++;
-	stacks->capture = decoder->capture;
-	stacks->sites.decoder = decoder;
-	for (size_t i = 0; i < stacks->capture->sources.count; i++)
-		if (traces_instructions(cst_capture_source(stacks->capture, i)) &&
-		    !note_unread_trace(stacks, decoder, i))
-			return error_no_memory(error);
-	return 0;
+	stacks->capture = stacks->sink.capture = decoder->capture;
+	stacks->sites.decoder = stacks->sink.decoder = decoder;
+	stacks->call = decoder->narrowing.has_call ? &decoder->narrowing.call : NULL;
+	return start_following(stacks, error) ?: stacks->call ? one_call_start(stacks, error) : 0;
+}
+
+int stacks_start_over(struct cst_stacks *stacks, struct cst_error **error)
+{
+	forget_threads(stacks);
+	stacks->losses = 0;
+	stacks->sink.has_time = stacks->sink.has_cycles = false;
+	return start_following(stacks, error);
 }
 
 static void follow_gap(struct cst_stacks *stacks, struct cpu_state *cpu, struct stack *stack,
@@ -112,6 +134,7 @@ static bool follow_flow_event(struct cst_stacks *stacks, struct cpu_state *cpu,
 
 	if (!stack)
 		return false;
+	stack->reached = call_sink_position(&stacks->sink, record + 1);
 	if (record->kind == CST_RECORD_GAP)
 		follow_gap(stacks, cpu, stack, record->event->gap.reason);
 	else if (record->kind == CST_RECORD_EXCEPTION)
@@ -124,6 +147,7 @@ static bool follow_flow_event(struct cst_stacks *stacks, struct cpu_state *cpu,
 static bool follow_event(struct cst_stacks *stacks, struct cpu_state *cpu,
 			 const struct cst_record *record)
 {
+	stacks->sink.record = record;
 	switch (record->kind) {
 	case CST_RECORD_GAP:
 	case CST_RECORD_EXCEPTION:
@@ -176,6 +200,7 @@ int cst_stacks_feed(struct cst_stacks *stacks, const struct cst_record *records,
 
 	if (!count || stacks->sink.has_failed)
 		return check_sink(stacks, error);
+	stacks->sink.records = stacks->sink.record = records;
 	cpu = cpu_state_find(stacks, records->source);
 	if (stacks->last_cpu && stacks->last_cpu != cpu)
 		clock_deliver(&stacks->last_cpu->clock);
@@ -188,6 +213,8 @@ int cst_stacks_feed(struct cst_stacks *stacks, const struct cst_record *records,
 		else
 			records = follow_event(stacks, cpu, records) ? records + 1 : NULL;
 	}
+	stacks->sink.position += count;
+	stacks->sink.records = stacks->sink.record = NULL;
 	if (!cpu || !records)
 		call_sink_fail(&stacks->sink);
 	return check_sink(stacks, error);
@@ -197,6 +224,8 @@ int cst_stacks_finish(struct cst_stacks *stacks, struct cst_error **error)
 {
 	if (stacks->sink.has_failed)
 		return check_sink(stacks, error);
+	if (stacks->call)
+		one_call_finish(stacks);
 	array_for_each(cpu, &stacks->cpus) {
 		if (!*cpu)
 			continue;
@@ -213,6 +242,7 @@ int cst_stacks_finish(struct cst_stacks *stacks, struct cst_error **error)
 		clock_flush(clock);
 	}
 	forget_capture(stacks);
+	sites_release(&stacks->sites);
 	return check_sink(stacks, error);
 }
 
@@ -224,28 +254,9 @@ const struct cst_thread *cst_stacks_thread_on(const struct cst_stacks *stacks, s
 	return cpu && cpu->named ? &cpu->named->public : NULL;
 }
 
-bool cst_stacks_frame(const struct cst_stacks *stacks, const struct cst_thread *owner, size_t level,
-		      struct cst_frame *result)
+cst_position cst_stacks_reached(const struct cst_stacks *stacks, const struct cst_thread *thread)
 {
-	const struct traced_thread *thread = owner ? stacks->threads.items[owner->index] : NULL;
-	const struct frame *frame;
-	uint32_t number = CST_NO_BLOCK;
-
-	if (!thread || level >= thread->stack.frames.count)
-		return false;
-	frame = stack_top(&thread->stack) - level;
-	*result = (struct cst_frame){ .function = cst_stacks_function(stacks, frame->function) };
-	if (level)
-		number = frame[1].call_block;
-	else if (thread->stack.departure.next)
-		number = thread->stack.departure.block;
-	if (number != CST_NO_BLOCK && result->function->kind != CST_FUNCTION_EVENT) {
-		const struct cst_block *block = cst_decoder_block(stacks->sites.decoder, number);
-
-		result->image = block->image;
-		result->offset = block->offset + block->size - block->last_size;
-	}
-	return true;
+	return stacks->threads.items[thread->index]->stack.reached;
 }
 
 const struct cst_thread *cst_stacks_thread(const struct cst_stacks *stacks, size_t index)

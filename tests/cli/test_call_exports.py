@@ -18,7 +18,7 @@ FORMATS = ["trace-event", "folded", "flamegraph", "callgrind"]
 HOSTILE = b'(1)</title><script>document.title="x"</script>]]>&;\x1b[31m\n\\\xff'
 
 # Clicks on fib, and reports what is then drawn.
-PROBE = """<body><object data="flame.svg"></object><script>onload = () => {
+PROBE = """<body><object data="flame.svg" width="1000"></object><script>onload = () => {
   const page = document.querySelector('object').contentDocument;
   const frames = [...page.querySelectorAll('g')];
   const width = name => frames.find(g => g.textContent.startsWith(name + ' ('))
@@ -78,7 +78,7 @@ def test_the_flame_graph_renders_and_zooms(cstrace, hostile, tmp_path):
     page, log = open_page((tmp_path / "page.html").as_uri(), tmp_path)
     seen = json.loads(html.unescape(re.search("<title>(.*)</title>", page)[1]))
     share = report(cstrace, hostile.capture)["rows"]["fib"]["total"] / hostile.instructions
-    assert seen == pytest.approx({"all": 1180, "fib": 1180 * share, "scripts": 1, "zoomed": 1180, "hidden": 0}, abs=0.1)
+    assert seen == pytest.approx({"all": 980, "fib": 980 * share, "scripts": 1, "zoomed": 980, "hidden": 0}, abs=0.1)
     assert not log
     assert not re.search(r"href|src=|url\(", (tmp_path / "flame.svg").read_text())
 

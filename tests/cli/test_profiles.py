@@ -95,7 +95,7 @@ def test_time_is_shared_by_instructions(cstrace, traced):
     rows = report(cstrace, trace.capture)["rows"]
     assert all(rows[name]["total_time"] == rows[name]["total"] for name in CALLS)
     assert all(rows[name]["self_time"] == rows[name]["self"] for name in CALLS)
-    assert {tuple(call.costs) for call in calls_of(cstrace, "--function=spin", trace.capture)} == {
+    assert {tuple(call.costs[:2]) for call in calls_of(cstrace, "--function=spin", trace.capture)} == {
         ("22", "22"), ("10002", "10002")}
     assert_outputs_agree(cstrace, trace.capture)
 

@@ -13,6 +13,14 @@ extern "C" {
 #endif
 
 struct cst_decoder;
+struct cst_index;
+
+/*
+ * A place among a capture's records: the count of those that come before it. Save it and compare it
+ * as any number. It holds for every decoder of a capture that was opened with the same options, and
+ * with no @tail_bytes.
+ */
+typedef uint64_t cst_position;
 
 /* Zero it and set @size to its sizeof. */
 struct cst_decoder_options {
@@ -20,6 +28,9 @@ struct cst_decoder_options {
 	unsigned int jobs; /* threads; 0 is one for each available CPU. No record depends on it */
 	/* NULL, or for each source: if not 0, decode only about this much of each buffer's end. */
 	const uint64_t *tail_bytes;
+	/* NULL, or the capture's index, which makes every seek quick. It must outlive the decoder.
+	 */
+	const struct cst_index *index;
 };
 
 /* An image that caused gaps. */
@@ -46,6 +57,32 @@ void cst_decoder_free(struct cst_decoder *decoder);
  */
 ssize_t cst_decoder_read(struct cst_decoder *decoder, const struct cst_record **records,
 			 struct cst_error **error);
+
+/* The position of the next record. */
+cst_position cst_decoder_position(const struct cst_decoder *decoder);
+/*
+ * Goes to @position, or to the end if that comes first. Without an index, it decodes up to any
+ * place that it has not passed since its first seek. The totals count whatever is decoded.
+ */
+int cst_decoder_seek(struct cst_decoder *decoder, cst_position position, struct cst_error **error);
+/*
+ * Lends the batch that ends at the present position, and moves to its start. The records within it
+ * are in their usual order. Returns the count, 0 at the start of the capture, or -1.
+ */
+ssize_t cst_decoder_read_back(struct cst_decoder *decoder, const struct cst_record **records,
+			      struct cst_error **error);
+/*
+ * The context that holds for @source at the present position, in a decoder that has an index, has
+ * sought or has read back. It is always known where a range of that source comes next.
+ */
+bool cst_decoder_context(const struct cst_decoder *decoder, size_t source,
+			 struct cst_context *context);
+/*
+ * From now on, gives and counts only the records from @begin up to @end of one thread: the one that
+ * the record at @anchor belongs to. Its context comes first. The decoder can then seek no more.
+ */
+int cst_decoder_narrow(struct cst_decoder *decoder, cst_position begin, cst_position end,
+		       cst_position anchor, struct cst_error **error);
 
 const struct cst_capture *cst_decoder_capture(const struct cst_decoder *decoder);
 /* The block that a range names. It lives as long as the decoder. */

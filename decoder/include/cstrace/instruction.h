@@ -43,6 +43,11 @@ struct cst_branch {
 
 struct cst_branch cst_instruction_classify(const uint8_t *code, uint64_t address, enum cst_isa isa);
 
+/* Finds the offset of address @target, if it is in the same segment as @block, which ran at
+ * @address. */
+bool cst_block_locate(const struct cst_block *block, uint64_t address, uint64_t target,
+		      uint64_t *offset);
+
 static inline size_t cst_instruction_size(const uint8_t *code, enum cst_isa isa)
 {
 	return isa == CST_ISA_T32 && code[1] < 0xe8 ? 2 : 4;

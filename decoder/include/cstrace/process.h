@@ -45,6 +45,31 @@ int cst_capture_find_mapping(const struct cst_capture *capture, int32_t tid, uin
 ssize_t cst_capture_mappings(const struct cst_capture *capture, int32_t tid, uint64_t time,
 			     struct cst_mapping **mappings, struct cst_error **error);
 
+/* The signal that killed a traced process. */
+struct cst_crash {
+	int32_t signal; /* as Linux on Arm numbers it */
+	const char *name; /* such as "SIGSEGV", or NULL */
+	int32_t pid, tid; /* @tid is -1 if the recorder could not learn it */
+	uint64_t time;
+	uint64_t pc; /* where the thread was in user code */
+	uint64_t address; /* the one whose access faulted */
+	bool has_pc, has_address;
+};
+
+/* False if the capture recorded none. */
+bool cst_capture_crash(const struct cst_capture *capture, struct cst_crash *crash);
+
+/* A time in which the recorder held the traced threads back, to empty a buffer. */
+struct cst_pause {
+	uint64_t begin, end;
+};
+
+/* The first pause that ends after @time. False if there is none, or no clock to place it by. */
+bool cst_capture_next_pause(const struct cst_capture *capture, uint64_t time,
+			    struct cst_pause *pause);
+/* How much of the time from @begin to @end lay within pauses. */
+uint64_t cst_capture_paused(const struct cst_capture *capture, uint64_t begin, uint64_t end);
+
 /* The program that the traced command last became, or NULL if no one command was traced. */
 const struct cst_image *cst_capture_program(const struct cst_capture *capture);
 

@@ -34,6 +34,7 @@ struct cst_thread {
 	struct cst_cost cost; /* up to the end of the last batch delivered */
 	uint64_t wall; /* the trace clock at that point */
 	uint64_t first_wall; /* at its first event that had a time, or 0 */
+	size_t source; /* where it ran last */
 };
 
 enum cst_call_event_kind {
@@ -116,9 +117,15 @@ int cst_stacks_finish(struct cst_stacks *stacks, struct cst_error **error);
 const struct cst_thread *cst_stacks_thread(const struct cst_stacks *stacks, size_t index);
 /* The thread that @source ran last, or NULL. */
 const struct cst_thread *cst_stacks_thread_on(const struct cst_stacks *stacks, size_t source);
-/* A thread's frames after the records fed so far, the innermost at @level 0. False past the end. */
-bool cst_stacks_frame(const struct cst_stacks *stacks, const struct cst_thread *thread,
-		      size_t level, struct cst_frame *frame);
+/*
+ * Lends a thread's frames after the records fed so far, the innermost first, until the next call.
+ * Returns their count, or -1. As in a debugger, the frame beneath a fault or an interrupt is at the
+ * instruction that it kept from running.
+ */
+ssize_t cst_stacks_frames(struct cst_stacks *stacks, const struct cst_thread *thread,
+			  const struct cst_frame **frames, struct cst_error **error);
+/* The position just after the thread's last instruction, exception or gap so far. */
+cst_position cst_stacks_reached(const struct cst_stacks *stacks, const struct cst_thread *thread);
 
 /* Functions are numbered from 1 in order of appearance. NULL past the end. */
 const struct cst_function *cst_stacks_function(const struct cst_stacks *stacks, uint32_t number);

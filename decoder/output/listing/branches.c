@@ -118,7 +118,7 @@ static void settle(struct printer *printer, struct printed_source *printed, uint
 	write_from(printer, printed, &last);
 	if (block_has_target(block))
 		target = block_target(block, last.address);
-	if (target != NO_ADDRESS && block_locate(block, last.address, target, &offset))
+	if (target != NO_ADDRESS && cst_block_locate(block, last.address, target, &offset))
 		write_end(printer, out, block->image, offset, target);
 	else if (target != NO_ADDRESS)
 		writer_format(out, "\t0x%" PRIx64 "\t?", target);
@@ -185,6 +185,7 @@ const struct text_format branches_format = {
 	.ranges = write_ranges,
 	.event = write_event,
 	.stack = comment_stack,
+	.notice = comment_notice,
 	.hide = hide,
 	.finish = finish,
 	.change_source = comment_source,

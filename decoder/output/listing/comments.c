@@ -47,6 +47,21 @@ static void write_field(struct writer *out, const struct field *field)
 		writer_commit(out, put_field_value(writer_reserve(out, DIGITS_ROOM), field));
 }
 
+static void write_line(struct writer *out, const struct printed_source *printed,
+		       const struct fields *fields, enum style style)
+{
+	begin(out, printed, fields->kind, style);
+	for (size_t i = 0; i < fields->count; i++)
+		write_field(out, &fields->items[i]);
+	end(out);
+}
+
+void comment_notice(struct printer *printer, struct printed_source *printed,
+		    const struct fields *fields)
+{
+	write_line(printer->out, printed, fields, STYLE_PROBLEM);
+}
+
 void comment_event(struct printer *printer, struct printed_source *printed,
 		   const struct cst_record *record)
 {
@@ -54,11 +69,12 @@ void comment_event(struct printer *printer, struct printed_source *printed,
 
 	if (!fields_of(printer->options.capture, record, &fields))
 		return;
-	begin(printer->out, printed, fields.kind,
-	      record->kind == CST_RECORD_GAP ? STYLE_PROBLEM : STYLE_EVENT);
-	for (size_t i = 0; i < fields.count; i++)
-		write_field(printer->out, &fields.items[i]);
-	end(printer->out);
+	if (printer_is_fatal(printer, record))
+		fields_add_fatal(&fields, printer->fatal_signal);
+	write_line(printer->out, printed, &fields,
+		   record->kind == CST_RECORD_GAP || printer_is_fatal(printer, record)
+			   ? STYLE_PROBLEM
+			   : STYLE_EVENT);
 }
 
 static void write_source(struct writer *out, const struct cst_source *source)
@@ -94,7 +110,7 @@ void write_file_and_line(struct printer *printer, struct writer *out, const char
 	}
 }
 
-static void write_frame(struct printer *printer, size_t level, const struct printed_frame *frame)
+static void write_frame(struct printer *printer, size_t level, const struct cst_frame *frame)
 {
 	struct writer *out = printer->out;
 	const struct cst_line *sites = NULL;
@@ -112,7 +128,7 @@ static void write_frame(struct printer *printer, size_t level, const struct prin
 	if (frame->image)
 		writer_location(out, frame->image, frame->offset);
 	else
-		writer_format(out, "[%s]", frame->name);
+		writer_format(out, "[%s]", frame->function->name ?: "unknown");
 	if (count) {
 		writer_string(out, " at ");
 		write_frame_line(out, &sites[count - 1]);
@@ -121,20 +137,27 @@ static void write_frame(struct printer *printer, size_t level, const struct prin
 }
 
 void comment_stack(struct printer *printer, struct printed_source *printed,
-		   const struct printed_frame *frames, size_t count, bool is_partial)
+		   const struct printed_stack *stack)
 {
-	begin(printer->out, printed, "stack", STYLE_HEADING);
+	struct fields fields = fields_of_stack(stack);
+
+	begin(printer->out, printed, "stack", stack->signal ? STYLE_PROBLEM : STYLE_HEADING);
 	write_source(printer->out, printed->source);
+	for (size_t i = 0; i < fields.count; i++)
+		write_field(printer->out, &fields.items[i]);
 	end(printer->out);
-	for (size_t i = 0; i < count; i++) {
-		if (i == STACK_END_FRAMES && count > 3 * STACK_END_FRAMES) {
-			i = count - STACK_END_FRAMES;
+	for (size_t i = 0; i < stack->count; i++) {
+		struct cst_frame frame;
+
+		if (i == STACK_END_FRAMES && stack->count > 3 * STACK_END_FRAMES) {
+			i = stack->count - STACK_END_FRAMES;
 			writer_format(printer->out,
 				      "#       (%zu more; --format=jsonl lists them)\n",
 				      i - STACK_END_FRAMES);
 		}
-		write_frame(printer, i, &frames[i]);
+		frame = frame_placed(stack->frames[i]);
+		write_frame(printer, i, &frame);
 	}
-	if (is_partial)
+	if (stack->is_partial)
 		writer_string(printer->out, "#       (" PARTIAL_STACK_NOTE ")\n");
 }

@@ -6,9 +6,11 @@
 
 void comment_event(struct printer *printer, struct printed_source *printed,
 		   const struct cst_record *record);
+void comment_notice(struct printer *printer, struct printed_source *printed,
+		    const struct fields *fields);
 void comment_source(struct printer *printer, struct printed_source *printed);
 void comment_stack(struct printer *printer, struct printed_source *printed,
-		   const struct printed_frame *frames, size_t count, bool is_partial);
+		   const struct printed_stack *stack);
 
 char *put_id_column(char *at, const struct printed_source *printed);
 

@@ -3,7 +3,6 @@
 
 #include "decoder/output/digits.h"
 
-#define NANOSECONDS 1000000000
 #define NAME_OF(names, index) ((size_t)(index) < COUNT_OF(names) ? (names)[index] : "unknown")
 
 void fields_append(struct fields *fields, const char *name, enum field_type type, uint64_t value)
@@ -11,7 +10,7 @@ void fields_append(struct fields *fields, const char *name, enum field_type type
 	fields->items[fields->count++] = (struct field){ name, type, { value } };
 }
 
-static void add_text(struct fields *fields, const char *name, enum field_type type,
+void fields_add_text(struct fields *fields, const char *name, enum field_type type,
 		     const char *text)
 {
 	if (text)
@@ -20,12 +19,12 @@ static void add_text(struct fields *fields, const char *name, enum field_type ty
 
 static void add_gap(struct fields *fields, const struct cst_gap *gap)
 {
-	add_text(fields, "reason", FIELD_WORD, cst_gap_reason_name(gap->reason));
+	fields_add_text(fields, "reason", FIELD_WORD, cst_gap_reason_name(gap->reason));
 	if (gap->has_address)
 		fields_append(fields, "address", FIELD_HEX, gap->address);
 	if (gap->image)
-		add_text(fields, "image", FIELD_TEXT, cst_image_path(gap->image));
-	add_text(fields, "detail", FIELD_TEXT, gap->detail);
+		fields_add_text(fields, "image", FIELD_TEXT, cst_image_path(gap->image));
+	fields_add_text(fields, "detail", FIELD_TEXT, gap->detail);
 }
 
 static void add_context(struct fields *fields, const struct cst_context *context)
@@ -37,13 +36,13 @@ static void add_context(struct fields *fields, const struct cst_context *context
 		fields_append(fields, "pid", FIELD_NUMBER, context->pid);
 	if (context->tid >= 0)
 		fields_append(fields, "tid", FIELD_NUMBER, context->tid);
-	add_text(fields, "name", FIELD_TEXT, context->name);
+	fields_add_text(fields, "name", FIELD_TEXT, context->name);
 	if (context->execs)
 		fields_append(fields, "execs", FIELD_NUMBER, context->execs);
 	if (core->level != CST_LEVEL_UNKNOWN)
 		fields_append(fields, "el", FIELD_NUMBER, core->level);
-	add_text(fields, "security", FIELD_WORD, NAME_OF(states, core->security));
-	add_text(fields, "state", FIELD_WORD, core->is_64bit ? "aarch64" : "aarch32");
+	fields_add_text(fields, "security", FIELD_WORD, NAME_OF(states, core->security));
+	fields_add_text(fields, "state", FIELD_WORD, core->is_64bit ? "aarch64" : "aarch32");
 	if (core->has_context_id)
 		fields_append(fields, "context_id", FIELD_HEX, core->context_id);
 	if (core->has_vmid)
@@ -52,7 +51,7 @@ static void add_context(struct fields *fields, const struct cst_context *context
 
 static void add_exception(struct fields *fields, const struct cst_exception *exception)
 {
-	add_text(fields, "name", FIELD_WORD, exception->name);
+	fields_add_text(fields, "name", FIELD_WORD, exception->name);
 	fields_append(fields, "number", FIELD_NUMBER, exception->number);
 	if (exception->has_return_address)
 		fields_append(fields, "return_address", FIELD_HEX, exception->return_address);
@@ -75,7 +74,7 @@ static void add_software(struct fields *fields, const struct cst_software *messa
 		"data", "flag", "trigger", "frequency", "error", "dwt"
 	};
 
-	add_text(fields, "type", FIELD_WORD, NAME_OF(types, message->kind));
+	fields_add_text(fields, "type", FIELD_WORD, NAME_OF(types, message->kind));
 	fields_append(fields, "master", FIELD_NUMBER, message->master);
 	fields_append(fields, "channel", FIELD_NUMBER, message->channel);
 	if (message->bits) {
@@ -122,7 +121,7 @@ static const char *add_record(struct fields *fields, const struct cst_capture *c
 		fields_append(fields, "events", FIELD_HEX, record->value);
 		return "event";
 	case CST_RECORD_TRANSACTION:
-		add_text(fields, "state", FIELD_WORD, NAME_OF(transactions, record->value));
+		fields_add_text(fields, "state", FIELD_WORD, NAME_OF(transactions, record->value));
 		return "transaction";
 	case CST_RECORD_TIMESTAMP_MARKER:
 		return "timestamp-marker";
@@ -146,19 +145,40 @@ bool fields_of(const struct cst_capture *capture, const struct cst_record *recor
 	return fields->kind;
 }
 
+void fields_add_fatal(struct fields *fields, const char *signal)
+{
+	fields_append(fields, "fatal", FIELD_FLAG, true);
+	if (*signal)
+		fields_add_text(fields, "signal", FIELD_WORD, signal);
+}
+
+void fields_add_thread(struct fields *fields, const struct cst_thread *thread)
+{
+	if (thread->pid >= 0)
+		fields_append(fields, "pid", FIELD_NUMBER, thread->pid);
+	if (thread->tid < 0)
+		return;
+	fields_append(fields, "tid", FIELD_NUMBER, thread->tid);
+	fields_add_text(fields, "thread", FIELD_TEXT, thread->name);
+}
+
+struct fields fields_of_stack(const struct printed_stack *stack)
+{
+
+	struct fields fields = { .kind = "stack" };
+
+	fields_add_thread(&fields, stack->thread);
+	if (stack->signal)
+		fields_add_fatal(&fields, stack->signal);
+	return fields;
+}
+
 char *put_field_value(char *at, const struct field *field)
 {
-	char *end;
-
 	if (field->type == FIELD_HEX)
 		return put_hex(at, field->value);
-	if (field->type != FIELD_SECONDS)
-		return put_decimal(at, field->value);
-	at = put_decimal(at, field->value / NANOSECONDS);
-	/* A leading 1 keeps the zeros, and the point takes its place. */
-	end = put_decimal(at, NANOSECONDS + field->value % NANOSECONDS);
-	*at = '.';
-	return end;
+	return field->type == FIELD_SECONDS ? put_seconds(at, field->value)
+					    : put_decimal(at, field->value);
 }
 
 const char *branch_kind_name(unsigned int flags)

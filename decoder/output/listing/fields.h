@@ -5,6 +5,8 @@
 #include <cstrace/capture.h>
 #include <cstrace/record.h>
 
+#include "decoder/output/listing/printer.h"
+
 enum field_type {
 	FIELD_NUMBER,
 	FIELD_HEX,
@@ -32,6 +34,13 @@ struct fields {
 /* For any record but a range. False for a kind that is not known. */
 bool fields_of(const struct cst_capture *capture, const struct cst_record *record,
 	       struct fields *fields);
+/* The thread whose stack it is, and its fate. */
+struct fields fields_of_stack(const struct printed_stack *stack);
+void fields_add_thread(struct fields *fields, const struct cst_thread *thread);
+/* Adds nothing for NULL. */
+void fields_add_text(struct fields *fields, const char *name, enum field_type type,
+		     const char *text);
+void fields_add_fatal(struct fields *fields, const char *signal);
 void fields_append(struct fields *fields, const char *name, enum field_type type, uint64_t value);
 
 /* A number, a hexadecimal number or seconds. */

@@ -16,6 +16,7 @@
 struct kept_record {
 	struct cst_record record;
 	struct cst_event event;
+	bool is_fatal;
 };
 
 /* The state of one source. */
@@ -51,6 +52,8 @@ struct printer {
 	struct block_text unkept;
 	struct disassembler *disassembler;
 	struct source_files *files;
+	const struct cst_event *fatal; /* the exception that killed its thread, or NULL */
+	const char *fatal_signal;
 };
 
 struct text_format {
@@ -65,8 +68,10 @@ struct text_format {
 	void (*event)(struct printer *printer, struct printed_source *printed,
 		      const struct cst_record *record);
 	void (*stack)(struct printer *printer, struct printed_source *printed,
-		      const struct printed_frame *frames, size_t count, bool is_partial);
+		      const struct printed_stack *stack);
 
+	void (*notice)(struct printer *printer, struct printed_source *printed,
+		       const struct fields *fields);
 	/* These are optional. */
 	void (*hide)(struct printer *printer, struct printed_source *printed,
 		     const struct cst_record *record);
@@ -113,6 +118,19 @@ static inline uint64_t block_target(const struct cst_block *block, uint64_t addr
 	return block->isa == CST_ISA_A64 ? address : (uint32_t)address;
 }
 
+static inline bool printer_is_fatal(const struct printer *printer, const struct cst_record *record)
+{
+	return record->kind == CST_RECORD_EXCEPTION && record->event == printer->fatal;
+}
+
+/* Without the place within it, a frame stands at the start of its function. */
+static inline struct cst_frame frame_placed(struct cst_frame frame)
+{
+	return frame.image ? frame
+			   : (struct cst_frame){ frame.function, frame.function->image,
+						 frame.function->offset };
+}
+
 static inline bool record_is_time(const struct cst_record *record)
 {
 	return record->kind == CST_RECORD_TIMESTAMP || record->kind == CST_RECORD_CYCLES ||
@@ -126,8 +144,5 @@ static inline bool record_is_interruption(const struct cst_record *record)
 	       record->event->exception.has_return_address;
 }
 
-/* Finds the offset of @target, if it is code of the image of @block, which ran at @address. */
-bool block_locate(const struct cst_block *block, uint64_t address, uint64_t target,
-		  uint64_t *offset);
 /* Where @record shows flow to have come, or NO_ADDRESS. */
 uint64_t record_arrival(const struct cst_record *record);

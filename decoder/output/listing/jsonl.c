@@ -114,20 +114,28 @@ static void write_field(struct json *json, const struct field *field)
 	}
 }
 
-static void write_record(struct printer *printer, const struct printed_source *printed,
-			 const struct cst_record *record, uint64_t target)
+static void write_fields(struct printer *printer, struct printed_source *printed,
+			 const struct fields *fields)
+{
+	struct json json = begin(printer->out, printed, fields->kind);
+
+	for (size_t i = 0; i < fields->count; i++)
+		write_field(&json, &fields->items[i]);
+	json_end(&json);
+}
+
+static void write_record(struct printer *printer, struct printed_source *printed,
+			 const struct cst_record *record, uint64_t target, bool is_fatal)
 {
 	struct fields fields;
-	struct json json;
 
 	if (!fields_of(printer->options.capture, record, &fields))
 		return;
+	if (is_fatal)
+		fields_add_fatal(&fields, printer->fatal_signal);
 	if (target != NO_ADDRESS)
 		fields_append(&fields, "target", FIELD_HEX, target);
-	json = begin(printer->out, printed, fields.kind);
-	for (size_t i = 0; i < fields.count; i++)
-		write_field(&json, &fields.items[i]);
-	json_end(&json);
+	write_fields(printer, printed, &fields);
 }
 
 static bool has_event(const struct cst_record *record)
@@ -142,7 +150,7 @@ static void release(struct printer *printer, struct printed_source *printed, uin
 		if (has_event(&kept->record))
 			kept->record.event = &kept->event;
 		write_record(printer, printed, &kept->record,
-			     kept == printed->held.items ? target : NO_ADDRESS);
+			     kept == printed->held.items ? target : NO_ADDRESS, kept->is_fatal);
 	}
 	printed->held.count = 0;
 }
@@ -150,7 +158,7 @@ static void release(struct printer *printer, struct printed_source *printed, uin
 static void hold(struct printer *printer, struct printed_source *printed,
 		 const struct cst_record *record)
 {
-	struct kept_record kept = { .record = *record };
+	struct kept_record kept = { *record, .is_fatal = printer_is_fatal(printer, record) };
 
 	if (has_event(record))
 		kept.event = *record->event;
@@ -175,7 +183,7 @@ static void write_event(struct printer *printer, struct printed_source *printed,
 	if (printed->held.count || record->kind == CST_RECORD_EXCEPTION)
 		hold(printer, printed, record);
 	else
-		write_record(printer, printed, record, NO_ADDRESS);
+		write_record(printer, printed, record, NO_ADDRESS, false);
 }
 
 static const struct cst_record *write_ranges(struct printer *printer,
@@ -207,19 +215,24 @@ static void finish(struct printer *printer, struct printed_source *printed)
 }
 
 static void write_stack(struct printer *printer, struct printed_source *printed,
-			const struct printed_frame *frames, size_t count, bool is_partial)
+			const struct printed_stack *stack)
 {
-	struct json json = begin(printer->out, printed, "stack");
+	struct fields fields = fields_of_stack(stack);
+	struct json json = begin(printer->out, printed, fields.kind);
 
-	json_bool(&json, "partial", is_partial);
+	for (size_t i = 0; i < fields.count; i++)
+		write_field(&json, &fields.items[i]);
+	json_bool(&json, "partial", stack->is_partial);
 	json_array(&json, "frames");
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < stack->count; i++) {
+		struct cst_frame frame = frame_placed(stack->frames[i]);
+
 		json_object(&json, NULL);
 		json_number(&json, "level", i);
-		if (frames[i].image)
-			write_place(printer, &json, frames[i].image, frames[i].offset);
+		if (frame.image)
+			write_place(printer, &json, frame.image, frame.offset);
 		else
-			json_text(&json, "name", frames[i].name);
+			json_text(&json, "name", frame.function->name);
 		json_end(&json);
 	}
 	json_end(&json);
@@ -231,6 +244,7 @@ const struct text_format jsonl_format = {
 	.ranges = write_ranges,
 	.event = write_event,
 	.stack = write_stack,
+	.notice = write_fields,
 	.hide = settle,
 	.finish = finish,
 	.put_prefix = put_prefix,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The call stack of each source at its last instruction. Its thread may go on elsewhere. */
+/* The call stack of each source at its last instruction.  */
 #pragma once
 
 #include "decoder/analysis/stacks.h"
@@ -7,14 +7,13 @@
 
 struct last_stack {
 	uint64_t left; /* records up to the last instruction */
-	struct cst_record range; /* that instruction's, until what came next is known */
-	bool may_have_moved; /* its thread has an ID, and so may have made calls on another CPU */
-	ARRAY(struct printed_frame) frames;
+	bool awaits_fault; /* nothing but time has come since that instruction */
+	const struct cst_thread *thread;
+	ARRAY(struct cst_frame) frames; /* none if the thread went on to another source */
 };
 
 /* A zeroed one has no source. */
 struct last_stacks {
-	const struct cst_decoder *decoder;
 	struct cst_stacks *stacks;
 	ARRAY(struct last_stack) sources;
 };

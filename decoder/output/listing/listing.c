@@ -113,7 +113,7 @@ static void write_instruction(struct printer *printer, const struct cst_block *b
 	writer_style(out, STYLE_PLAIN);
 	disassemble(printer->disassembler, out, block, at, address);
 	if (at + size == block->size && block_has_target(block) &&
-	    block_locate(block, address - at, block_target(block, address - at), &target)) {
+	    cst_block_locate(block, address - at, block_target(block, address - at), &target)) {
 		writer_string(out, " <");
 		writer_place(out, block->image, target);
 		writer_char(out, '>');
@@ -180,7 +180,7 @@ static void write_interrupted(struct printer *printer, const struct printed_sour
 	struct writer *out = printer->out;
 	uint64_t offset, size;
 
-	if (!block_locate(&code, printed->last.address, address, &offset))
+	if (!cst_block_locate(&code, printed->last.address, address, &offset))
 		return;
 	writer_string(out, "#   interrupted at ");
 	writer_location(out, code.image, offset);
@@ -215,6 +215,7 @@ const struct text_format listing_format = {
 	.ranges = write_ranges,
 	.event = write_event,
 	.stack = comment_stack,
+	.notice = comment_notice,
 	.hide = hide,
 	.change_source = change_source,
 };

@@ -57,28 +57,6 @@ void printer_free(struct printer *printer)
 	free(printer);
 }
 
-bool block_locate(const struct cst_block *block, uint64_t address, uint64_t target,
-		  uint64_t *offset)
-{
-	const struct cst_segment *segments;
-	uint64_t start = 0, size;
-	size_t count;
-
-	if (!block->image)
-		return false;
-	/* Only within a segment are distances in memory those in the file. */
-	cst_image_bytes(block->image, &size);
-	segments = cst_image_segments(block->image, &count);
-	for (size_t i = 0; i < count; i++) {
-		if (block->offset - segments[i].offset < segments[i].size) {
-			start = segments[i].offset;
-			size = segments[i].size;
-		}
-	}
-	*offset = block->offset + (target - address);
-	return *offset - start < size;
-}
-
 uint64_t record_arrival(const struct cst_record *record)
 {
 	const struct cst_event *event = record->event;
@@ -230,9 +208,19 @@ const char *printer_missing_source(const struct printer *printer)
 	return source_files_all_missing(printer->files);
 }
 
-void printer_stack(struct printer *printer, size_t source, const struct printed_frame *frames,
-		   size_t count, bool is_partial)
+void printer_stack(struct printer *printer, size_t source, const struct printed_stack *stack)
 {
-	printer->options.format->stack(printer, &printer->sources[source], frames, count,
-				       is_partial);
+	printer->options.format->stack(printer, &printer->sources[source], stack);
+}
+
+void printer_mark_fatal(struct printer *printer, const struct cst_record *exception,
+			const char *signal)
+{
+	printer->fatal = exception ? exception->event : NULL;
+	printer->fatal_signal = signal;
+}
+
+void printer_notice(struct printer *printer, size_t source, const struct fields *fields)
+{
+	printer->options.format->notice(printer, &printer->sources[source], fields);
 }

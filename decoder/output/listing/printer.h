@@ -4,11 +4,13 @@
 
 #include <cstrace/decoder.h>
 #include <cstrace/source.h>
+#include <cstrace/stacks.h>
 
 #include "decoder/output/writer.h"
 
 struct printer;
 struct text_format;
+struct fields;
 
 extern const struct text_format listing_format, ranges_format, branches_format, jsonl_format;
 
@@ -39,16 +41,20 @@ void printer_finish(struct printer *printer);
 /* If source text was wanted and no file could be read, the first one. Otherwise NULL. */
 const char *printer_missing_source(const struct printer *printer);
 
-/* A frame of a call stack. */
-struct printed_frame {
-	const struct cst_image *image; /* NULL if it is no code, but such as an exception */
-	uint64_t offset;
-	const char *name; /* a constant, for one without an image */
+struct printed_stack {
+	const struct cst_thread *thread;
+	const struct cst_frame *frames; /* the innermost first */
+	size_t count;
+	bool is_partial; /* outer frames may be missing, because earlier trace was not read */
+	const char *signal; /* the one that killed this thread, "" for another death, or NULL */
 };
 
 #define PARTIAL_STACK_NOTE                                                                         \
 	"callers from earlier in the trace are left out; --full-stack reads it all"
 
-/* @is_partial says that outer frames may be missing because earlier trace was not read. */
-void printer_stack(struct printer *printer, size_t source, const struct printed_frame *frames,
-		   size_t count, bool is_partial);
+/* Any other line that is no record. */
+void printer_notice(struct printer *printer, size_t source, const struct fields *fields);
+void printer_stack(struct printer *printer, size_t source, const struct printed_stack *stack);
+/* This exception of the next batch killed its thread with @signal. NULL for none. */
+void printer_mark_fatal(struct printer *printer, const struct cst_record *exception,
+			const char *signal);

@@ -35,6 +35,7 @@ const struct text_format ranges_format = {
 	.ranges = write_ranges,
 	.event = comment_event,
 	.stack = comment_stack,
+	.notice = comment_notice,
 	.change_source = comment_source,
 	.put_prefix = put_id_column,
 };

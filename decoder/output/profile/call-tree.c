@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/output/profile/call-tree.h"
 
-#include "decoder/output/escape.h"
+#include "decoder/analysis/pauses.h"
+#include "decoder/output/profile/call-tree-lines.h"
 
-enum { COLUMN = 12, MAX_INDENT = 64, LINE_ROOM = 512 };
+enum function_mark { MARK_KNOWN = 1, MARK_WANTED = 2, MARK_HIDDEN = 4 };
 
 struct tree_frame {
 	uint32_t function;
 	bool is_found; /* its call was not seen */
+	uint64_t id;
 	struct cst_cost start;
 	uint64_t wall;
 };
@@ -20,11 +22,13 @@ struct late_caller {
 struct call_tree_thread {
 	ARRAY(struct late_caller) callers; /* in each generation, the innermost first */
 	size_t next_caller;
-	uint64_t generation; /* how often its stack has been new */
+	uint64_t generation; /* how often its stack has begun anew */
 	uint64_t first_wall;
+	struct pause_cursor pauses;
 	ARRAY(struct tree_frame) frames;
 	size_t opened; /* the frames beneath this are dealt with: hidden, or written with a brace */
 	size_t hidden; /* the frames beneath the wanted function */
+	size_t visible; /* the frames from here up are too deep, or within a hidden function */
 	bool is_in_function;
 };
 
@@ -66,83 +70,45 @@ void call_tree_start(struct call_tree *tree, const struct profile_source *first,
 		thread->generation = 0;
 	while (cst_stacks_thread(first->stacks, tree->first_thread))
 		tree->first_thread++;
-	tree->labels = (struct labels){ first->stacks, CST_NAME_SHORT, .is_escaped = true };
+	tree->labels = (struct labels){ first->stacks, CST_NAME_SHORT,
+					.is_escaped = !tree->options.is_json };
+	tree->capture = cst_decoder_capture(decoder);
 	tree->has_cycles = cst_stacks_have_cycles(first->stacks);
 	tree->has_time = cst_stacks_have_time(first->stacks);
 	tree->has_ticks = first->caveats->has_ticks;
 	tree->caveat = caveats_describe(first->caveats);
 }
 
-static void write_styled(struct writer *out, enum style style, const char *text)
+/* The callers of the one call that is shown take no part in the depth, and are never hidden. */
+static size_t callers_of(const struct call_tree *tree)
 {
-	writer_style(out, style);
-	writer_string(out, text);
-	writer_style(out, STYLE_PLAIN);
+	return tree->call ? tree->call->depth : 0;
 }
 
-static NOINLINE void write_heading(struct call_tree *tree, const struct cst_thread *thread)
+/* For what lies on top of @depth frames. */
+static struct tree_line line_at(const struct call_tree_thread *thread,
+				const struct cst_thread *owner, size_t depth)
 {
-	cleanup_free char *label = thread_label(thread);
-	struct writer *out = tree->out;
-
-	if (!tree->shown_thread) {
-		if (tree->caveat)
-			writer_format(out, "# %s\n", tree->caveat);
-		writer_format(out, "# instructions%s%s  function\n",
-			      tree->has_cycles ? "      cycles" : "",
-			      !tree->has_time	? ""
-			      : tree->has_ticks ? "       ticks"
-						: "        time");
-	}
-	tree->shown_thread = thread;
-	writer_style(out, STYLE_HEADING);
-	writer_string(out, "# thread ");
-	writer_text(out, label ?: "");
-	writer_style(out, STYLE_PLAIN);
-	writer_char(out, '\n');
+	return (struct tree_line){ .thread = owner,
+				   .level = depth - thread->hidden,
+				   .parent = depth > thread->hidden
+						     ? thread->frames.items[depth - 1].id
+						     : 0 };
 }
 
-static char *put_column(char *at, uint64_t value, bool is_nanoseconds)
+static struct tree_line line_of_frame(const struct call_tree *tree,
+				      const struct call_tree_thread *thread,
+				      const struct cst_thread *owner, size_t depth)
 {
-	char text[2 * DIGITS_ROOM];
-	size_t size = put_duration(text, value, is_nanoseconds) - text;
+	const struct tree_frame *frame = &thread->frames.items[depth];
+	struct tree_line line = line_at(thread, owner, depth);
 
-	at += size < COLUMN ? COLUMN - size : 1;
-	return mempcpy(at, text, size);
-}
-
-/* Writes a line up to its function. @used is NULL where the columns stay empty. */
-static void start_line(struct call_tree *tree, const struct cst_thread *thread, size_t level,
-		       const struct cst_cost *used)
-{
-	size_t indent = 2 + 2 * MIN(level, MAX_INDENT);
-	char *at;
-
-	if (UNLIKELY(thread != tree->shown_thread))
-		write_heading(tree, thread);
-	at = writer_reserve(tree->out, LINE_ROOM);
-	memset(at, ' ', 3 * (size_t)DIGITS_ROOM + indent);
-	at += 2;
-	at = used ? put_column(at, used->instructions, false) : at + COLUMN;
-	if (tree->has_cycles)
-		at = used ? put_column(at, used->cycles, false) : at + COLUMN;
-	if (tree->has_time)
-		at = used ? put_column(at, used->time, !tree->has_ticks) : at + COLUMN;
-	at += indent;
-	if (level > MAX_INDENT)
-		at = put_literal(put_decimal(put_literal(at, "[depth "), level), "] ");
-	writer_commit(tree->out, at);
-}
-
-static void write_function(struct call_tree *tree, uint32_t function, enum style style)
-{
-	struct label label = labels_get(&tree->labels, function, tree->out);
-	bool is_event =
-		cst_stacks_function(tree->labels.stacks, function)->kind == CST_FUNCTION_EVENT;
-
-	writer_style(tree->out, is_event ? STYLE_EVENT : style);
-	writer_bytes(tree->out, label.text, label.size);
-	writer_style(tree->out, STYLE_PLAIN);
+	line.function = frame->function;
+	line.id = frame->id;
+	line.start = frame->wall;
+	line.lacks_call = frame->is_found;
+	line.is_outside = depth < callers_of(tree);
+	return line;
 }
 
 /* A frame is written only once it is known whether it needs braces. */
@@ -150,14 +116,10 @@ static void open_frames(struct call_tree *tree, struct call_tree_thread *thread,
 			const struct cst_thread *owner, size_t end)
 {
 	for (; thread->opened < end; thread->opened++) {
-		const struct tree_frame *frame = &thread->frames.items[thread->opened];
+		struct tree_line line = line_of_frame(tree, thread, owner, thread->opened);
 
-		start_line(tree, owner, thread->opened - thread->hidden, NULL);
-		write_function(tree, frame->function, STYLE_SYMBOL);
-		writer_string(tree->out, " {");
-		if (frame->is_found)
-			write_styled(tree->out, STYLE_FAINT, "  (call not seen)");
-		writer_char(tree->out, '\n');
+		line.kind = LINE_OPEN;
+		tree_write_line(tree, &line);
 	}
 }
 
@@ -165,42 +127,83 @@ static void close_frame(struct call_tree *tree, struct call_tree_thread *thread,
 			const struct cst_call_batch *batch, size_t i)
 {
 	size_t depth = thread->frames.count - 1;
-	const struct tree_frame *frame = &thread->frames.items[depth];
-	struct cst_cost used = cst_cost_less(cst_call_batch_cost(batch, i), frame->start);
-	uint64_t wall = cst_call_batch_wall(batch, i);
-	bool is_open = thread->opened > depth;
+	struct tree_line line = line_of_frame(tree, thread, batch->thread, depth);
 
-	used.time = wall - MIN(wall, frame->wall);
+	line.kind = thread->opened > depth ? LINE_CLOSE : LINE_CALL;
+	line.used = cst_cost_less(cst_call_batch_cost(batch, i), thread->frames.items[depth].start);
+	line.used.time = time_unpaused(&thread->pauses, line.start, cst_call_batch_wall(batch, i));
+	line.lacks_return = batch->events[i].kind == CST_CALL_ABANDON;
+	if (line.kind == LINE_CALL && line.used.time < tree->options.min_time)
+		return;
 	open_frames(tree, thread, batch->thread, depth);
-	start_line(tree, batch->thread, depth - thread->hidden, &used);
-	if (is_open)
-		writer_string(tree->out, "} ");
-	write_function(tree, frame->function, is_open ? STYLE_FAINT : STYLE_SYMBOL);
-	if (frame->is_found && !is_open)
-		write_styled(tree->out, STYLE_FAINT, "  (call not seen)");
-	if (batch->events[i].kind == CST_CALL_ABANDON)
-		write_styled(tree->out, STYLE_FAINT, "  (return not seen)");
-	writer_char(tree->out, '\n');
+	tree_write_line(tree, &line);
 }
 
-static bool is_wanted(struct call_tree *tree, uint32_t number)
+/* A gap or a pause, within the innermost frame that shows. */
+static void write_interruption(struct call_tree *tree, struct call_tree_thread *thread,
+			       const struct cst_thread *owner, struct tree_line what)
 {
-	const struct cst_function *function = cst_stacks_function(tree->labels.stacks, number);
+	struct tree_line line = line_at(thread, owner, thread->visible);
 
-	if (!array_extend_to(&tree->matches, number + 1))
-		return writer_fail(tree->out, ENOMEM), false;
-	if (!tree->matches.items[number])
-		tree->matches.items[number] = 1 + cst_function_set_has(tree->function, function);
-	return tree->matches.items[number] > 1;
+	line.kind = what.kind;
+	line.function = what.function;
+	line.start = what.start;
+	line.used = what.used;
+	open_frames(tree, thread, owner, thread->visible);
+	tree_write_line(tree, &line);
+}
+
+/* A thread that sleeps through several pauses gets one line for them all. */
+static void pass_pauses(struct call_tree *tree, struct call_tree_thread *thread,
+			const struct cst_thread *owner, uint64_t wall, bool is_shown)
+{
+	struct tree_line line = { .kind = LINE_PAUSE };
+	struct cst_pause pause;
+
+	while (pause_cursor_next(&thread->pauses, tree->capture, wall, &pause)) {
+		line.start = line.start ?: pause.begin;
+		line.used.time += pause.end - pause.begin;
+	}
+	if (is_shown && thread->frames.count && line.used.time &&
+	    line.used.time >= tree->options.min_time)
+		write_interruption(tree, thread, owner, line);
+}
+
+static unsigned int marks_of(struct call_tree *tree, uint32_t number)
+{
+	const struct cst_function *function;
+	uint8_t *marks;
+
+	if (!array_extend_to(&tree->marks, number + 1))
+		return writer_fail(tree->out, ENOMEM), 0;
+	marks = &tree->marks.items[number];
+	if (*marks)
+		return *marks;
+	function = cst_stacks_function(tree->labels.stacks, number);
+	*marks = MARK_KNOWN |
+		 (!tree->function || cst_function_set_has(tree->function, function) ? MARK_WANTED
+										    : 0);
+	array_for_each(set, &tree->hidden)
+		*marks |= cst_function_set_has(*set, function) ? MARK_HIDDEN : 0;
+	return *marks;
 }
 
 static void push_frame(struct call_tree *tree, struct call_tree_thread *thread,
 		       struct tree_frame frame)
 {
-	if (!thread->is_in_function && (!tree->function || is_wanted(tree, frame.function))) {
+	unsigned int marks = marks_of(tree, frame.function);
+	size_t depth = thread->frames.count, base;
+
+	if (!thread->is_in_function && (marks & MARK_WANTED)) {
 		thread->is_in_function = true;
-		thread->opened = thread->hidden = thread->frames.count;
+		thread->opened = thread->hidden = thread->visible = depth;
 	}
+	base = thread->hidden + callers_of(tree);
+	if (thread->is_in_function && thread->visible == depth &&
+	    (depth < base || (!(marks & MARK_HIDDEN) &&
+			      (!tree->options.depth || depth - base < tree->options.depth))))
+		thread->visible++;
+	frame.id = ++tree->frame_count;
 	if (!array_append(&thread->frames, frame))
 		writer_fail(tree->out, ENOMEM);
 }
@@ -230,30 +233,41 @@ static void enter(struct call_tree *tree, struct call_tree_thread *thread,
 	push_frame(tree, thread, frame);
 }
 
+static void leave(struct call_tree *tree, struct call_tree_thread *thread,
+		  const struct cst_call_batch *batch, size_t i, bool is_shown)
+{
+	size_t count = thread->frames.count;
+
+	if (thread->is_in_function && thread->visible == count &&
+	    (is_shown || thread->opened == count))
+		close_frame(tree, thread, batch, i);
+	thread->frames.count = --count;
+	thread->opened = MIN(thread->opened, count);
+	thread->visible = MIN(thread->visible, count);
+	thread->is_in_function &= count > thread->hidden;
+}
+
 static void take_event(struct call_tree *tree, struct call_tree_thread *thread,
 		       const struct cst_call_batch *batch, size_t i)
 {
 	const struct cst_call_event *event = &batch->events[i];
 	bool is_shown = (thread->is_in_function || !tree->function) &&
 			event->instructions >= tree->shown_from.items[batch->source];
+	uint64_t wall = cst_call_batch_wall(batch, i);
 
-	if (event->kind == CST_CALL_ENTER || event->kind == CST_CALL_FOUND) {
+	tree->has_matched |= is_shown;
+	if (UNLIKELY(pause_cursor_is_due(&thread->pauses, wall)))
+		pass_pauses(tree, thread, batch->thread, wall, is_shown);
+	if (event->kind == CST_CALL_ENTER || event->kind == CST_CALL_FOUND)
 		enter(tree, thread, batch, i);
-	} else if (cst_call_event_leaves(event) && thread->frames.count) {
-		if (is_shown || (thread->is_in_function && thread->opened == thread->frames.count))
-			close_frame(tree, thread, batch, i);
-		thread->frames.count--;
-		thread->opened = MIN(thread->opened, thread->frames.count);
-		thread->is_in_function &= thread->frames.count > thread->hidden;
-	} else if (is_shown && event->kind != CST_CALL_CALLER) {
-		open_frames(tree, thread, batch->thread, thread->frames.count);
-		if (event->kind != CST_CALL_GAP)
-			return;
-		start_line(tree, batch->thread, thread->frames.count - thread->hidden, NULL);
-		write_styled(tree->out, STYLE_PROBLEM, "# gap ");
-		write_styled(tree->out, STYLE_PROBLEM, cst_gap_reason_name(event->function));
-		writer_char(tree->out, '\n');
-	}
+	else if (cst_call_event_leaves(event) && thread->frames.count)
+		leave(tree, thread, batch, i, is_shown);
+	else if (is_shown && event->kind == CST_CALL_GAP)
+		write_interruption(
+			tree, thread, batch->thread,
+			(struct tree_line){ LINE_GAP, .function = event->function, .start = wall });
+	else if (is_shown && event->kind == CST_CALL_SWITCH_OUT && !tree->options.min_time)
+		open_frames(tree, thread, batch->thread, thread->visible);
 }
 
 int call_tree_listen(void *listener, const struct cst_call_batch *batch, struct cst_error **error)
@@ -278,6 +292,7 @@ void call_tree_release(struct call_tree *tree)
 	}
 	array_free(&tree->threads);
 	array_free(&tree->shown_from);
-	array_free(&tree->matches);
+	array_free(&tree->marks);
+	array_free(&tree->hidden);
 	labels_release(&tree->labels);
 }

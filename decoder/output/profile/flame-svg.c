@@ -4,8 +4,11 @@
 #include "decoder/output/escape.h"
 #include "decoder/output/profile/flames.h"
 
+/* The picture takes the width of its window. Without a script, labels are cut for this one. */
 enum { WIDTH = 1200, MARGIN = 10, HEADER = 62, FOOTER = 30, ROW = 17, CHARACTER = 7, PADDING = 3 };
-#define SPAN (WIDTH - 2.0 * MARGIN)
+#define SPAN (0.98 * WIDTH)
+/* With more rows than a window shows, the callers go on top, where the window opens. */
+#define MAX_UPRIGHT_ROWS 36
 /* A frame is left out below a tenth of a pixel, or wider if there would be too many. */
 #define NARROWEST 0.1
 #define MAX_FRAMES 20000
@@ -21,16 +24,19 @@ static const char script[] =
 	"const frames = [...document.querySelectorAll('.f')].map(g => ({\n"
 	"  g, box: g.children[1], label: g.children[2], x: +g.dataset.x, w: +g.dataset.w,\n"
 	"  name: g.children[0].textContent.replace(/ \\([^(]*$/, '')}));\n"
+	"let shown = frames[0];\n"
 	"function zoom(to) {\n"
+	"  const span = 0.98 * document.documentElement.getBoundingClientRect().width;\n"
+	"  shown = to;\n"
 	"  for (const f of frames) {\n"
 	"    const from = Math.max(f.x, to.x), w = Math.min(f.x + f.w, to.x + to.w) - from;\n"
-	"    const x = 10 + (from - to.x) / to.w * 1180, width = w / to.w * 1180;\n"
-	"    const room = Math.floor((width - 3) / 7);\n"
+	"    const x = 1 + (from - to.x) / to.w * 98, width = w / to.w * 98;\n"
+	"    const room = Math.floor((w / to.w * span - 3) / 7);\n"
 	"    f.g.style.display = w > 0 ? '' : 'none';\n"
 	"    if (w <= 0) continue;\n"
-	"    f.box.setAttribute('x', x);\n"
-	"    f.box.setAttribute('width', width);\n"
-	"    f.label.setAttribute('x', x + 3);\n"
+	"    f.box.setAttribute('x', x + '%');\n"
+	"    f.box.setAttribute('width', width + '%');\n"
+	"    f.label.setAttribute('x', x + '%');\n"
 	"    f.label.textContent = f.name.length <= room ? f.name\n"
 	"      : room < 3 ? '' : f.name.slice(0, room - 2) + '..';\n"
 	"  }\n"
@@ -46,6 +52,7 @@ static const char script[] =
 	"const button = document.getElementById('search');\n"
 	"button.onclick = () => search(prompt('Highlight names that contain:'));\n"
 	"for (const f of frames) f.g.onclick = () => zoom(f);\n"
+	"(onresize = () => zoom(shown))();\n"
 	"]]></script>\n";
 
 struct picture {
@@ -121,8 +128,9 @@ static void write_frame(const struct picture *picture, const struct flame_name *
 {
 	struct writer *out = picture->out;
 	double total = (double)picture->flames->total;
-	double x = MARGIN + SPAN * (double)start / total, width = SPAN * (double)cost / total;
-	unsigned int y = HEADER + (picture->rows - 1 - row) * ROW;
+	double x = 1 + 98 * (double)start / total, share = (double)cost / total;
+	unsigned int y =
+		HEADER + (picture->rows > MAX_UPRIGHT_ROWS ? row : picture->rows - 1 - row) * ROW;
 
 	writer_format(out, "<g class=\"f\" data-x=\"%" PRIu64 "\" data-w=\"%" PRIu64 "\"><title>",
 		      start, cost);
@@ -130,11 +138,11 @@ static void write_frame(const struct picture *picture, const struct flame_name *
 	writer_format(out, " (%" PRIu64 " %s, %.2f%%)</title>", cost, picture->flames->unit,
 		      100 * (double)cost / total);
 	writer_format(out,
-		      "<rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" rx=\"2\" fill=\"", x,
-		      y, width, ROW - 1);
+		      "<rect x=\"%.3f%%\" y=\"%u\" width=\"%.3f%%\" height=\"%d\" rx=\"2\" fill=\"",
+		      x, y, 98 * share, ROW - 1);
 	write_colour(picture, name);
-	writer_format(out, "\"/><text x=\"%.1f\" y=\"%u\">", x + PADDING, y + ROW - 5);
-	write_label(out, name->text, width);
+	writer_format(out, "\"/><text x=\"%.3f%%\" dx=\"%d\" y=\"%u\">", x, PADDING, y + ROW - 5);
+	write_label(out, name->text, SPAN * share);
 	writer_string(out, "</text></g>\n");
 }
 
@@ -144,23 +152,23 @@ static void write_header(const struct picture *picture, const char *title)
 	unsigned int height = HEADER + picture->rows * ROW + FOOTER;
 	struct writer *out = picture->out;
 
-	writer_format(
-		out,
-		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
-		"viewBox=\"0 0 %d %u\">\n%s<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
-		"<text class=\"title\" x=\"%d\" y=\"26\">",
-		WIDTH, height, WIDTH, height, style, MARGIN);
+	writer_format(out,
+		      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%u\">\n"
+		      "%s<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
+		      "<text class=\"title\" x=\"%d\" y=\"26\">",
+		      height, style, MARGIN);
 	writer_xml(out, title);
 	writer_format(out, "</text>\n<text class=\"note\" x=\"%d\" y=\"46\">", MARGIN);
 	writer_grouped(out, flames->total, 0);
 	writer_format(out, " %s%s%s</text>\n", flames->unit, flames->caveat ? "; " : "",
 		      flames->caveat ?: "");
 	writer_format(out,
-		      "<text class=\"note\" id=\"search\" x=\"%d\" y=\"26\" text-anchor=\"end\">"
+		      "<text class=\"note\" id=\"search\" x=\"99%%\" y=\"26\" text-anchor=\"end\">"
 		      "Search</text>\n<text class=\"note\" x=\"%d\" y=\"%u\">"
-		      "Callers are below, and colour shows the image. Click a frame to zoom.",
-		      WIDTH - MARGIN, MARGIN, height - MARGIN);
+		      "Callers are %s, and colour shows the image. Click a frame to zoom.",
+		      MARGIN, height - MARGIN,
+		      picture->rows > MAX_UPRIGHT_ROWS ? "above" : "below");
 	if (picture->hidden)
 		writer_format(out, " %zu frames under %" PRIu64 " %s are not drawn.",
 			      picture->hidden, picture->least, flames->unit);

@@ -37,6 +37,11 @@ void labels_release(struct labels *labels);
 
 /* Such as "1.234 ms", or a bare number of ticks. It needs the room of put_decimal(). */
 char *put_duration(char *at, uint64_t time, bool is_nanoseconds);
+/* A time on the trace clock, as the listing shows it and --time takes it. */
+static inline char *put_time(char *at, uint64_t time, bool is_nanoseconds)
+{
+	return is_nanoseconds ? put_seconds(at, time) : put_decimal(at, time);
+}
 /* "instructions", "cycles", "ns" or "ticks". */
 const char *cost_unit(enum cost_kind kind, const struct caveats *caveats);
 

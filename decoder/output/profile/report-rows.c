@@ -11,7 +11,8 @@ static bool add_tally(struct report *report, const struct tally *tally)
 	size_t key = by == BY_THREAD ? tally->thread : tally->group;
 	struct report_row *row;
 
-	cst_cost_add(&report->sum, tally->self);
+	cst_cost_add(&report->sum,
+		     report_has_neighbours(report->options) ? tally->total : tally->self);
 	if ((by == BY_FUNCTION && key == CST_NO_FUNCTION) ||
 	    (by == BY_IMAGE && key == CST_NO_IMAGE))
 		return true;
@@ -42,7 +43,11 @@ static bool name_row(const struct report *report, struct report_row *row,
 	const struct cst_stacks *stacks = report->source.stacks;
 
 	switch (report->options->by) {
+	case BY_CALLER:
+	case BY_CALLEE:
 	case BY_FUNCTION:
+		if (row->key == CST_NO_FUNCTION)
+			return (row->name = strdup("[not seen]"));
 		row->image = cst_stacks_function(stacks, row->key)->image;
 		return (row->name = function_label(stacks, row->key, CST_NAME_FULL));
 	case BY_IMAGE:
@@ -78,6 +83,19 @@ static int compare_rows(const void *left, const void *right)
 	return COMPARE(b->rank, a->rank) ?: strverscmp(a->name, b->name) ?: COMPARE(a->key, b->key);
 }
 
+static bool is_wanted(const struct report *report, const struct report_row *row,
+		      const struct line_table *lines)
+{
+	uint32_t function;
+
+	if (!report->only)
+		return true;
+	function =
+		report->options->by == BY_LINE ? lines->lines.items[row->key].function : row->key;
+	return cst_function_set_has(report->only,
+				    cst_stacks_function(report->source.stacks, function));
+}
+
 int report_collect(struct report *report, const struct tallies *tallies,
 		   const struct line_table *lines, struct cst_error **error)
 {
@@ -87,7 +105,7 @@ int report_collect(struct report *report, const struct tallies *tallies,
 		if (!add_tally(report, &tallies->all.items[i]))
 			return error_no_memory(error);
 	array_for_each(row, &report->rows)
-		if (row->calls || row->total.instructions)
+		if ((row->calls || row->total.instructions) && is_wanted(report, row, lines))
 			report->rows.items[kept++] = *row;
 	report->rows.count = kept;
 	array_for_each(row, &report->rows) {

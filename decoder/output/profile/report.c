@@ -5,7 +5,8 @@
 
 #include "decoder/output/json.h"
 
-const char *const report_by_names[] = { "function", "image", "thread", "line", NULL };
+static const char *const report_by_names[] = { "function", "image",  "thread",
+					       "line",	   "caller", "callee" };
 
 enum column { CALLS, SELF, TOTAL, SELF_CYCLES, TOTAL_CYCLES, SELF_TIME, TOTAL_TIME, COLUMN_COUNT };
 
@@ -130,7 +131,7 @@ static void write_headings(const struct report *report, struct writer *out, int 
 	char text[2 * DIGITS_ROOM];
 
 	writer_style(out, STYLE_HEADING);
-	writer_string(out, "  self%");
+	writer_string(out, report_has_neighbours(report->options) ? " total%" : "  self%");
 	for (int column = 0; column < COLUMN_COUNT; column++) {
 		if (!has_column(report, column))
 			continue;
@@ -151,10 +152,12 @@ static void write_headings(const struct report *report, struct writer *out, int 
 static void write_row(const struct report *report, const struct report_row *row, const int *widths,
 		      struct writer *out)
 {
+	uint64_t share =
+		(report_has_neighbours(report->options) ? row->total : row->self).instructions;
 	char text[2 * DIGITS_ROOM];
 
 	writer_format(out, "%6.2f%%",
-		      100.0 * (double)row->self.instructions / (double)report->sum.instructions);
+		      100.0 * (double)share / (double)MAX(report->sum.instructions, 1));
 	for (int column = 0; column < COLUMN_COUNT; column++) {
 		if (!widths[column])
 			continue;

@@ -6,7 +6,7 @@
 #include "decoder/analysis/tallies.h"
 #include "decoder/output/profile/labels.h"
 
-enum report_by { BY_FUNCTION, BY_IMAGE, BY_THREAD, BY_LINE };
+enum report_by { BY_FUNCTION, BY_IMAGE, BY_THREAD, BY_LINE, BY_CALLER, BY_CALLEE };
 enum report_sort { SORT_SELF, SORT_TOTAL, SORT_CALLS, SORT_CYCLES, SORT_TIME, SORT_NAME };
 
 struct report_options {
@@ -31,15 +31,18 @@ struct report_row {
 struct report {
 	const struct report_options *options;
 	struct profile_source source;
+	const struct cst_function_set *only; /* the functions to have rows for, or NULL for all */
 	ARRAY(struct report_row) rows;
 	struct cst_cost sum;
 };
 
-/* Fills and sorts the rows of a report whose first two members are set. */
+/* Fills and sorts the rows of a report whose first three members are set. */
 int report_collect(struct report *report, const struct tallies *tallies,
 		   const struct line_table *lines, struct cst_error **error);
 void report_write(const struct report *report, struct writer *out);
 void report_release(struct report *report);
 
-/* By enum report_by, ending with NULL. */
-extern const char *const report_by_names[];
+static inline bool report_has_neighbours(const struct report_options *options)
+{
+	return options->by == BY_CALLER || options->by == BY_CALLEE;
+}

@@ -140,12 +140,17 @@ static void write_at(struct track *track, const char *phase, const char *name, c
 static void write_event(struct track *track, const struct timeline_slice *slice, char phase)
 {
 	const struct cst_image *image = NULL;
-	char gap[64];
-	const char *name = gap;
+	char mark[64];
+	const char *name = mark;
 
 	track->reached = time_of(track, phase == 'E' ? &slice->end : &slice->begin);
-	if (slice->is_gap) {
-		snprintf(gap, sizeof(gap), "gap: %s", cst_gap_reason_name(slice->function));
+	if (slice->kind == SLICE_PAUSE) {
+		name = PAUSE_LABEL;
+	} else if (slice->kind == SLICE_CRASH) {
+		snprintf(mark, sizeof(mark), "crash: %s",
+			 track->timeline->signals.items[slice->function]);
+	} else if (slice->kind == SLICE_GAP) {
+		snprintf(mark, sizeof(mark), "gap: %s", cst_gap_reason_name(slice->function));
 	} else {
 		name = labels_get(&track->labels, slice->function, track->out).text;
 		image = cst_stacks_function(track->labels.stacks, slice->function)->image;

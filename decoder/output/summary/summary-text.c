@@ -61,6 +61,13 @@ static void write_totals(struct writer *out, const struct summary *summary)
 		write_line(out, "sampled", "yes: only short windows were traced");
 }
 
+/* A number that is wider than its column still keeps its distance. */
+static void write_column(struct writer *out, uint64_t value, unsigned int width)
+{
+	writer_char(out, ' ');
+	writer_grouped(out, value, width - 1);
+}
+
 static void write_source(struct writer *out, const struct summary *summary, size_t index)
 {
 	const struct cst_source *source = cst_capture_source(summary->capture, index);
@@ -74,10 +81,10 @@ static void write_source(struct writer *out, const struct summary *summary, size
 	else
 		writer_string(out, "  -");
 	writer_format(out, "  %-8s", cst_protocol_name(source->unit.protocol) ?: "unknown");
-	writer_grouped(out, totals.bytes, 15);
-	writer_grouped(out, totals.syncs, 11);
-	writer_grouped(out, totals.instructions, 17);
-	writer_grouped(out, gaps_total(&totals), 9);
+	write_column(out, totals.bytes, 15);
+	write_column(out, totals.syncs, 11);
+	write_column(out, totals.instructions, 17);
+	write_column(out, gaps_total(&totals), 9);
 	writer_string(out, "  ");
 	writer_text(out, source->name);
 	writer_char(out, '\n');

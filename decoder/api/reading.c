@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Reading from a decoder, forwards and backwards. After any failure it stays failed. */
+#include "decoder/engine/decoder-private.h"
+
+static int check_usable(const struct cst_decoder *decoder, struct cst_error **error)
+{
+	return decoder->has_failed
+		       ? error_set(error, CST_ERROR_BAD_ARGUMENT, "the decoder has already failed")
+		       : 0;
+}
+
+static int check_movable(const struct cst_decoder *decoder, struct cst_error **error)
+{
+	if (decoder->narrowing.end)
+		return error_set(error, CST_ERROR_BAD_ARGUMENT,
+				 "a narrowed decoder only reads forwards");
+	return check_usable(decoder, error);
+}
+
+static ssize_t note_result(struct cst_decoder *decoder, ssize_t result)
+{
+	decoder->has_failed = result < 0;
+	return result;
+}
+
+ssize_t cst_decoder_read(struct cst_decoder *decoder, const struct cst_record **records,
+			 struct cst_error **error)
+{
+	return check_usable(decoder, error)
+		       ?: note_result(decoder,
+				      decoder->narrowing.end
+					      ? narrowing_read(decoder, records, error)
+					      : seek_read(decoder, UINT64_MAX, records, error));
+}
+
+ssize_t cst_decoder_read_back(struct cst_decoder *decoder, const struct cst_record **records,
+			      struct cst_error **error)
+{
+	return check_movable(decoder, error)
+		       ?: note_result(decoder, seek_read_back(decoder, records, error));
+}
+
+cst_position cst_decoder_position(const struct cst_decoder *decoder)
+{
+	return decoder->position;
+}
+
+int cst_decoder_seek(struct cst_decoder *decoder, cst_position position, struct cst_error **error)
+{
+	return check_movable(decoder, error)
+		       ?: (int)note_result(decoder, seek_to(decoder, position, error));
+}
+
+bool cst_decoder_context(const struct cst_decoder *decoder, size_t source,
+			 struct cst_context *context)
+{
+	struct known_context known = { 0 };
+
+	if (decoder->checkpoints && source < decoder->capture->sources.count)
+		known = seek_context(decoder, source);
+	*context = known.context;
+	return known.is_known;
+}
+
+int cst_decoder_narrow(struct cst_decoder *decoder, cst_position begin, cst_position end,
+		       cst_position anchor, struct cst_error **error)
+{
+	return check_movable(decoder, error)
+		       ?: (int)note_result(decoder,
+					   narrowing_start(decoder, begin, end, anchor, error));
+}
+
+int cst_decoder_narrow_to_call(struct cst_decoder *decoder, const struct cst_call *call,
+			       struct cst_error **error)
+{
+	struct narrowing *narrowing = &decoder->narrowing;
+
+	if (cst_decoder_narrow(decoder, call->begin, call->end, call->begin, error) < 0)
+		return -1;
+	narrowing->has_call = true;
+	narrowing->call = *call;
+	narrowing->call.function = NULL;
+	narrowing->call.thread = NULL;
+	return 0;
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "common/util/sorted.h"
+#include "decoder/engine/decoder-private.h"
+#include "decoder/index/index.h"
+
+int index_enter_interval(struct cst_stacks *stacks, struct cst_decoder *decoder, size_t interval,
+			 struct cst_error **error)
+{
+	if (stacks_start_over(stacks, error) < 0)
+		return -1;
+	if (interval) {
+		const struct stack_checkpoint *checkpoint =
+			&decoder->index->tables.stacks.items[interval - 1];
+		struct stacks_archive archive = {
+			archive_to_read(checkpoint->state, checkpoint->size), .stacks = stacks
+		};
+
+		archive_stacks(&archive);
+		if (archive.archive.has_failed) {
+			stacks->sink.has_failed = true;
+			return error_no_memory(error);
+		}
+	}
+	return cst_decoder_seek(decoder, stacks->sink.position, error);
+}
+
+static int feed_up_to(struct cst_stacks *stacks, struct cst_decoder *decoder, cst_position position,
+		      struct cst_error **error)
+{
+	const struct cst_record *records;
+
+	while (stacks->sink.position < position) {
+		ssize_t count =
+			seek_read(decoder, position - stacks->sink.position, &records, error);
+
+		decoder->has_failed = count < 0;
+		if (count <= 0)
+			return (int)count;
+		if (cst_stacks_feed(stacks, records, count, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int cst_stacks_seek(struct cst_stacks *stacks, struct cst_decoder *decoder, cst_position position,
+		    struct cst_error **error)
+{
+	const struct index_tables *tables = decoder->index ? &decoder->index->tables : NULL;
+	size_t interval = tables ? PARTITION_POINT(i, tables->stacks.count,
+						   tables->stacks.items[i].position <= position)
+				 : 0;
+	cst_position start = interval ? tables->stacks.items[interval - 1].position : 0;
+	bool can_go_on = start <= stacks->sink.position && stacks->sink.position <= position;
+
+	if (stacks->sites.decoder != decoder || stacks->capture_count != 1 || stacks->sink.listen)
+		return error_set(
+			error, CST_ERROR_BAD_ARGUMENT,
+			"stacks that seek must follow just this decoder, with no listener");
+	if ((can_go_on ? cst_decoder_seek(decoder, stacks->sink.position, error)
+		       : index_enter_interval(stacks, decoder, interval, error)) < 0)
+		return -1;
+	return feed_up_to(stacks, decoder, position, error);
+}
