@@ -22,6 +22,9 @@ CSTRACE_TEST_PACKAGES=(
 	lcov autofdo llvm-19 clang-19 lld-19 bolt-19
 	valgrind chromium libclang-rt-19-dev
 )
+# From Debian 13 on, gold is no longer part of binutils.
+grep -qx 'VERSION_ID="12"' /etc/os-release ||
+	CSTRACE_TEST_PACKAGES+=(binutils-gold-aarch64-linux-gnu)
 # Other builds of Node.js bring their own npm, and conflict with Debian's.
 command -v npm >/dev/null || CSTRACE_TEST_PACKAGES+=(npm)
 

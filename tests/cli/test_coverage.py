@@ -61,9 +61,11 @@ def test_genhtml_accepts_it(cstrace, traced, tmp_path):
     result = cstrace("export", "--to=lcov", "-o", tmp_path / "coverage.info",
                      traced("covered.c", flags=PLAIN).capture)
     summary = output_of("genhtml", "--branch-coverage", "-o", "html", "coverage.info", cwd=tmp_path)
-    assert not result.stderr and "WARNING" not in summary
+    # lcov 2 says that it works out where functions end. lcov 1 could not read a file that told it.
+    assert not result.stderr and not re.search("WARNING(?!.*derive function end lines)", summary)
     assert "(4 of 5 functions)" in summary and "(10 of 14 branches)" in summary
-    assert 'lineNoCov">          0 : ' in next(tmp_path.glob("html/**/covered.c.gcov.html")).read_text()
+    page = next(tmp_path.glob("html/**/covered.c.gcov.html")).read_text()
+    assert re.search('(lineNoCov|tlaUNC)"> +0 : ', page)
 
 
 def test_captures_merge_and_other_builds_are_named(cstrace, traced):

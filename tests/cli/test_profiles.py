@@ -42,12 +42,16 @@ def test_report_is_exact(cstrace, traced, flags):
 
 
 def test_table_is_sorted_and_cut(cstrace, known):
-    lines = cstrace("report", "--sort=calls", "--top=2", known.capture).stdout.splitlines()
+    lines = cstrace("report", "--sort=calls", "--top=5", known.capture).stdout.splitlines()
     assert lines[0] == f"# {known.instructions} instructions"
     assert lines[1].split() == ["self%", "calls", "self", "total", "function"]
-    assert lines[2].split()[1::3] == ["1973", "fib"]
-    assert lines[3].split()[1:] == ["1001", str(SPIN), str(SPIN), "spin", "(known-calls)"]
-    assert re.fullmatch(r"# and \d+ more", lines[4])
+    # Which of the C library's functions come between them depends on its version.
+    rows = [line.split()[1:] for line in lines[2:7]]
+    calls = [row["calls"] for row in report(cstrace, known.capture)["rows"].values()]
+    assert [int(row[0]) for row in rows] == sorted(calls, reverse=True)[:5]
+    assert ["1973", "fib"] in [row[0:4:3] for row in rows]
+    assert ["1001", str(SPIN), str(SPIN), "spin", "(known-calls)"] in rows
+    assert re.fullmatch(r"# and \d+ more", lines[7])
 
 
 def test_report_by_line(cstrace, known):
