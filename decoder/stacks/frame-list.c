@@ -24,7 +24,8 @@ static size_t list_interrupted(struct cst_stacks *stacks, const struct stack *st
 {
 	const struct frame *frames = stack->frames.items;
 	const struct departure *departure = &frames[at].interrupted;
-	struct cst_frame place;
+	struct cst_frame place = { .address = frames[at].return_address,
+				   .resume_address = frames[at].return_address };
 	uint32_t region;
 
 	if (frames[at].is_system_call || !frames_locate_interrupted(stack, &frames[at], &place))
@@ -44,20 +45,45 @@ static size_t list_interrupted(struct cst_stacks *stacks, const struct stack *st
 	return at;
 }
 
+/* Where the block ends that ran last before @callee began, or 0. */
+static uint64_t end_of_caller(const struct frame *callee)
+{
+	if (callee->kind == FRAME_EXCEPTION)
+		return callee->interrupted.next;
+	return callee->kind == FRAME_TAIL || callee->return_address == NO_ADDRESS
+		       ? 0
+		       : callee->return_address;
+}
+
+static struct cst_frame describe(const struct cst_stacks *stacks, const struct stack *stack,
+				 size_t at)
+{
+	const struct frame *own = &stack->frames.items[at];
+	const struct frame *callee = own == stack_top(stack) ? NULL : own + 1;
+	uint64_t end = callee ? end_of_caller(callee) : stack->departure.next;
+	uint32_t block = callee ? callee->call_block : end ? stack->departure.block : CST_NO_BLOCK;
+	struct cst_frame frame = stacks_frame_at(stacks, own->function, block);
+
+	if (frame.image && end)
+		frame.address = end - cst_stacks_block(stacks, block)->last_size;
+	if (callee && (callee->kind != FRAME_EXCEPTION || callee->is_system_call))
+		frame.resume_address = end;
+	frame.made_tail_call = callee && callee->kind == FRAME_TAIL;
+	return frame;
+}
+
 ssize_t cst_stacks_frames(struct cst_stacks *stacks, const struct cst_thread *thread,
 			  const struct cst_frame **result, struct cst_error **error)
 {
 	const struct stack *stack = &stacks->threads.items[thread->index]->stack;
 	const struct frame *frames = stack->frames.items;
-	uint32_t top_block = stack->departure.next ? stack->departure.block : CST_NO_BLOCK;
 
 	stacks->lent_frames.count = 0;
 	if (!array_reserve(&stacks->lent_frames, 2 * stack->frames.count))
 		return error_no_memory(error);
 	for (size_t at = stack->frames.count; at--;) {
-		stacks->lent_frames.items[stacks->lent_frames.count++] = stacks_frame_at(
-			stacks, frames[at].function,
-			at + 1 < stack->frames.count ? frames[at + 1].call_block : top_block);
+		stacks->lent_frames.items[stacks->lent_frames.count++] =
+			describe(stacks, stack, at);
 		if (frames[at].kind == FRAME_EXCEPTION)
 			at = list_interrupted(stacks, stack, at);
 	}

@@ -97,6 +97,10 @@ struct cst_frame {
 	/* The instruction that ran last, or that made the call. The image is NULL if unknown. */
 	const struct cst_image *image;
 	uint64_t offset;
+	/* Only cst_stacks_frames() fills the rest. An address is 0 where it is not known. */
+	uint64_t address; /* of that instruction */
+	uint64_t resume_address; /* where it goes on once the frame above has ended */
+	bool made_tail_call; /* so the frame above returns in its place */
 };
 
 /* @options may be NULL. */

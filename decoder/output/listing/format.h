@@ -128,7 +128,7 @@ static inline struct cst_frame frame_placed(struct cst_frame frame)
 {
 	return frame.image ? frame
 			   : (struct cst_frame){ frame.function, frame.function->image,
-						 frame.function->offset };
+						 .offset = frame.function->offset };
 }
 
 static inline bool record_is_time(const struct cst_record *record)
