@@ -2,6 +2,7 @@
 #include "decoder/analysis/annotation.h"
 
 #include "common/util/sorted.h"
+#include "decoder/analysis/loops.h"
 
 static size_t index_of(const struct annotation *annotation, uint64_t offset)
 {
@@ -80,59 +81,6 @@ static void find_targets(struct annotation *annotation)
 				: NO_TARGET;
 }
 
-/*
- * A branch back to a shared ending is no loop. This one is if flow went from @head to @last without
- * leaving the code between them. @is_reached has room for every instruction.
- */
-static bool closes_loop(const struct annotation *annotation, size_t head, size_t last,
-			bool *is_reached)
-{
-	const struct annotated_instruction *all = annotation->instructions.items;
-
-	memset(is_reached + head, 0, last - head + 1);
-	is_reached[head] = true;
-	for (size_t i = head; i < last; i++) {
-		if (!is_reached[i])
-			continue;
-		is_reached[i + 1] |= all[i].runs > all[i].taken ||
-				     (all[i].runs && (all[i].branch.flags & CST_RANGE_CALL));
-		if (all[i].taken && all[i].target > i && all[i].target <= last)
-			is_reached[all[i].target] = true;
-	}
-	return is_reached[last];
-}
-
-/* Several branches can lead back to one head, and each trip but an entry's first follows one. */
-static bool find_loops(struct annotation *annotation)
-{
-	struct annotated_instruction *all = annotation->instructions.items;
-	size_t count = annotation->instructions.count;
-	cleanup_free bool *is_reached = calloc(count + 1, sizeof(*is_reached));
-	cleanup_free uint64_t *repeats = calloc(count + 1, sizeof(*repeats));
-
-	if (!is_reached || !repeats)
-		return false;
-	for (size_t i = 0; i < count; i++) {
-		if (all[i].taken && all[i].target <= i &&
-		    closes_loop(annotation, all[i].target, i, is_reached)) {
-			repeats[all[i].target] += all[i].taken;
-			all[i].loop_trips = all[all[i].target].runs;
-		}
-	}
-	for (size_t i = count; i--;) {
-		if (!all[i].loop_trips)
-			continue;
-		if (repeats[all[i].target])
-			all[i].loop_entries = MAX(
-				all[i].loop_trips - MIN(all[i].loop_trips, repeats[all[i].target]),
-				1);
-		else
-			all[i].loop_trips = 0;
-		repeats[all[i].target] = 0;
-	}
-	return true;
-}
-
 static void add_cycles(struct annotation *annotation, const struct block_cycles *cycles)
 {
 	for (size_t number = 0; number < cycles->cycles.count; number++) {
@@ -164,7 +112,7 @@ int annotation_make(struct annotation *annotation, const struct count_tables *ta
 		return error_no_memory(error);
 	find_targets(annotation);
 	add_cycles(annotation, cycles);
-	return find_loops(annotation) ? 0 : error_no_memory(error);
+	return loops_find(annotation) ? 0 : error_no_memory(error);
 }
 
 void annotation_release(struct annotation *annotation)

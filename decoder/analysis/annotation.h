@@ -17,7 +17,7 @@ struct annotated_instruction {
 	uint8_t isa; /* CST_ISA_OTHER for data among the code */
 	bool is_conditional; /* by its encoding, or within an IT block */
 	size_t target; /* the index of a direct branch's, if that is in the function */
-	/* For the last branch back to the head of a loop; otherwise 0. */
+	/* For the last instruction that leads back to the head of a loop; otherwise 0. */
 	uint64_t loop_entries, loop_trips;
 };
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include <errno.h>
 #include <link.h>
 #include <sys/stat.h>
 
@@ -41,10 +42,13 @@ static void add_status(struct cache_key *key, int result, const struct stat *sta
 static void add_file(struct cache_key *key, const char *path)
 {
 	struct stat status = { 0 };
+	int result = path ? stat(path, &status) : -1;
+	/* A capture also lists the files that it would read if they were there. */
+	bool is_absent = !path || (result < 0 && errno == ENOENT);
 
-	add_text(key, path ? "file" : NULL);
-	if (path)
-		add_status(key, stat(path, &status), &status);
+	add_numbers(key, is_absent);
+	if (!is_absent)
+		add_status(key, result, &status);
 }
 
 static bool holds_this_code(const struct dl_phdr_info *object)

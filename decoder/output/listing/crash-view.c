@@ -5,12 +5,33 @@
 
 enum { SHOWN_BRANCHES = 24, FIRST_REACH = 1 << 12, REACH_GROWTH = 8 };
 
-static uint64_t steps_of(const struct crash_view *view, const struct cst_record *record)
+static bool is_taken_branch(const struct cst_record *record)
 {
 	const unsigned int taken = CST_RANGE_BRANCH | CST_RANGE_TAKEN;
 
-	return view->last ? record->instruction_count
-			  : record->kind == CST_RECORD_RANGE && (record->flags & taken) == taken;
+	return record->kind == CST_RECORD_RANGE && (record->flags & taken) == taken;
+}
+
+/* A tight loop would fill the whole view, so its further trips are only counted. */
+static bool is_repeat(struct crash_view *view, const struct cst_record *record)
+{
+	const struct cst_record *previous = &view->previous;
+
+	if (record->kind == CST_RECORD_TIMESTAMP || record->kind == CST_RECORD_CYCLES)
+		return view->repeats > 0;
+	if (!view->last && is_taken_branch(record) && is_taken_branch(previous) &&
+	    record->address == previous->address && record->block == previous->block) {
+		view->repeats++;
+		return true;
+	}
+	view->previous = *record;
+	view->repeats = 0;
+	return false;
+}
+
+static uint64_t steps_of(const struct crash_view *view, const struct cst_record *record)
+{
+	return view->last ? record->instruction_count : is_taken_branch(record);
 }
 
 static int count_steps(void *context, const struct cst_record *records, size_t count,
@@ -19,7 +40,7 @@ static int count_steps(void *context, const struct cst_record *records, size_t c
 	struct crash_view *view = context;
 
 	for (size_t i = 0; i < count; i++)
-		view->steps += steps_of(view, &records[i]);
+		view->steps += is_repeat(view, &records[i]) ? 0 : steps_of(view, &records[i]);
 	return 0;
 }
 
@@ -30,6 +51,8 @@ static int narrow(struct crash_view *view, struct passes *passes, cst_position b
 	cst_position end = view->site->position;
 
 	view->flow = decoder;
+	view->previous = (struct cst_record){ 0 };
+	view->repeats = 0;
 	return decoder ? cst_decoder_narrow(decoder, begin, end, end - 1, error) : -1;
 }
 
@@ -85,6 +108,29 @@ static void print_heading(const struct crash_view *view, const struct cst_thread
 	printer_notice(view->printer, thread->source, &fields);
 }
 
+static void print_step(struct crash_view *view, const struct cst_record *record)
+{
+	uint64_t repeats = view->repeats, steps = steps_of(view, record);
+	struct fields loop = { .kind = "loop" };
+
+	if (is_repeat(view, record))
+		return;
+	if (view->to_hide) {
+		if (steps <= view->to_hide)
+			printer_hide(view->printer, record, 1);
+		else
+			printer_show_end(view->printer, record, steps - view->to_hide);
+		view->to_hide -= MIN(steps, view->to_hide);
+		return;
+	}
+	if (repeats && view->has_shown) {
+		fields_append(&loop, "trips", FIELD_NUMBER, repeats + 1);
+		printer_notice(view->printer, record->source, &loop);
+	}
+	printer_show(view->printer, record, 1);
+	view->has_shown |= steps > 0;
+}
+
 static int print_steps(void *context, const struct cst_record *records, size_t count,
 		       UNUSED struct cst_error **error)
 {
@@ -92,20 +138,10 @@ static int print_steps(void *context, const struct cst_record *records, size_t c
 	const struct cst_record *last = &records[count - 1];
 	bool is_fatal = view->site->exception && last->kind == CST_RECORD_EXCEPTION &&
 			cst_decoder_position(view->flow) == view->site->position;
-	size_t done = 0;
 
-	for (; done < count && view->to_hide && steps_of(view, &records[done]) <= view->to_hide;
-	     done++)
-		view->to_hide -= steps_of(view, &records[done]);
-	printer_hide(view->printer, records, done);
-	if (done < count && view->to_hide) {
-		printer_show_end(view->printer, &records[done],
-				 records[done].instruction_count - view->to_hide);
-		view->to_hide = 0;
-		done++;
-	}
 	printer_mark_fatal(view->printer, is_fatal ? last : NULL, signal_of(view));
-	printer_show(view->printer, records + done, count - done);
+	for (size_t i = 0; i < count; i++)
+		print_step(view, &records[i]);
 	return 0;
 }
 

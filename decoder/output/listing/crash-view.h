@@ -20,6 +20,9 @@ struct crash_view {
 	struct cst_stacks *stacks; /* as they stood at the crash */
 	struct printer *printer;
 	uint64_t steps, to_hide;
+	struct cst_record previous;
+	uint64_t repeats; /* of that record, since it came */
+	bool has_shown;
 	const struct cst_decoder *flow; /* narrowed to the thread */
 };
 
