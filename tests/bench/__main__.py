@@ -6,12 +6,12 @@ import signal
 import sys
 import time
 
-from . import board_rows, corpus_rows, decoding_rows, format_rows, scale_rows
+from . import board_rows, corpus_rows, decoding_rows, format_rows, scale_rows, seeking_rows
 from .measure import WrongResult, options
 from .results import Skipped, as_line, as_markdown
 
 ROWS = {**decoding_rows.ROWS, **corpus_rows.ROWS, **format_rows.ROWS, **scale_rows.ROWS,
-        **board_rows.ROWS}
+        **seeking_rows.ROWS, **board_rows.ROWS}
 EXAMPLES = """\
 Examples:
   ./run bench                        every row

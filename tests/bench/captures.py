@@ -95,6 +95,16 @@ def single(out, *command, repeats=1, **options):
     write_truth(out, [traced] * repeats, traced.instructions if repeats > 1 else 0)
 
 
+def aborted(out, *command, **options):
+    """One long run with timestamps, which is recorded as ending in SIGABRT."""
+    traced = run(out, *command, timestamps=10000, **options)
+    (out / "perf.data").unlink()
+    write_manifest(out, [Process(PID, traced.program.name, traced.core.images)],
+                   [Fragment(0, (out / TRACE).stat().st_size, PID)], version=2,
+                   crash={"signal": 6, "pid": PID, "tid": PID, "at": 1000})
+    write_truth(out, [traced])
+
+
 def copy_images(traces, out):
     for each in traces:
         for image in each.core.images:
@@ -177,6 +187,8 @@ RECIPES = {
     "x1": recipe(single, "sqlite", limit=28 * MB),
     "x10": recipe(single, "sqlite", limit=28 * MB, repeats=10),
     "1g": recipe(single, "sqlite", limit=28 * MB, repeats=37),
+    "1g-timed": recipe(aborted, "sqlite", 400000, limit=1024 * MB),
+    "1m-timed": recipe(aborted, "sqlite", limit=MB),
     **TINY,
 }
 

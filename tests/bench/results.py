@@ -14,6 +14,7 @@ TITLES = {
     "latency": "Latency",
     "scale": "Scaling",
     "memory": "Peak resident memory",
+    "seek": "Going to one place",
     "board": "Recording, on the virtual board",
 }
 RELATIONS = {"≥": operator.ge, "≤": operator.le, "<": operator.lt, ">": operator.gt}

@@ -20,7 +20,7 @@ def bench(*arguments, **environment):
 
 
 def test_the_smallest_rows_give_right_results():
-    patterns = "*/64k", "*/4k", "decode/tiny-*", "corpus/*/TC2"
+    patterns = "*/64k", "*/4k", "decode/tiny-*", "corpus/*/TC2", "seek/*/1m-timed"
     names = bench("--list", *patterns).stdout.split()
     assert {f"format/{name}/64k" for name in FORMATS.keys() - {"info"}} < set(names)
     result = bench("--markdown", *patterns)

@@ -50,7 +50,7 @@ def write_snapshot(out, cores):
         (out / name).write_text(text)
 
 
-def write_manifest(out, processes, fragments):
+def write_manifest(out, processes, fragments, **keys):
     """For a snapshot with one framed buffer. JSON is YAML too."""
     files = sorted({image.file for process in processes for image in process.images})
     history = []
@@ -67,4 +67,5 @@ def write_manifest(out, processes, fragments):
         "fragments": [{"buffer": 0, "offset": offset, "size": size, "tid": pid, "begin": at,
                        "end": at}
                       for at, (offset, size, pid) in enumerate(fragments, len(history) + 1)],
+        **keys,
     }))
