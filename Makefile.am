@@ -53,5 +53,6 @@ include daemon/process/Makemodule.am
 include daemon/session/Makemodule.am
 include daemon/service/Makemodule.am
 include cli/Makemodule.am
+include python/Makemodule.am
 include tests/Makemodule.am
 include install.am

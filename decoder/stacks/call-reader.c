@@ -179,17 +179,15 @@ int cst_call_reader_next(struct cst_call_reader *reader, const struct cst_call *
 	}
 }
 
-bool cst_call_reader_caller(const struct cst_call_reader *reader, size_t level,
-			    struct cst_frame *frame)
+void cst_call_reader_callers(const struct cst_call_reader *reader, struct cst_frame *frames,
+			     size_t room)
 {
 	const struct cst_call *call = &reader->lent.call;
-	const struct path_step *callee;
+	const struct path_step *callee =
+		&reader->threads.items[call->thread->index].path.items[call->depth];
 
-	if (level >= call->depth)
-		return false;
-	callee = &reader->threads.items[call->thread->index].path.items[call->depth - level];
-	*frame = stacks_frame_at(reader->stacks, callee[-1].function, callee->site);
-	return true;
+	for (size_t i = 0; i < MIN(room, (size_t)call->depth); i++, callee--)
+		frames[i] = stacks_frame_at(reader->stacks, callee[-1].function, callee->site);
 }
 
 const struct cst_stacks *cst_call_reader_stacks(const struct cst_call_reader *reader)

@@ -73,7 +73,7 @@ def test_example_prints_what_ran(prefix, trace, tmp_path):
     environment = os.environ | {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
                                 "LD_LIBRARY_PATH": f"{prefix}/lib"}
     shutil.copytree(prefix / "share/doc/cstrace/examples", tmp_path / "examples")
-    output("bash", "-ec", script_under("docs/library.md", "The library"), cwd=tmp_path,
+    output("bash", "-ec", script_under("docs/library.md", "From C"), cwd=tmp_path,
            env=environment)
     lines = output(tmp_path / "a.out", trace.capture, env=environment).splitlines()
     printed = [(int(line.split(":")[0], 16), bytes.fromhex(line.split(":")[1])) for line in lines]
@@ -91,7 +91,7 @@ def test_library_exports_what_its_headers_declare(from_tarball, tmp_path):
     declared = re.findall(r"/include/cstrace/\w+\.h:.* extern .*?(\w+) \(",
                           (tmp_path / "declared").read_text())
     exported = re.findall(r"(?m)^\w+ [^A] (\w+)",
-                          output("nm", "-D", "--defined-only", from_tarball / "lib/libcstrace.so"))
+                          output("nm", "-D", "--defined-only", *from_tarball.glob("lib/*.so")))
     assert "cst_decoder_read" in declared
     assert sorted(exported) == sorted(declared)
 
@@ -109,12 +109,19 @@ def test_each_header_compiles_alone(from_tarball, compiler):
 
 
 def test_cplusplus_links_with_every_function(from_tarball, tmp_path):
-    library = from_tarball / "lib/libcstrace.so"
-    names = re.findall(r" T (\w+)", output("nm", "-D", library))
+    libraries = list(from_tarball.glob("lib/*.so"))
+    names = re.findall(r" T (\w+)", output("nm", "-D", *libraries))
     source = "".join(f"#include <cstrace/{name}>\n" for name in HEADERS)
     source += "".join(f"auto use_{name} = {name};\n" for name in names) + "int main() {}\n"
-    output("g++", f"-I{from_tarball}/include", "-o", tmp_path / "all", library, "-xc++", "-",
-           "-xnone", library, input=source)
+    output("g++", f"-I{from_tarball}/include", "-o", tmp_path / "all", "-xc++", "-",
+           "-xnone", *libraries, input=source)
+
+
+def test_installed_python_module_reads_a_capture(from_tarball, trace):
+    environment = os.environ | {"PYTHONPATH": f"{from_tarball}/lib/python3/dist-packages",
+                                "LD_LIBRARY_PATH": f"{from_tarball}/lib"}
+    script = "import cstrace, sys; print(len([*cstrace.open(sys.argv[1]).instructions()]))"
+    assert int(output("python3", "-c", script, trace.capture, env=environment)) == trace.instructions
 
 
 def test_manual_and_completion_are_installed(from_tarball):

@@ -12,7 +12,7 @@ from tests.conftest import ROOT
 from tests.release.conftest import output, run
 from tests.tracer import flow_digest
 
-PACKAGES = {"cstrace", "cstraced", "libcstrace0", "libcstrace-dev"}
+PACKAGES = {"cstrace", "cstraced", "libcstrace1", "libcstrace-source1", "libcstrace-dev", "python3-cstrace"}
 RECORD = "cstrace record -o capture -- work"
 
 
@@ -51,15 +51,15 @@ def jobs(arm64, tmp_path_factory):
                    "print-instructions ../record/capture | wc -l",
         "service": "systemctl start cstraced\nwork\ncp -r $(cstrace ctl snapshot) capture\n"
                    "systemctl stop cstraced",
-    }, "--systemd", *(f"--deb={file}" for file in arm64.values()), log=True)
+    }, "--systemd", *(f"--deb={file}" for name, file in arm64.items() if "python" not in name), log=True)
 
 
 def test_arm64_packages_name_their_libraries(arm64, tmp_path):
     assert set(arm64) == PACKAGES
     needs = {name: output("dpkg-deb", "--field", file, "Depends") for name, file in arm64.items()}
     assert "libdw" in needs["cstrace"] and "llvm" not in needs["cstrace"]
-    assert "libelf1" in needs["libcstrace0"]
-    assert not re.search("libllvm|libdw", needs["libcstrace0"])
+    assert "libelf1" in needs["libcstrace1"]
+    assert not re.search("libllvm|libdw", needs["libcstrace1"])
     (description,) = unpack(arm64, tmp_path).glob("usr/lib/*/pkgconfig/libcstrace.pc")
     assert "sysroot" not in description.read_text()
 

@@ -41,9 +41,9 @@ void cst_call_reader_free(struct cst_call_reader *reader);
  */
 int cst_call_reader_next(struct cst_call_reader *reader, const struct cst_call **call,
 			 struct cst_error **error);
-/* The callers of that call, the nearest at @level 0. False from its depth on. */
-bool cst_call_reader_caller(const struct cst_call_reader *reader, size_t level,
-			    struct cst_frame *frame);
+/* Writes that call's callers, the nearest first: as many as its depth, and at most @room. */
+void cst_call_reader_callers(const struct cst_call_reader *reader, struct cst_frame *frames,
+			     size_t room);
 /* What the functions and threads of the calls belong to. */
 const struct cst_stacks *cst_call_reader_stacks(const struct cst_call_reader *reader);
 
