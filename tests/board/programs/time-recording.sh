@@ -46,5 +46,7 @@ drain_with_dd() {
 drain_with_cstrace
 drain_with_dd
 timed cstrace-record cstrace record -- true
+# perf's first run also fills its cache of symbols.
+perf record -e cs_etm//u -- true >/dev/null 2>&1
 timed perf-record perf record -e cs_etm//u -- true
 cat figures
