@@ -53,6 +53,12 @@ def real_board(request, tmp_path_factory):
         "one_busy": "speed",
         "all_busy": last + "for cpu in $(seq 0 $last); do taskset -c $cpu speed & done; wait",
         "etr": only_work() + "capture work",
+        "beside_registers": only_work(BROADCAST) + """
+            sink=tmc_etf0
+            echo 1 >$devices/$sink/enable_sink; set_all enable_source 1
+            (while :; do taskset 1 work; dd if=/dev/$sink of=/dev/null bs=64k; done) 2>/dev/null &
+            taskset 8 speed; kill $!; sleep 1
+            set_all enable_source 0; echo 0 >$devices/$sink/enable_sink""",
     }, machine=request.param)
 
 
@@ -81,8 +87,9 @@ def test_a_board_has_kpti(real_board):
 def test_each_busy_cpu_runs_at_a_gigahertz(real_board):
     """A CPU may also have the kernel and the shell to run."""
     _, jobs = real_board
-    speeds = (jobs["one_busy"].check().stdout + jobs["all_busy"].check().stdout).split()
-    assert len(speeds) == 1 + int(jobs["facts"].stdout)
+    speeds = [word for name in ("one_busy", "all_busy", "beside_registers")
+              for word in jobs[name].check().stdout.split()]
+    assert len(speeds) == 2 + int(jobs["facts"].stdout)
     assert all(900 <= int(megahertz) <= 1100 for megahertz in speeds), speeds
 
 

@@ -46,6 +46,8 @@ uint64_t clock_instructions(void)
 void clock_stall(unsigned duration)
 {
 	turn.stalled += duration;
+	if (executed() + turn.stalled >= turn.granted)
+		cpu_exit(current_cpu);
 }
 
 /* Counts the CPUs that are awake. Those that have just woken join the rest at their mean. */
