@@ -143,7 +143,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 static const struct argp_option options[] = {
 	{ "report", OPTION_REPORT, "FILE", 0,
-	  "Also save the findings, the hardware's description and the test captures, as a .tar.gz",
+	  "Also save the findings, the hardware's description and a test capture, as a .tar.gz",
 	  0 },
 	{ 0 },
 };

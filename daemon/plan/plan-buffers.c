@@ -10,6 +10,7 @@
 /* Where drains are paused, a buffer need only outlast the watcher's delays. */
 #define PAUSED_SIZE_PER_CPU (16 * MIB)
 #define PAUSED_LEAST (32 * MIB)
+#define PAUSED_MOST (64 * MIB)
 /* The default buffers of all CPUs together take this, or with very many CPUs this much each. */
 #define DEFAULT_TOTAL (1024 * MIB)
 #define MANY_CPUS_EACH (8 * MIB)
@@ -74,7 +75,7 @@ static uint64_t default_size(const struct plan *plan, size_t sink,
 
 	size = MIN(size, hardware->kernel.free_memory / SHARE_OF_FREE_MEMORY / count);
 	if (request_pauses(request) && !request->ring)
-		size = MIN(size, MAX(PAUSED_SIZE_PER_CPU * cpus, PAUSED_LEAST));
+		size = MIN(size, MIN(MAX(PAUSED_SIZE_PER_CPU * cpus, PAUSED_LEAST), PAUSED_MOST));
 	/* A sample cannot fill a large buffer, and each drain pays to allocate it again. */
 	if (request->window)
 		size = MIN(size, request->window / 1000 * CORE_TRACE_RATE * 2 * cpus);
