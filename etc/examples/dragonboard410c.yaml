@@ -1,4 +1,5 @@
-# DragonBoard 410c. Not run on the board itself. Copy it to /etc/cstrace/cstraced.yaml.
+# DragonBoard 410c. Run on the virtual board as one, and never on silicon.
+# Copy it to /etc/cstrace/cstraced.yaml.
 profile: all-cores
 
 profiles:

@@ -1,4 +1,5 @@
-# HiKey 620. Not run on the board itself. Copy it to /etc/cstrace/cstraced.yaml.
+# HiKey 620. Run on the virtual board as one, and never on silicon.
+# Copy it to /etc/cstrace/cstraced.yaml.
 profile: all-cores
 
 profiles:

@@ -1,4 +1,5 @@
-# Arm Juno. Not run on the board itself. Copy it to /etc/cstrace/cstraced.yaml.
+# Arm Juno. Run on the virtual board as one, and never on silicon.
+# Copy it to /etc/cstrace/cstraced.yaml.
 profile: all-cores
 
 profiles:
