@@ -160,3 +160,13 @@ def test_bad_requests(cstrace, known, tmp_path):
         assert message in cstrace("export", *arguments, capture, status=2).stderr
     assert (capture / "cstrace.bin").read_bytes() == before
     assert "No space left" in cstrace("export", "--to=folded", "-o", "/dev/full", capture, status=1).stderr
+
+
+def test_a_deep_flame_graph_opens_on_its_roots(cstrace, traced):
+    deep = traced("""
+        volatile int sink;
+        void dive(int depth) { if (depth) dive(depth - 1); for (int i = 0; i < 99; i++) sink++; }
+        int main(void) { dive(200); }""", flags="-O0 -static")
+    picture = ElementTree.fromstring(cstrace("export", "--to=flamegraph", deep.capture).stdout)
+    heights = {group[0].text.split()[0]: int(group[1].get("y")) for group in picture.iterfind("{*}g")}
+    assert int(picture.get("height")) > 2000 and heights["all"] < heights["main"] < 300

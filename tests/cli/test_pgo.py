@@ -182,3 +182,10 @@ def test_the_manual_s_commands(trace_program, tmp_path, page, results):
         else:
             output_of("sh", "-c", command.text, cwd=tmp_path, env={"PATH": f"{BUILD}:{os.environ['PATH']}"})
     assert all((tmp_path / name).stat().st_size > 100 for name in results)
+
+
+@pytest.mark.parametrize("form", ["autofdo", "llvm"])
+def test_a_binary_with_no_line_table_is_warned_of(cstrace, traced, form):
+    bare, described = (cstrace("export", f"--to={form}", traced("hot.c", flags=flags).capture).stderr
+                       for flags in ("-O1 -static", "-O1 -g -static"))
+    assert "line table" in bare and "line table" not in described

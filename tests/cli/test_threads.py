@@ -179,3 +179,30 @@ def test_senseless_flow_still_adds_up(cstrace, capture, seed):
                 yield OVERFLOW + SYNC + on(place, 7)
 
     assert_outputs_agree(cstrace, capture(*(on(START, 7) + b"".join(packets()) for _ in range(2))))
+
+
+def test_an_interrupt_that_returns_outside_a_filter_is_no_signal(cstrace, capture):
+    """Only middle is traced, and the interrupt comes just as it has called inner."""
+    filtered = capture(on(MIDDLE, 7) + TAKEN + interrupt(INNER) + on(MIDDLE + 8, 7) + TAKEN)
+    (filtered / "cstrace.yaml").write_text(json.dumps({
+        "version": 1, "buffers": [{"name": "ETR_0", "framing": "memory"}],
+        "images": [{"path": "/code", "file": "code"}],
+        "filters": [{"kind": "include", "image": 0, "offset": 0x1000C, "size": 12}],
+        "history": [{"at": 1, "kind": "map", "pid": 7, "tid": 7, "address": START, "size": 0x30,
+                     "offset": 0x10000, "image": 0}],
+        "fragments": [{"buffer": 0, "offset": 0, "size": (filtered / "0.bin").stat().st_size,
+                       "begin": 2, "end": 2}]}))
+    assert folded(cstrace, filtered) == {"thread 7;middle": 3}
+
+
+def test_the_frame_beneath_a_handler_is_at_the_instruction_that_it_kept_from_running(cstrace, capture):
+    stopped = capture(on(START, 7) + TAKEN * 2 + interrupt(INNER + 4) + at(HANDLER) + interrupt(HANDLER + 4))
+    stack = cstrace("decode", "--last=1", stopped).stdout.partition("# stack ")[2]
+    assert "[irq]\n#    2  inner+0x4 " in stack
+
+
+def test_last_shows_a_thread_only_where_it_ended(cstrace, capture):
+    moved = capture(on(START, 7) + time(100) + INTO_INNER + interrupt(INNER + 8) + time(110),
+                    on(INNER + 8, 7) + time(200) + BACK_OUT + time(210))
+    (stack,) = cstrace("decode", "--last=2", moved).stdout.split("# stack ")[1:]
+    assert "cpu=1" in stack and "tid=7" in stack and texts.stack(stack) == ["_start"]
