@@ -182,8 +182,9 @@ def test_senseless_flow_still_adds_up(cstrace, capture, seed):
 
 
 def test_an_interrupt_that_returns_outside_a_filter_is_no_signal(cstrace, capture):
-    """Only middle is traced, and the interrupt comes just as it has called inner."""
-    filtered = capture(on(MIDDLE, 7) + TAKEN + interrupt(INNER) + on(MIDDLE + 8, 7) + TAKEN)
+    """Only middle is traced, and the interrupt comes just as it has returned."""
+    call = on(MIDDLE, 7) + TAKEN + on(MIDDLE + 8, 7) + TAKEN
+    filtered = capture(call + at(START + 8) + interrupt(START + 8) + call)
     (filtered / "cstrace.yaml").write_text(json.dumps({
         "version": 1, "buffers": [{"name": "ETR_0", "framing": "memory"}],
         "images": [{"path": "/code", "file": "code"}],
@@ -192,7 +193,7 @@ def test_an_interrupt_that_returns_outside_a_filter_is_no_signal(cstrace, captur
                      "offset": 0x10000, "image": 0}],
         "fragments": [{"buffer": 0, "offset": 0, "size": (filtered / "0.bin").stat().st_size,
                        "begin": 2, "end": 2}]}))
-    assert folded(cstrace, filtered) == {"thread 7;middle": 3}
+    assert folded(cstrace, filtered) == {"thread 7;middle": 6}
 
 
 def test_the_frame_beneath_a_handler_is_at_the_instruction_that_it_kept_from_running(cstrace, capture):
