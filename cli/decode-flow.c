@@ -52,6 +52,9 @@ static int take_batch(void *context, const struct cst_record *records, size_t co
 	struct flow *flow = context;
 	const struct cst_record *fatal;
 
+	/* A streamed capture gains sources while it is read. */
+	if (!array_extend_to(&flow->excerpt.sources, records->source + 1U))
+		return error_no_memory(error);
 	if (fatal_exception_find(&flow->fatal, records, count, &fatal, error) < 0)
 		return -1;
 	printer_mark_fatal(flow->printer, fatal, flow->fatal.crash.name ?: "");

@@ -16,6 +16,7 @@ enum {
 	OPTION_MIN_TIME,
 	OPTION_HIDE,
 	OPTION_JSON,
+	OPTION_FOLLOW,
 };
 
 enum {
@@ -25,15 +26,18 @@ enum {
 	FORMAT_BRANCHES,
 	FORMAT_CALLS,
 	FORMAT_PACKETS,
-	FORMAT_JSONL
+	FORMAT_JSONL,
+	FORMAT_TEXT,
 };
 
 static const char *const format_names[] = { "listing", "ranges", "branches", "calls",
-					    "packets", "jsonl",	 NULL };
+					    "packets", "jsonl",	 "text",     NULL };
 
 static const struct argp_option option_table[] = {
 	{ "format", OPTION_FORMAT, "FORMAT", 0,
-	  "listing (the default), ranges, branches, calls, packets or jsonl", 0 },
+	  "listing (the default), ranges, branches, calls, packets, jsonl, or the text that an ITM "
+	  "or STM printed",
+	  0 },
 	{ "source", 'S', NULL, 0, "Show source lines, with inlined frames", 0 },
 	{ "source-dir", OPTION_SOURCE_DIR, "DIR", 0,
 	  "Look for the source files in DIR first; implies --source", 0 },
@@ -43,6 +47,8 @@ static const struct argp_option option_table[] = {
 	  "With --last, read the whole capture to find the outermost callers", 0 },
 	{ "crash", OPTION_CRASH, NULL, 0,
 	  "The way to the fatal signal or oops, and then every thread's stack", 0 },
+	{ "follow", OPTION_FOLLOW, NULL, 0,
+	  "Keep printing as a raw trace file grows, until interrupted", 0 },
 	{ NULL, 0, NULL, 0, "With --format=calls:", 1 },
 	{ "depth", OPTION_DEPTH, "N", 0, "Only N levels of calls", 0 },
 	{ "min-time", OPTION_MIN_TIME, "TIME", 0, "Only calls that took this long, such as 50us",
@@ -53,10 +59,27 @@ static const struct argp_option option_table[] = {
 	{ 0 },
 };
 
+/* Whether one pass from the start will do, so that output can begin before the input has ended. */
+static bool reads_forwards(const struct decode_options *options)
+{
+	const struct reading_options *reading = &options->reading;
+
+	return options->format != FORMAT_CALLS && !options->last && !options->wants_crash &&
+	       !reading->function && !reading->capture.time_begin && !reading->capture.time_end;
+}
+
 static void check_options(const struct argp_state *state, const struct decode_options *options)
 {
 	const struct reading_options *reading = &options->reading;
 
+	if (reading->capture.follows && !reads_forwards(options))
+		argp_error(state, "--follow goes with none of --last, --crash, --function, --time "
+				  "and --format=calls");
+	if (options->format == FORMAT_TEXT &&
+	    (options->wants_source || options->last || options->wants_crash || reading->function))
+		argp_error(
+			state,
+			"--format=text goes with none of --source, --last, --crash and --function");
 	if (options->wants_full_stack && !options->last)
 		argp_error(state, "--full-stack needs --last");
 	if (options->wants_crash && (reading->function || options->format == FORMAT_CALLS ||
@@ -101,6 +124,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_FULL_STACK:
 		options->wants_full_stack = true;
 		return 0;
+	case OPTION_FOLLOW:
+		options->reading.capture.follows = true;
+		return 0;
 	case OPTION_CRASH:
 		options->wants_crash = true;
 		return 0;
@@ -139,7 +165,7 @@ static const struct argp decode_argp = {
 	       "  cstrace decode --source --last 100\n"
 	       "  cstrace decode --function parse_header\n"
 	       "  cstrace decode --format=calls --function handle --call slowest\n"
-	       "  cstrace decode --format=packets --protocol=etm3 swo.bin",
+	       "  cstrace decode --format=text --follow --protocol=itm swo.bin",
 	.children = (const struct argp_child[]){ { .argp = &reading_argp }, { 0 } },
 };
 
@@ -177,14 +203,17 @@ int command_decode(int argc, char **argv)
 		[FORMAT_CALLS] = { decode_calls, NULL },
 		[FORMAT_PACKETS] = { decode_packets, NULL },
 		[FORMAT_JSONL] = { decode_flow, &jsonl_format },
+		[FORMAT_TEXT] = { decode_text, NULL },
 	};
 	struct decode_options options = { .reading.takes_function_alone = true,
+					  .reading.shows_messages = true,
 					  .format = FORMAT_UNSET };
 	int status;
 
 	if (argp_parse(&decode_argp, argc, argv, 0, NULL, &options) != 0)
 		return STATUS_USAGE;
 	options.text_format = formats[options.format].text_format;
+	options.reading.capture.is_streamed = reads_forwards(&options);
 	options.reading.needs_no_decoder = options.format == FORMAT_PACKETS;
 	status = reading_run(&options.reading,
 			     options.wants_crash ? decode_crash : formats[options.format].job,

@@ -9,7 +9,7 @@
 struct decode_options {
 	struct reading_options reading;
 	int format;
-	const struct text_format *text_format; /* NULL for calls and packets */
+	const struct text_format *text_format; /* NULL for calls, packets and text */
 
 	uint64_t last; /* 0 for all */
 	bool wants_full_stack;
@@ -22,7 +22,7 @@ struct decode_options {
 
 /* The listing, ranges, branches and jsonl. */
 reading_job decode_flow;
-reading_job decode_calls, decode_crash;
+reading_job decode_calls, decode_crash, decode_text;
 
 /* @lines may be NULL. */
 struct printer *decode_new_printer(const struct reading *reading,

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The formats of `cstrace export` that come from call stacks. */
+#include "cli/dwt.h"
 #include "cli/export.h"
 #include "decoder/output/profile/callgrind.h"
 #include "decoder/output/profile/flames.h"
@@ -64,13 +65,20 @@ int export_trace_event(struct export_job *job, struct cst_error **error)
 {
 	static const struct export_reader reader = { start_timeline, feed_timeline, end_timeline };
 	struct timeline_job state = { .timeline.limit = job->options->max_calls };
+	__attribute__((cleanup(dwt_profile_release))) struct dwt_profile dwt = {
+		.interrupts.most_runs = job->options->max_calls ?: UINT64_MAX
+	};
 	int result;
 
+	job->dwt = &dwt;
 	state.stacks =
 		stacks_new(job->registry, timeline_listen, &state.timeline, CST_BLOCKS_NONE, error);
 	result = state.stacks ? export_read(job, &reader, &state, error) : -1;
-	if (result == 0)
+	if (result == 0 && !job->caveats.instructions)
+		result = export_dwt_timeline(job, error);
+	else if (result == 0)
 		write_timeline(job, &state.timeline, state.stacks);
+	job->dwt = NULL;
 	cst_stacks_free(state.stacks);
 	timeline_release(&state.timeline);
 	return result;
@@ -83,8 +91,11 @@ static int read_flames(struct export_job *job, struct stack_tree *tree, struct f
 	struct cst_stacks *stacks =
 		stacks_new(job->registry, stack_tree_listen, tree, CST_BLOCKS_NONE, error);
 
-	if (!stacks || export_read_stacks(job, stacks, error) < 0 ||
-	    stacks_check_cost(stacks, tree->weight, error) < 0 ||
+	if (!stacks || export_read_stacks(job, stacks, error) < 0)
+		return -1;
+	if (!job->caveats.instructions)
+		return 0;
+	if (stacks_check_cost(stacks, tree->weight, error) < 0 ||
 	    stack_tree_finish(tree, error) < 0 ||
 	    flames_build(flames, tree, &(struct profile_source){ stacks, &job->caveats }, error) <
 		    0)
@@ -104,14 +115,21 @@ static int export_flames(struct export_job *job, bool is_picture, struct cst_err
 {
 	struct stack_tree tree = { .weight = job->options->weight };
 	struct flames flames = { 0 };
-	int result = read_flames(job, &tree, &flames, error);
+	__attribute__((cleanup(dwt_profile_release))) struct dwt_profile dwt = { 0 };
 	char title[64];
+	int result;
 
+	job->dwt = &dwt;
+	result = read_flames(job, &tree, &flames, error);
 	stack_tree_release(&tree);
-	if (result == 0 && is_picture)
+	if (result == 0 && !job->caveats.instructions)
+		result = export_dwt_flames(
+			job, is_picture ? title_of(job, title, sizeof(title)) : NULL, error);
+	else if (result == 0 && is_picture)
 		flames_write_svg(&flames, title_of(job, title, sizeof(title)), job->out);
 	else if (result == 0)
 		flames_write_folded(&flames, job->out);
+	job->dwt = NULL;
 	flames_release(&flames);
 	return result;
 }

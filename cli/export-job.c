@@ -32,6 +32,24 @@ static int check_capture(struct export_job *job, const struct reading *reading,
 	return 0;
 }
 
+/* A format's reader, and the DWT's profile beside it. */
+struct export_feed {
+	const struct export_reader *reader;
+	void *state;
+	struct dwt_profile *dwt;
+	const struct cst_capture *capture;
+};
+
+static int feed_both(void *context, const struct cst_record *records, size_t count,
+		     struct cst_error **error)
+{
+	const struct export_feed *feed = context;
+
+	if (feed->dwt && dwt_profile_feed(feed->dwt, feed->capture, records, count, error) < 0)
+		return -1;
+	return feed->reader->feed(feed->state, records, count, error);
+}
+
 static int read_capture(struct export_job *job, const char *path,
 			const struct export_reader *reader, void *state, struct cst_error **error)
 {
@@ -44,7 +62,10 @@ static int read_capture(struct export_job *job, const char *path,
 		return -1;
 	cst_registry_start_capture(job->registry, reading->capture);
 	if ((reader->start && reader->start(state, reading, error) < 0) ||
-	    reading_pump(reading, reader->feed, state, error) < 0 ||
+	    reading_pump(reading, feed_both,
+			 &(struct export_feed){ reader, state, job->dwt, reading->capture },
+			 error) < 0 ||
+	    (job->dwt && dwt_profile_end_capture(job->dwt, reading->capture, error) < 0) ||
 	    (reader->end && reader->end(state, reading, error) < 0) ||
 	    check_capture(job, reading, error) < 0)
 		return -1;
@@ -60,6 +81,8 @@ int export_read(struct export_job *job, const struct export_reader *reader, void
 	array_for_each(path, &job->options->reading.paths)
 		if (read_capture(job, *path, reader, state, error) < 0)
 			return -1;
+	if (job->dwt && (job->dwt->samples.total || job->dwt->interrupts.entries))
+		return 0;
 	return caveats_check_empty(&job->caveats, error);
 }
 

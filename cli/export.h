@@ -5,6 +5,7 @@
 #include "cli/reading.h"
 #include "decoder/analysis/caveats.h"
 #include "decoder/analysis/counts.h"
+#include "decoder/analysis/dwt-profile.h"
 #include "decoder/analysis/stacks.h"
 
 struct export_options {
@@ -23,6 +24,8 @@ struct export_job {
 	ARRAY(struct reading) readings; /* those that the registry points into are still open */
 	struct cst_registry *registry; /* its capture numbers index options->reading.paths */
 	struct caveats caveats;
+	struct dwt_profile
+		*dwt; /* set by a format that can make do with this, if there are no instructions */
 };
 
 /* Reads the captures with one of the functions below, then writes to job->out. */

@@ -57,7 +57,7 @@ static int summarise(struct reading *reading, void *context, struct cst_error **
 
 int command_info(int argc, char **argv)
 {
-	struct info_options options = { 0 };
+	struct info_options options = { .reading.shows_messages = true };
 
 	if (argp_parse(&info_argp, argc, argv, 0, NULL, &options) != 0)
 		return STATUS_USAGE;

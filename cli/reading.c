@@ -7,18 +7,21 @@
 #include <cstrace/source.h>
 
 #include "cli/functions.h"
+#include "common/util/text.h"
 #include "decoder/output/output-file.h"
 #include "decoder/output/summary/faults.h"
 
 /* `cstrace info` lists them all. */
 #define SHOWN_FAULTS 10
 
-static void say_warnings(const struct reading *reading)
+/* A streamed capture can have more by the end. Gives how many there are. */
+static size_t say_warnings(const struct reading *reading)
 {
-	const char *warning;
+	size_t count = reading->warnings_said;
 
-	for (size_t i = 0; (warning = cst_capture_warning(reading->capture, i)); i++)
-		say("warning: %s", warning);
+	for (; cst_capture_warning(reading->capture, count); count++)
+		say("warning: %s", cst_capture_warning(reading->capture, count));
+	return count;
 }
 
 static int check_time(const struct reading *reading, struct cst_error **error)
@@ -72,7 +75,10 @@ static int open_call(struct reading *reading, const struct reading_options *opti
 	reading->capture = cst_capture_open(path, &options->capture, error);
 	if (!reading->capture || check_time(reading, error) < 0)
 		return -1;
-	say_warnings(reading);
+	reading->warnings_said = say_warnings(reading);
+	reading->subject = options->shows_messages ? SUBJECT_ALL : SUBJECT_INSTRUCTIONS;
+	if (terminal && cst_capture_is_live(reading->capture))
+		terminal_go_live(terminal);
 	if ((options->function &&
 	     !(reading->functions = find_functions(reading, options->function, error))) ||
 	    (call && find_call(reading, call, error) < 0))
@@ -244,17 +250,28 @@ static int judge_gaps(const struct reading *reading, const struct cst_totals *to
 	return is_strict ? STATUS_FAILURE : STATUS_OK;
 }
 
+static void say_messages(const struct reading *reading, const struct cst_totals *totals)
+{
+	cleanup_free char *text =
+		text_format("the trace also holds %" PRIu64 " messages", totals->messages);
+
+	say_about(reading, text, "; see 'cstrace decode --format=text' and 'cstrace report --dwt'");
+}
+
 int reading_finish(const struct reading *reading)
 {
 	cleanup_error struct cst_error *error = NULL;
 	struct cst_totals totals = reading->totals;
 	int status;
 
+	say_warnings(reading);
 	if (!reading->decoder)
 		return judge_gaps(reading, &totals);
-	cst_decoder_totals(reading->decoder, CST_ALL_SOURCES, &totals);
+	subject_totals(reading->decoder, reading->subject, &totals);
+	if (reading->subject == SUBJECT_INSTRUCTIONS && totals.instructions && totals.messages)
+		say_messages(reading, &totals);
 	status = judge_gaps(reading, &totals);
-	if (!reading->has_listed_faults)
+	if (!reading->has_listed_faults && reading->subject != SUBJECT_MESSAGES)
 		say_faults(reading);
 	if (cst_decoder_explain_empty(reading->decoder, CST_ALL_SOURCES, &error) == 0)
 		return status;

@@ -16,6 +16,7 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "common/util/array.h"
+#include "decoder/analysis/caveats.h"
 #include "decoder/analysis/passes.h"
 
 typedef ARRAY(int32_t) number_list;
@@ -24,6 +25,7 @@ struct reading_options {
 	/* Set this before parsing to take several. With none given, DEFAULT_CAPTURE is added. */
 	bool takes_many_captures;
 	ARRAY(const char *) paths;
+	bool shows_messages; /* so that their gaps count along with those in the instructions */
 	bool needs_no_decoder; /* for work on the trace bytes alone */
 
 	struct cst_capture_options capture; /* complete once parsing ends */
@@ -64,6 +66,8 @@ struct reading {
 	const struct cst_call *call; /* what every decoder is narrowed to, or NULL */
 	const uint64_t *tail_bytes; /* NULL, or as in cst_decoder_options */
 	struct cst_totals totals; /* without a decoder, the job may fill these */
+	enum subject subject; /* of the result; the job may change it */
+	size_t warnings_said;
 	bool has_been_read; /* so its totals mean something */
 	bool has_listed_faults; /* the output named the bad images, so the ending need not */
 };

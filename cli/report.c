@@ -3,6 +3,7 @@
 
 #include <cstrace/source.h>
 
+#include "cli/dwt.h"
 #include "cli/functions.h"
 #include "cli/option-checks.h"
 #include "cli/stacks.h"
@@ -16,7 +17,8 @@ enum {
 	OPTION_JSON,
 	OPTION_DURATIONS,
 	OPTION_CALLERS,
-	OPTION_CALLEES
+	OPTION_CALLEES,
+	OPTION_DWT,
 };
 
 static const struct argp_option option_table[] = {
@@ -28,6 +30,8 @@ static const struct argp_option option_table[] = {
 	  "How long the calls of --function took, and the worst of them", 0 },
 	{ "callers", OPTION_CALLERS, "NAME", 0, "Who called this function, and at what cost", 0 },
 	{ "callees", OPTION_CALLEES, "NAME", 0, "Whom it called", 0 },
+	{ "dwt", OPTION_DWT, NULL, 0,
+	  "A Cortex-M's PC samples and interrupts (the default if there are no instructions)", 0 },
 	{ "json", OPTION_JSON, NULL, 0, "Write JSON", 0 },
 	{ 0 },
 };
@@ -78,6 +82,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case OPTION_JSON:
 		arguments->report.is_json = true;
+		return 0;
+	case OPTION_DWT:
+		arguments->wants_dwt = true;
 		return 0;
 	case OPTION_DURATIONS:
 		arguments->wants_durations = true;
@@ -161,7 +168,11 @@ static int write_profile(struct report_state *state, struct reading *reading,
 			 const struct report_arguments *arguments, struct cst_error **error)
 {
 	enum report_sort sort = arguments->report.sort;
+	struct cst_totals totals;
 
+	cst_decoder_totals(reading->decoder, CST_ALL_SOURCES, &totals);
+	if (!state->caveats.instructions && totals.messages)
+		return report_dwt(reading, (void *)arguments, error);
 	if (!state->caveats.instructions)
 		return check_instructions(reading, &state->caveats, error);
 	if ((sort == SORT_CYCLES || sort == SORT_TIME) &&
@@ -202,6 +213,8 @@ int command_report(int argc, char **argv)
 
 	if (argp_parse(&report_argp, argc, argv, 0, NULL, &arguments) != 0)
 		return STATUS_USAGE;
+	if (arguments.wants_dwt)
+		return reading_run(&arguments.reading, report_dwt, &arguments);
 	return reading_run(&arguments.reading,
 			   arguments.wants_durations ? report_durations : run_report, &arguments);
 }

@@ -9,7 +9,7 @@ struct report_arguments {
 	struct reading_options reading;
 	struct report_options report;
 	const char *neighbours; /* the function of --callers or --callees, or NULL */
-	bool wants_durations, has_by, has_sort, has_top;
+	bool wants_durations, wants_dwt, has_by, has_sort, has_top;
 };
 
 reading_job report_durations;

@@ -42,9 +42,15 @@ void terminal_clear_progress(struct terminal *terminal)
 	terminal->shows_progress = false;
 }
 
+void terminal_go_live(struct terminal *terminal)
+{
+	terminal->is_live = true;
+	terminal->wants_pager = terminal->may_show_progress = false;
+}
+
 bool terminal_is_due(const struct terminal *terminal)
 {
-	return now_ms() >= terminal->next_update_time;
+	return terminal->is_live || now_ms() >= terminal->next_update_time;
 }
 
 static void draw_progress(struct terminal *terminal, double fraction)

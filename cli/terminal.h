@@ -16,6 +16,7 @@ struct terminal_options {
 struct terminal {
 	struct writer out; /* comes first; the pager starts when the first text leaves this */
 	pid_t pager;
+	bool is_live; /* every batch is passed on at once */
 	bool wants_pager, may_show_progress, shows_progress;
 	uint64_t next_update_time, first_progress_time;
 };
@@ -25,6 +26,9 @@ int terminal_open(struct terminal *terminal, const struct terminal_options *opti
 		  struct cst_error **error);
 /* Flushes, and waits for the pager. Call it before any last message; twice does no harm. */
 int terminal_close(struct terminal *terminal, struct cst_error **error);
+
+/* For input that may keep it waiting: no pager, no bar, and no text held back. */
+void terminal_go_live(struct terminal *terminal);
 
 /* Whether it is time for terminal_update(). */
 bool terminal_is_due(const struct terminal *terminal);

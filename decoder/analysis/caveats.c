@@ -3,12 +3,34 @@
 
 #define BECAUSE "counts are lower bounds: the trace "
 
+void subject_totals(const struct cst_decoder *decoder, enum subject subject,
+		    struct cst_totals *totals)
+{
+	const struct cst_source *source;
+
+	cst_decoder_totals(decoder, CST_ALL_SOURCES, totals);
+	if (subject == SUBJECT_ALL ||
+	    !(subject == SUBJECT_MESSAGES ? totals->messages : totals->instructions))
+		return;
+	for (size_t i = 0; (source = cst_capture_source(cst_decoder_capture(decoder), i)); i++) {
+		bool has_messages = source->unit.protocol == CST_PROTOCOL_ITM ||
+				    source->unit.protocol == CST_PROTOCOL_STM;
+		struct cst_totals other;
+
+		if (has_messages == (subject == SUBJECT_MESSAGES))
+			continue;
+		cst_decoder_totals(decoder, i, &other);
+		for (int reason = 0; reason < CST_GAP_REASON_COUNT; reason++)
+			totals->gaps[reason] -= other.gaps[reason];
+	}
+}
+
 void caveats_add(struct caveats *caveats, const struct cst_capture *capture,
 		 const struct cst_decoder *decoder)
 {
 	struct cst_totals totals;
 
-	cst_decoder_totals(decoder, CST_ALL_SOURCES, &totals);
+	subject_totals(decoder, SUBJECT_INSTRUCTIONS, &totals);
 	caveats->instructions += totals.instructions;
 	for (int reason = 0; reason < CST_GAP_REASON_COUNT; reason++) {
 		caveats->gaps += totals.gaps[reason];

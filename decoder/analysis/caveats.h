@@ -14,6 +14,12 @@ struct caveats {
 	bool has_ticks; /* timestamps do not convert to nanoseconds */
 };
 
+/* Which sources' gaps bear on a result. Where those gave nothing, every source's do. */
+enum subject { SUBJECT_ALL, SUBJECT_INSTRUCTIONS, SUBJECT_MESSAGES };
+
+void subject_totals(const struct cst_decoder *decoder, enum subject subject,
+		    struct cst_totals *totals);
+
 /* Call it once @decoder has been read to its end. */
 void caveats_add(struct caveats *caveats, const struct cst_capture *capture,
 		 const struct cst_decoder *decoder);

@@ -5,6 +5,7 @@
 #include "decoder/engine/pipeline.h"
 #include "decoder/export/snapshot.h"
 #include "decoder/input/open.h"
+#include "decoder/input/raw/sequel.h"
 #include "decoder/protocol/protocols.h"
 
 #define ITEM_OR_NULL(array, index) ((index) < (array)->count ? &(array)->items[index] : NULL)
@@ -109,6 +110,11 @@ const char *cst_capture_property(const struct cst_capture *capture, size_t index
 bool cst_capture_is_filtered(const struct cst_capture *capture)
 {
 	return capture->filters.count > 0;
+}
+
+bool cst_capture_is_live(const struct cst_capture *capture)
+{
+	return capture->sequel && capture->sequel->is_live;
 }
 
 bool cst_capture_is_sampled(const struct cst_capture *capture)

@@ -21,8 +21,8 @@ static unsigned int count_jobs(const struct cst_capture *capture,
 	return MIN(MIN(jobs, (unsigned int)MAX_JOBS), bytes / BYTES_WORTH_A_THREAD + 1);
 }
 
-static int add_source(struct cst_decoder *decoder, uint16_t index, const uint64_t *tail_bytes,
-		      struct cst_error **error)
+int decoder_add_source(struct cst_decoder *decoder, uint16_t index, const uint64_t *tail_bytes,
+		       struct cst_error **error)
 {
 	const struct cst_capture *capture = decoder->capture;
 	const struct cst_source *described = &capture->sources.items[index].public;
@@ -92,14 +92,16 @@ static int set_up(struct cst_decoder *decoder, const struct cst_decoder_options 
 
 	decoder->jobs = count_jobs(capture, options);
 	block_table_init(&decoder->blocks);
-	decoder->sources = calloc(capture->sources.count + 1, sizeof(*decoder->sources));
+	decoder->sources =
+		calloc((capture->sequel ? CST_MAX_STREAMED_SOURCES : capture->sources.count) + 1,
+		       sizeof(*decoder->sources));
 	if (!decoder->sources || !chunk_index_init(&decoder->chunks, capture))
 		return error_no_memory(error);
 	if (graph_init(&decoder->scratch.graph, &decoder->blocks, error) < 0)
 		return -1;
 	for (size_t i = 0; i < capture->sources.count; i++)
 		if (capture->sources.items[i].is_selected &&
-		    add_source(decoder, i, options->tail_bytes, error) < 0)
+		    decoder_add_source(decoder, i, options->tail_bytes, error) < 0)
 			return -1;
 	decoder->scratch.chunks.limit = 2 * decoder->selected.count - 1;
 	if (options->index && index_attach(options->index, decoder, error) < 0)

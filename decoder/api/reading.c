@@ -11,6 +11,9 @@ static int check_usable(const struct cst_decoder *decoder, struct cst_error **er
 
 static int check_movable(const struct cst_decoder *decoder, struct cst_error **error)
 {
+	if (decoder->capture->sequel)
+		return error_set(error, CST_ERROR_BAD_ARGUMENT,
+				 "a streamed capture can only be read forwards");
 	if (decoder->narrowing.end)
 		return error_set(error, CST_ERROR_BAD_ARGUMENT,
 				 "a narrowed decoder only reads forwards");
@@ -23,14 +26,22 @@ static ssize_t note_result(struct cst_decoder *decoder, ssize_t result)
 	return result;
 }
 
+static ssize_t read_on(struct cst_decoder *decoder, const struct cst_record **records,
+		       struct cst_error **error)
+{
+	ssize_t count = seek_read(decoder, UINT64_MAX, records, error);
+
+	return count == 0 && decoder->capture->sequel ? streamed_read(decoder, records, error)
+						      : count;
+}
+
 ssize_t cst_decoder_read(struct cst_decoder *decoder, const struct cst_record **records,
 			 struct cst_error **error)
 {
 	return check_usable(decoder, error)
-		       ?: note_result(decoder,
-				      decoder->narrowing.end
-					      ? narrowing_read(decoder, records, error)
-					      : seek_read(decoder, UINT64_MAX, records, error));
+		       ?: note_result(decoder, decoder->narrowing.end
+						       ? narrowing_read(decoder, records, error)
+						       : read_on(decoder, records, error));
 }
 
 ssize_t cst_decoder_read_back(struct cst_decoder *decoder, const struct cst_record **records,

@@ -49,6 +49,12 @@ static void enter_fragment(struct cursor *cursor)
 	cursor->is_in_fragment = true;
 }
 
+void cursor_enter(struct cursor *cursor, const struct fragment_list *fragments)
+{
+	cursor_seek(cursor, fragments, (struct trace_position){ 0, 0 });
+	enter_fragment(cursor);
+}
+
 static int start_fragment(struct cursor *cursor, struct worker_scratch *scratch,
 			  struct batch *batch, struct cst_error **error)
 {
@@ -68,6 +74,12 @@ static int start_fragment(struct cursor *cursor, struct worker_scratch *scratch,
 static int end_fragment(struct cursor *cursor, struct worker_scratch *scratch,
 			struct cst_error **error)
 {
+	const struct cst_capture *capture = cursor->fragments->capture;
+
+	/* A packet that damage cut short is part of that gap. */
+	if (cursor->position.fragment + 1 < capture->fragments.count &&
+	    fragment_of(cursor)[1].follows_damage)
+		cursor->pipeline.parser.parser.held_count = 0;
 	if (fragment_of(cursor)->truncated &&
 	    pipeline_lose(&cursor->pipeline, scratch, CST_GAP_TRUNCATED,
 			  "the trace after this was not kept", error) < 0)

@@ -19,6 +19,8 @@ void cursor_free(struct cursor *cursor);
 /* @position must start a fragment. */
 void cursor_seek(struct cursor *cursor, const struct fragment_list *fragments,
 		 struct trace_position position);
+/* Makes the pipeline ready for the first fragment, for a caller that will feed it itself. */
+void cursor_enter(struct cursor *cursor, const struct fragment_list *fragments);
 /*
  * Goes to any @position with the state that the @warm_up bytes before it suggest, which is most
  * likely the true one. Returns 1, 0 if they hold no sync point, or -1. @spare is overwritten.

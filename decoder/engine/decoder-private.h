@@ -6,6 +6,7 @@
 
 #include "decoder/engine/fault-list.h"
 #include "decoder/engine/worker-pool.h"
+#include "decoder/input/raw/sequel.h"
 
 /* The sources' records in one order. */
 struct merge {
@@ -43,6 +44,15 @@ struct narrowing {
 	bool has_resumed; /* the thread has just come back from behind another */
 };
 
+/* Reading the sequel of a streamed capture. */
+struct streaming {
+	struct trace_piece piece; /* what is left of it */
+	struct span slice;
+	size_t first, current, end; /* among the sources */
+	bool is_fed; /* the current source has had the slice */
+	bool has_ended;
+};
+
 struct cst_decoder {
 	const struct cst_capture *capture;
 	struct chunk_index chunks;
@@ -57,11 +67,20 @@ struct cst_decoder {
 	struct checkpoints own_checkpoints;
 	struct rewind rewind;
 	struct narrowing narrowing;
+	struct streaming streaming;
 	struct fault_list faults;
 	bool has_failed;
 	struct worker_scratch scratch;
 	struct block_table blocks;
 };
+
+/* api/decoder.c */
+int decoder_add_source(struct cst_decoder *decoder, uint16_t index, const uint64_t *tail_bytes,
+		       struct cst_error **error);
+
+/* streamed.c, which takes over when the merge has ended */
+ssize_t streamed_read(struct cst_decoder *decoder, const struct cst_record **records,
+		      struct cst_error **error);
 
 /* merge.c */
 /* Goes to checkpoint @count - 1, or with 0 to the start. */

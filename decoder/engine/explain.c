@@ -154,8 +154,9 @@ static int explain_bytes(const struct empty_evidence *evidence, struct cst_error
 	if (!totals->syncs && (evidence->has_instruction_trace || totals->gaps[CST_GAP_WRAPPED])) {
 		empty(error, "no sync packet in %" PRIu64 " bytes of trace", totals->bytes);
 		if (evidence->has_itm && !evidence->has_instruction_trace)
-			return error_hint(error, "if the ITM was not set to send them, say so with "
-						 "--reg ITMTCR=0x1");
+			return error_hint(error,
+					  "an ITM needs none, but these bytes do not read as its "
+					  "packets; check the protocol and the trace ID");
 		return error_hint(error, "check the protocol and the framing, or record with a "
 					 "larger buffer or a shorter sync period");
 	}

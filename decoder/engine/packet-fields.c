@@ -56,17 +56,17 @@ static void add_context(struct field_list *fields, const struct cst_core_state *
 
 static void add_dwt(struct field_list *fields, const struct cst_software *message)
 {
-	static const char *const actions[] = { "reserved", "enter", "exit", "return" };
-
-	if (message->channel == DWT_EXCEPTION) {
-		packet_fields_add(fields, "number", CST_FIELD_DECIMAL, BITS(message->value, 8, 0));
-		add_text(fields, "action", actions[BITS(message->value, 13, 12)]);
-	} else if (message->channel == DWT_PC_SAMPLE && message->bits == 32) {
+	if (message->channel == CST_DWT_EXCEPTION) {
+		packet_fields_add(fields, "number", CST_FIELD_DECIMAL,
+				  cst_dwt_exception_number(message->value));
+		add_text(fields, "action",
+			 cst_dwt_action_name(cst_dwt_exception_action(message->value)));
+	} else if (message->channel == CST_DWT_PC_SAMPLE && message->bits == 32) {
 		packet_fields_add(fields, "address", CST_FIELD_HEX, message->value);
-	} else if (message->channel == DWT_PC_SAMPLE) {
+	} else if (message->channel == CST_DWT_PC_SAMPLE) {
 		add_flag(fields, message->value ? "prohibited" : "sleeping");
 	} else {
-		if (message->channel >= DWT_FIRST_ADDRESS && message->channel < DWT_END)
+		if (message->channel >= CST_DWT_FIRST_ADDRESS && message->channel < CST_DWT_END)
 			packet_fields_add(fields, "comparator", CST_FIELD_DECIMAL,
 					  BITS(message->channel, 2, 1));
 		packet_fields_add(fields, "value", CST_FIELD_HEX, message->value);

@@ -33,6 +33,8 @@ void packet_queue_end(struct packet_queue *queue, uint64_t offset, const uint8_t
 		      size_t size);
 void packet_queue_add_loss(struct packet_queue *queue, uint64_t offset, enum cst_gap_reason reason,
 			   const char *why);
+/* A loss that also stands for the bytes from there to the next sync. */
+void packet_queue_add_damage(struct packet_queue *queue, uint64_t offset, const char *why);
 
 /* NULL if none is ready. Take all that are before adding more. */
 static inline const struct cst_packet *packet_queue_take(struct packet_queue *queue)
@@ -46,5 +48,3 @@ static inline const struct cst_packet *packet_queue_take(struct packet_queue *qu
 	item->packet.field_count = item->fields.count;
 	return &item->packet;
 }
-/* A loss that also stands for the bytes from there to the next sync. */
-void packet_queue_add_damage(struct packet_queue *queue, uint64_t offset, const char *why);

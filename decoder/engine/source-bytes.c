@@ -36,6 +36,15 @@ static int read_input(struct source_bytes *bytes, struct cst_error **error)
 	return 0;
 }
 
+void source_bytes_give(struct source_bytes *bytes, const uint8_t *input, size_t size,
+		       uint64_t offset)
+{
+	memcpy(bytes->input, input, size);
+	bytes->input_offset = offset;
+	bytes->input_size = size;
+	bytes->input_used = 0;
+}
+
 /* A frame at a time, since the deframer does not say where its output came from. */
 static void deframe_input(struct source_bytes *bytes)
 {

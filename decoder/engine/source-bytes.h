@@ -28,6 +28,10 @@ struct source_bytes {
 
 void source_bytes_start(struct source_bytes *bytes, const struct cst_capture *capture,
 			const struct fragment *fragment, uint8_t trace_id);
+/* For a fragment with no bytes of its own: up to SOURCE_BYTES_CHUNK more, once the last are used.
+ */
+void source_bytes_give(struct source_bytes *bytes, const uint8_t *input, size_t size,
+		       uint64_t offset);
 /* Replaces the output, maybe with nothing. Returns 1, 0 at the end of the fragment, or -1. */
 int source_bytes_fill(struct source_bytes *bytes, struct cst_error **error);
 

@@ -5,6 +5,7 @@
 
 #include "common/util/directory.h"
 #include "common/util/file.h"
+#include "decoder/input/raw/sequel.h"
 
 struct cst_capture *capture_new(const struct cst_capture_options *options, struct cst_error **error)
 {
@@ -42,6 +43,7 @@ void capture_free(struct cst_capture *capture)
 {
 	if (!capture)
 		return;
+	sequel_free(capture->sequel);
 	free_sources_and_buffers(capture);
 	array_free(&capture->fragments);
 	array_free(&capture->extents);

@@ -70,6 +70,7 @@ struct cst_capture {
 	bool sampled;
 	ARRAY(struct manifest_property) properties;
 	ARRAY(char *) warnings;
+	struct sequel *sequel; /* of a streamed capture, or NULL */
 	char *why_empty; /* what the reader knows of why there are no trace bytes, or NULL */
 
 	char *root; /* the capture's own file or directory with links resolved, or NULL */

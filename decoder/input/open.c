@@ -65,7 +65,7 @@ static int read_file(struct cst_capture *capture, const char *path, const char *
 	struct extent whole;
 	bool is_perf;
 
-	if (stream_open(&stream, path, error) < 0)
+	if ((options->is_streamed ? stream_open_live : stream_open)(&stream, path, error) < 0)
 		return -1;
 	is_perf = perf_has_magic(stream.head, stream.head_size);
 	if (refuse_other_file(&stream, options, error) < 0)
@@ -153,6 +153,10 @@ int input_read(struct cst_capture *capture, const char *path,
 		return error_set(
 			error, CST_ERROR_BAD_ARGUMENT,
 			"--trace goes with a capture directory, and %s holds its own trace", path);
+	if (options->follows && strcmp(capture->format, "raw") != 0)
+		return error_set(error, CST_ERROR_BAD_ARGUMENT,
+				 "--follow goes with a raw buffer, and %s is a %s", path,
+				 capture->format);
 	if (statement_is_made(options) && strcmp(capture->format, "raw") != 0)
 		capture_warn(capture,
 			     "%s has its own registers, so --protocol and --reg are unused", path);

@@ -24,9 +24,9 @@ T32 = Isa("arm-linux-gnueabihf-gcc -mthumb -mcpu=cortex-m4 -mfloat-abi=soft", 2,
           ".syntax unified\n.thumb")
 
 
-def assemble(isa, text, path):
+def assemble(isa, text, path, *flags):
     path.with_suffix(".s").write_text(f"{isa.directives}\n.global _start\n_start:\n{text}\n")
-    subprocess.run([*isa.compiler.split(), "-nostdlib", "-static", "-Wl,--build-id=none",
+    subprocess.run([*isa.compiler.split(), "-nostdlib", "-static", "-Wl,--build-id=none", *flags,
                     f"-Wl,-Ttext={BASE:#x}", "-o", path, path.with_suffix(".s")], check=True)
     return path
 

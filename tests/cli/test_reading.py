@@ -110,7 +110,7 @@ def test_a_full_disk_fails_and_a_closed_pipe_does_not(cstrace, squares, command)
 
 
 @pytest.mark.parametrize("options, complaint", [
-    ("--format=text", "listing, ranges"), ("--last=0", "at least 1"), ("--last=-1", "a number"),
+    ("--format=prose", "listing, ranges"), ("--last=0", "at least 1"), ("--last=-1", "a number"),
     ("--cpu=3-1", "0,2-3"), ("--time=5", "FROM,TO"), ("--time=5,4", "after it starts"),
     ("--time=0,5", "without timestamps"),
     ("--reg TRCIDR0=1", "--protocol"), ("--protocol=etm4 --reg TRCCONFGR=1", "TRCCONFIGR"),

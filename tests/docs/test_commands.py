@@ -14,12 +14,11 @@ from pathlib import Path
 import pytest
 
 from tests.board.board import Board
+from tests.cli import firmware
 from tests.conftest import BUILD, ROOT
 from tests.docs.pages import PAGES, commands_of
 
 PROGRAMS = Path(__file__).parent / "programs"
-# A sync, then ETMv3 flow, then bytes that are also two ITM messages.
-SWO = bytes.fromhex("000000000080 082101100000 8484 000000000080 0168 0169")
 
 NOT_RUN_HERE = [
     r"(sudo )?apt(-get)? ",  # would change this machine
@@ -145,7 +144,8 @@ def stage(jobs):
         shutil.copy(folder / "program", folder / name)
     shutil.copy(folder / "trace.bin", folder / "etr.bin")
     shutil.copytree(folder / "cstrace.out", folder / "snapshot")
-    (folder / "swo.bin").write_bytes(SWO)
+    (folder / "swo.bin").write_bytes(firmware.swo())
+    firmware.build(folder / "mcu.elf")
     (folder / "run").symlink_to(ROOT / "run")
     return folder
 

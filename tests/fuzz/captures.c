@@ -2,6 +2,7 @@
 /* Each kind of capture, opened and then read as the commands read it. */
 #include <cstrace/packet.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "tests/fuzz/fuzz.h"
 
@@ -109,14 +110,12 @@ void fuzz_frames(struct input input)
 					.framing = choices[1] % (CST_FRAMING_DSTREAM + 1) });
 }
 
-/* The ini files, one after another. */
-void fuzz_snapshot(struct input input)
+/* The files, one after another. */
+static void save_files(struct input input, const char *const *names)
 {
-	static const char *const names[] = { "snapshot.ini", "trace.ini", "cpu_0.ini",
-					     "etm_0.ini",    "cpu_1.ini", "etm_1.ini" };
 	char separator[sizeof(FILE_SEPARATOR) - 1];
 
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
+	for (size_t i = 0; names[i]; i++) {
 		const uint8_t *end =
 			memmem(input.bytes, input.size, FILE_SEPARATOR, sizeof(separator));
 		size_t size = end ? (size_t)(end - input.bytes) : input.size;
@@ -125,7 +124,21 @@ void fuzz_snapshot(struct input input)
 		input = (struct input){ input.bytes + size, input.size - size };
 		input_take(&input, separator, sizeof(separator));
 	}
+}
+
+void fuzz_snapshot(struct input input)
+{
+	save_files(input, (const char *const[]){ "snapshot.ini", "trace.ini", "cpu_0.ini",
+						 "etm_0.ini", "cpu_1.ini", "etm_1.ini", NULL });
 	read_capture(".", (struct cst_capture_options){ 0 });
+}
+
+void fuzz_trace_dump(struct input input)
+{
+	mkdir("dump", 0700);
+	save_files(input, (const char *const[]){ "dump/contents.ini", "dump/trace.ini",
+						 "dump/trace.bin", NULL });
+	read_capture("dump", (struct cst_capture_options){ 0 });
 }
 
 void fuzz_manifest(struct input input)

@@ -16,6 +16,7 @@ struct input {
 void fuzz_protocol(enum cst_protocol protocol, struct input input);
 void fuzz_frames(struct input input);
 void fuzz_snapshot(struct input input);
+void fuzz_trace_dump(struct input input);
 void fuzz_manifest(struct input input);
 void fuzz_perf_data(struct input input);
 void fuzz_device_tree(struct input input);

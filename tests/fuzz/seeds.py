@@ -90,6 +90,15 @@ def snapshot_seeds(folder):
         yield text.replace(old, new).encode()
 
 
+def trace_dump_seeds():
+    registers = "".join(f"{name}(0x0)={value:#x}\n" for name, value in REGISTERS.items())
+    for kind in "coresight", "source_data":
+        yield ("[trace]\nmetadata=trace.ini\nbuffer0=trace.bin\n\n----\n"
+               f"[trace_6]\nname=ETM_0\nformat=ETM4.0\ncore=Cortex-A53_0\n{registers}"
+               "[trace_1]\nname=ITM\nformat=ITM\nITM_CTRL=0x10005\n"
+               f"[buffer0]\nformat={kind}\nsources=trace_6,trace_1\n\n----\n").encode() + FRAMED
+
+
 def manifest_seeds():
     text = (RECORDING / "cstrace.yaml").read_text()
     yield text.encode()
@@ -185,6 +194,7 @@ def configuration_seeds():
 TARGETS = {name: lambda _, name=name: protocol_seeds(name) for name in PROTOCOLS} | {
     "frames": lambda _: frame_seeds(),
     "snapshot": snapshot_seeds,
+    "trace-dump": lambda _: trace_dump_seeds(),
     "manifest": lambda _: manifest_seeds(),
     "perf-data": lambda _: perf_seeds(),
     "device-tree": lambda _: device_tree_seeds(),

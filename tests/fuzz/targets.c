@@ -23,6 +23,7 @@ static const struct target {
 	{ "itm", NULL },
 	{ "frames", fuzz_frames },
 	{ "snapshot", fuzz_snapshot },
+	{ "trace-dump", fuzz_trace_dump },
 	{ "manifest", fuzz_manifest },
 	{ "perf-data", fuzz_perf_data },
 	{ "device-tree", fuzz_device_tree },

@@ -23,6 +23,8 @@ struct cst_image_option {
 	uint64_t address; /* the load bias of an ELF file; the start of anything else */
 };
 
+#define CST_MAX_STREAMED_SOURCES 128
+
 struct cst_trace_id_option {
 	uint8_t trace_id;
 	enum cst_protocol protocol; /* CST_PROTOCOL_UNKNOWN stands for that of the unit */
@@ -64,6 +66,14 @@ struct cst_capture_options {
 	uint64_t first_byte; /* where the first frame starts, or with no frames the first packet */
 	const struct cst_trace_id_option *trace_ids; /* read only these */
 	size_t trace_id_count;
+	/*
+	 * One decoder or packet reader will read the capture, once and from the start. A raw buffer
+	 * then opens without being read through: a pipe is decoded as it arrives, and sources and
+	 * warnings can be added during any read, up to CST_MAX_STREAMED_SOURCES. Pointers to
+	 * sources stay valid.
+	 */
+	bool is_streamed;
+	bool follows; /* with that: wait at the end of a raw file for it to grow */
 };
 
 struct cst_source {
@@ -113,6 +123,8 @@ bool cst_capture_is_sampled(const struct cst_capture *capture);
 bool cst_capture_covers(const struct cst_capture *capture, const struct cst_image *image,
 			uint64_t offset);
 
+/* Whether it is streamed from a pipe or a growing file, so that a read can wait for trace. */
+bool cst_capture_is_live(const struct cst_capture *capture);
 /* False if no source can have written a timestamp. */
 bool cst_capture_has_timestamps(const struct cst_capture *capture);
 /* Whether timestamps convert to nanoseconds of the traced kernel's clock. */

@@ -77,6 +77,15 @@ static struct span even_out(struct span stretch)
 	return stretch;
 }
 
+/* A few packets can vouch for a start only if there is little else to explain. */
+static bool is_thin(const struct aligner *aligner, struct span stretch)
+{
+	int64_t explained = (int64_t)aligner->last_choice.score.packet_bytes;
+
+	return explained < ENOUGH_PACKET_BYTES &&
+	       4 * explained <= frames_score_unread(aligner->checker.scorer.framing, stretch);
+}
+
 static struct aligner_step seek(struct aligner *aligner, struct span bytes, enum supply supply)
 {
 	struct span window = span_part(bytes, 0, MIN(bytes.size, (size_t)MAX_SCORED)), stretch;
@@ -98,7 +107,7 @@ static struct aligner_step seek(struct aligner *aligner, struct span bytes, enum
 				   is_file_start && stretch.size == bytes.size ? stretch
 									       : even_out(stretch),
 				   starts, is_file_start);
-	if (is_open && (choice->has_rival || choice->score.packet_bytes < ENOUGH_PACKET_BYTES) &&
+	if (is_open && (choice->has_rival || is_thin(aligner, stretch)) &&
 	    (is_full || !choice->score.packets || choice->has_rival || aligner->has_begun))
 		return skip(aligner, bytes, is_full ? MAX_SCORED / 2 : 0);
 	if (aligner->has_begun && (choice->has_rival || !score_is_sound(&choice->score)))

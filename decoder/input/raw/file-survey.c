@@ -53,7 +53,7 @@ int file_survey_begin(struct survey *survey, const struct fragment *whole, struc
 	} while ((offset += MAX_SCORED) < whole->size && !best.score.packets &&
 		 tried < MAX_SAMPLES);
 	if (framing_check_answer(&survey->question, &best, best_offset, error) < 0 ||
- read_window(survey, whole, best_offset, best.start, &sample, error) < 0)
+	    read_window(survey, whole, best_offset, best.start, &sample, error) < 0)
 		return -1;
 	survey_begin(survey, &best, sample, best_offset);
 	return 0;
@@ -94,12 +94,24 @@ static int go_through(struct survey *survey, const struct fragment *whole, uint6
 	return 0;
 }
 
-/* A slip moves the IDs to the other parity from there on, so a few probes will meet it. */
+/* Among a port's syncs, there is no telling where in a frame the probe starts. */
+static bool is_sound(struct survey *survey, struct span probe)
+{
+	struct frame_checker *checker = &survey->aligner.checker;
+	size_t limit = probe.size - FRAME_CHECK_REACH;
+
+	if (checker->scorer.framing == CST_FRAMING_TPIU)
+		return frame_check_ids(checker, probe) >= limit;
+	return frame_check(checker, probe, limit).at == probe.size;
+}
+
+/* A slip moves every frame from there on, so a few probes will meet it. */
 static int is_sound_to_end(struct survey *survey, const struct fragment *whole,
 			   struct cst_error **error)
 {
 	enum cst_framing framing = survey->aligner.checker.scorer.framing;
-	uint64_t step = (whole->size - survey->position - PROBE_SIZE) / PROBES / 2 * 2;
+	uint64_t step =
+		(whole->size - survey->position - PROBE_SIZE) / PROBES / FRAME_SIZE * FRAME_SIZE;
 
 	if (!survey->aligner.is_aligned || !survey->has_run || survey->breaks)
 		return 0;
@@ -110,8 +122,7 @@ static int is_sound_to_end(struct survey *survey, const struct fragment *whole,
 		if (read_window(survey, whole, survey->position + i * step, PROBE_SIZE, &probe,
 				error) < 0)
 			return -1;
-		if (frame_check_ids(&survey->aligner.checker, probe) <
-		    probe.size - FRAME_CHECK_REACH)
+		if (!is_sound(survey, probe))
 			return 0;
 	}
 	return 1;
@@ -155,14 +166,14 @@ static int find_runs(struct survey *survey, const struct fragment *whole, bool m
 		     run_list *runs, struct cst_error **error)
 {
 	struct survey_run rest = { 0 };
-	int is_sound = 0;
+	int is_skimmed = 0;
 
 	if ((may_skim || survey_is_plain(survey)) &&
 	    whole->size - survey->position >= SKIMMED_FROM &&
 	    (go_through(survey, whole, survey->position + SURVEYED_START, runs, error) < 0 ||
-	     (is_sound = is_sound_to_end(survey, whole, error)) < 0))
+	     (is_skimmed = is_sound_to_end(survey, whole, error)) < 0))
 		return -1;
-	if (!is_sound && go_through(survey, whole, UINT64_MAX, runs, error) < 0)
+	if (!is_skimmed && go_through(survey, whole, UINT64_MAX, runs, error) < 0)
 		return -1;
 	/* Where nothing is sound, the decoder is left to say what is missing from all of it. */
 	rest.offset = runs->count ? survey->position : survey->first_byte;

@@ -131,8 +131,7 @@ struct score score_frames(struct frame_scorer *scorer, struct span frames, struc
 	score.cost = scorer->framing == CST_FRAMING_DSTREAM
 			     ? cost_of_blocks(frames)
 			     : frames_score_unread(scorer->framing, tail);
-	score.cost +=
-		cost_of_ids(scorer, &census) + (int64_t)census.unowned;
+	score.cost += cost_of_ids(scorer, &census) + (int64_t)census.unowned;
 	score.flagged_frames = census.flagged_frames;
 	score_padding(scorer, frames, &score);
 	for (int parsed = 0; parsed < IDS_PARSED && census.bytes[busiest_id(&census)]; parsed++) {
@@ -142,7 +141,8 @@ struct score score_frames(struct frame_scorer *scorer, struct span frames, struc
 
 		score_add(&score, &source);
 		census.bytes[id] = 0;
-		/* A frame that holds a slip can name any ID once, and so give it the frames after. */
+		/* A frame that holds a slip can name any ID once, and so give it the frames after.
+		 */
 		if (by_id && (census.namings[id] > 1 || frames.bytes[0] == (id << 1 | 1)))
 			by_id[id] = source;
 	}

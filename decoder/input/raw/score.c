@@ -137,12 +137,10 @@ static void take_packet(struct scoring *scoring, const struct packet *packet, st
 	size_t faults = score->faults;
 	int64_t cost = take_elements(scoring, elements), unread = score_unread(bytes);
 
-	if (packet->is_skipped || score->faults > faults) {
-		cost += unread;
-	} else if (strcmp(packet->name, "a-sync") == 0) {
+	if (strcmp(packet->name, "a-sync") == 0) {
 		score->syncs++;
 		cost -= GAIN_OF_SYNC;
-	} else if (scoring->is_adrift) {
+	} else if (packet->is_skipped || score->faults > faults || scoring->is_adrift) {
 		cost += unread;
 	} else if (scoring->unit->protocol == CST_PROTOCOL_ITM && !itm_is_header(bytes.bytes[0])) {
 		cost += COST_OF_ITM_FAULT + unread;

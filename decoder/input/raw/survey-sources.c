@@ -46,8 +46,11 @@ static int add_source(struct survey *survey, uint8_t id, struct cst_error **erro
 	cst_unit_set_trace_id(&unit, trace_id);
 	snprintf(name, sizeof(name), "%s_0x%02x", cst_protocol_name(unit.protocol), trace_id);
 	index = capture_add_source(survey->capture, name, &unit, -1, error);
-	return index < 0 || capture_route(survey->capture, survey->buffer, index, error) < 0 ? -1
-											     : 0;
+	if (index < 0)
+		return -1;
+	/* A source that is added after the capture has opened needs this. */
+	survey->capture->sources.items[index].processes = survey->capture->processes;
+	return capture_route(survey->capture, survey->buffer, index, error) < 0 ? -1 : 0;
 }
 
 static bool is_usual_itm(const struct survey *survey, uint8_t id)
@@ -64,12 +67,14 @@ static bool is_unproven(const struct survey *survey, uint8_t id, bool may_wait)
 	const struct unit_poll *poll = &survey->polls[id];
 	size_t evidence = unit_poll_evidence(poll, &survey->guesses, id);
 
+	if (may_wait && !poll->bytes)
+		return true;
 	if (survey_is_plain(survey) || survey->has_stated_ids || survey->is_sure[id])
 		return false;
 	if (evidence)
 		return survey->has_noise &&
-		       evidence <
-			       (is_usual_itm(survey, id) ? LEAST_OF_USUAL_ITM : LEAST_AMONG_NOISE);
+		       evidence < (may_wait || is_usual_itm(survey, id) ? LEAST_OF_USUAL_ITM
+									: LEAST_AMONG_NOISE);
 	if (may_wait)
 		return poll->bytes < FRAME_SIZE || survey->guesses.protocol == CST_PROTOCOL_ITM;
 	return !unit_poll_is_over(poll, &survey->guesses, id) &&

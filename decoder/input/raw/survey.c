@@ -7,6 +7,8 @@
 #include "decoder/input/raw/itm-start.h"
 #include "decoder/protocol/itm/itm.h"
 
+enum { POLLED_AT_ONCE = 16 << 10 };
+
 struct survey *survey_new(struct cst_capture *capture, uint32_t buffer, unsigned int allowed)
 {
 	struct survey *survey = calloc(1, sizeof(*survey));
@@ -21,7 +23,8 @@ struct survey *survey_new(struct cst_capture *capture, uint32_t buffer, unsigned
 	return survey;
 }
 
-void survey_begin(struct survey *survey, const struct framing_answer *answer, struct span sample, uint64_t offset)
+void survey_begin(struct survey *survey, const struct framing_answer *answer, struct span sample,
+		  uint64_t offset)
 {
 	struct aligner *aligner = &survey->aligner;
 	bool is_first_sample = offset == survey->first_byte;
@@ -61,11 +64,13 @@ static bool starts_inside_packet(struct survey *survey, struct span run, uint8_t
 			?: &unit_poll_winner(&survey->polls[id], &survey->guesses, id)->unit;
 	struct frame_census census;
 
-	if (survey_is_plain(survey) || unit->protocol != CST_PROTOCOL_ITM || !itm_sends_no_sync(unit))
+	if (survey_is_plain(survey) || unit->protocol != CST_PROTOCOL_ITM ||
+	    !itm_sends_no_sync(unit))
 		return false;
 	frame_census_init(&census, survey->aligner.checker.scorer.framing);
 	frame_census_add(&census, run.bytes, MIN(run.size, (size_t)MAX_SCORED));
-	return census.unowned || survey->has_lost_start[id] || itm_find_start(own_bytes(survey, run, id));
+	return census.unowned || survey->has_lost_start[id] ||
+	       itm_find_start(own_bytes(survey, run, id));
 }
 
 static void poll_units(struct survey *survey, struct span run, uint8_t id)
@@ -75,7 +80,7 @@ static void poll_units(struct survey *survey, struct span run, uint8_t id)
 
 	while (run.size && !survey->is_source[id] && !survey->guesses.known[id] &&
 	       !unit_poll_is_over(poll, &survey->guesses, id)) {
-		struct span part = span_first(run, MAX_SCORED);
+		struct span part = span_first(run, POLLED_AT_ONCE);
 
 		if (part.size < run.size && !survey_is_plain(survey))
 			part.size = frames_whole_size(framing, part) ?: part.size;
@@ -118,6 +123,7 @@ struct survey_run survey_step(struct survey *survey, struct span bytes, enum sup
 	for (int id = 0; id <= LAST_TRACE_ID; id++) {
 		if (!survey_uses_id(survey, id))
 			continue;
+		survey->has_waited[id] = survey->polls[id].bytes;
 		poll_units(survey, frames, id);
 		run.follows_loss |= !survey->has_run && starts_inside_packet(survey, frames, id);
 	}

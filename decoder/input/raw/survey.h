@@ -24,6 +24,7 @@ struct survey {
 	struct unit_poll polls[TRACE_ID_COUNT];
 	bool is_sure[TRACE_ID_COUNT]; /* the search vouches for it */
 	bool has_lost_start[TRACE_ID_COUNT]; /* it may be named before the first run */
+	bool has_waited[TRACE_ID_COUNT]; /* it had bytes in a run before the last */
 	bool is_source[TRACE_ID_COUNT];
 	uint8_t window[SURVEY_WINDOW];
 };
@@ -38,7 +39,8 @@ struct survey_run {
 /* The caller fills in the guesses, and whatever else is stated. NULL when memory runs out. */
 struct survey *survey_new(struct cst_capture *capture, uint32_t buffer, unsigned int allowed);
 /* Takes on the answer for the @sample at @offset, and goes to where the trace starts. */
-void survey_begin(struct survey *survey, const struct framing_answer *answer, struct span sample, uint64_t offset);
+void survey_begin(struct survey *survey, const struct framing_answer *answer, struct span sample,
+		  uint64_t offset);
 /*
  * Steps over the start of @bytes, which lie at the survey's position, and gives the run there if
  * there is one. The position stays where it is if that needs more bytes.

@@ -3,7 +3,12 @@
 
 #include "decoder/input/raw/code-fit.h"
 
-enum { GAIN_OF_FIT = 2 * COST_OF_FAULT, ENOUGH_BYTES = 4 << 10, MOST_PIECES = 32 };
+enum {
+	GAIN_OF_FIT = 2 * COST_OF_FAULT,
+	CONVINCING_MESSAGES = 64,
+	ENOUGH_BYTES = 4 << 10,
+	MOST_PIECES = 128
+};
 
 static bool has_instructions(const struct cst_unit *unit)
 {
@@ -22,8 +27,9 @@ static struct score score_guess(const struct guesses *guesses, const struct gues
 		score = score_unit(guesses, &guess->unit, own);
 	if (score.packets && !score.faults && has_instructions(&guess->unit))
 		fit = code_fit(capture, &guess->unit, own);
-	*is_perfect =
-		score.syncs && score.packets && !score.faults && !score.doubts && fit != FIT_BAD;
+	*is_perfect = score.syncs && score.packets && !score.faults && !score.doubts &&
+		      fit != FIT_BAD &&
+		      (has_instructions(&guess->unit) || score.packet_bytes >= CONVINCING_MESSAGES);
 	score.cost -= fit == FIT_GOOD ? GAIN_OF_FIT : 0;
 	return score;
 }

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/output/listing/fields.h"
 
+#include <cstrace/message.h>
+#include <cstrace/process.h>
+
 #include "decoder/output/digits.h"
 
 #define NAME_OF(names, index) ((size_t)(index) < COUNT_OF(names) ? (names)[index] : "unknown")
@@ -68,7 +71,40 @@ static void add_timestamp(struct fields *fields, const struct cst_capture *captu
 		fields_append(fields, "cycles", FIELD_NUMBER, record->block);
 }
 
-static void add_software(struct fields *fields, const struct cst_software *message)
+static void add_sample(struct fields *fields, const struct cst_capture *capture, uint64_t address)
+{
+	struct cst_mapping mapping;
+	struct cst_symbol symbol;
+
+	fields_append(fields, "address", FIELD_HEX, address);
+	if (cst_capture_find_mapping(capture, -1, 0, address, &mapping, NULL) > 0 &&
+	    mapping.image &&
+	    cst_image_symbol(mapping.image, address - mapping.start + mapping.offset, &symbol))
+		fields_add_text(fields, "function", FIELD_TEXT, symbol.name);
+}
+
+static void add_dwt(struct fields *fields, const struct cst_capture *capture,
+		    const struct cst_software *message)
+{
+	uint16_t number = cst_dwt_exception_number(message->value);
+
+	fields_add_text(fields, "name", FIELD_WORD, cst_message_name(message));
+	if (message->channel == CST_DWT_EXCEPTION) {
+		fields_add_text(fields, "exception", FIELD_WORD, cst_dwt_exception_name(number));
+		fields_append(fields, "number", FIELD_NUMBER, number);
+		fields_add_text(fields, "action", FIELD_WORD,
+				cst_dwt_action_name(cst_dwt_exception_action(message->value)));
+	} else if (message->channel == CST_DWT_PC_SAMPLE && message->bits == 32) {
+		add_sample(fields, capture, message->value);
+	} else if (message->channel == CST_DWT_PC_SAMPLE) {
+		fields_append(fields, message->value ? "prohibited" : "sleeping", FIELD_FLAG, true);
+	} else if (message->channel >= CST_DWT_FIRST_ADDRESS && message->channel < CST_DWT_END) {
+		fields_append(fields, "comparator", FIELD_NUMBER, BITS(message->channel, 2, 1));
+	}
+}
+
+static void add_software(struct fields *fields, const struct cst_capture *capture,
+			 const struct cst_software *message)
 {
 	static const char *const types[] = {
 		"data", "flag", "trigger", "frequency", "error", "dwt"
@@ -83,6 +119,8 @@ static void add_software(struct fields *fields, const struct cst_software *messa
 	}
 	if (message->is_marked)
 		fields_append(fields, "marked", FIELD_FLAG, true);
+	if (message->kind == CST_SOFTWARE_DWT)
+		add_dwt(fields, capture, message);
 }
 
 /* Gives the name of the kind. */
@@ -130,7 +168,7 @@ static const char *add_record(struct fields *fields, const struct cst_capture *c
 		fields_append(fields, "value", FIELD_HEX, record->event->instrumentation.value);
 		return "instrumentation";
 	case CST_RECORD_SOFTWARE:
-		add_software(fields, &record->event->software);
+		add_software(fields, capture, &record->event->software);
 		return "software";
 	default:
 		return NULL;

@@ -129,7 +129,8 @@ int packet_listing_write(struct packet_listing *listing, struct cst_packet_reade
 {
 	const struct cst_packet *packet;
 
-	for (int i = 0; i < BATCH; i++) {
+	/* The next packet of live trace may be long in coming. */
+	for (int left = cst_capture_is_live(listing->capture) ? 1 : BATCH; left; left--) {
 		int result = cst_packet_reader_next(reader, &packet, error);
 
 		if (result <= 0)

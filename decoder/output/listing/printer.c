@@ -14,12 +14,31 @@ static void set_prefix(const struct printer *printer, struct printed_source *pri
 			format->put_prefix(printed->prefix, printed) - printed->prefix;
 }
 
+/* A streamed capture gains sources while it is read. */
+static void add_sources(struct printer *printer)
+{
+	const struct cst_source *source;
+
+	for (size_t i = printer->source_count;
+	     (source = cst_capture_source(printer->options.capture, i)); i++) {
+		printer->sources[i] = (struct printed_source){
+			.source = source,
+			.index = i,
+			.context = { .pid = -1, .tid = -1 },
+			.next_address = NO_ADDRESS,
+		};
+		set_prefix(printer, &printer->sources[printer->source_count++]);
+	}
+}
+
 struct printer *printer_new(const struct printer_options *options, struct cst_error **error)
 {
 	CLEANUP(printer_free) struct printer *printer = calloc(1, sizeof(*printer));
 	size_t count = cst_capture_source_count(options->capture);
 
-	if (!printer || !(printer->sources = calloc(count + 1, sizeof(*printer->sources))) ||
+	if (!printer ||
+	    !(printer->sources = calloc(MAX(count, (size_t)CST_MAX_STREAMED_SOURCES),
+					sizeof(*printer->sources))) ||
 	    !(printer->disassembler = disassembler_new()) ||
 	    !(printer->files = source_files_new(options->source_dir))) {
 		error_no_memory(error);
@@ -27,16 +46,7 @@ struct printer *printer_new(const struct printer_options *options, struct cst_er
 	}
 	printer->options = *options;
 	printer->out = options->out;
-	printer->source_count = count;
-	for (size_t i = 0; i < count; i++) {
-		printer->sources[i] = (struct printed_source){
-			.source = cst_capture_source(options->capture, i),
-			.index = i,
-			.context = { .pid = -1, .tid = -1 },
-			.next_address = NO_ADDRESS,
-		};
-		set_prefix(printer, &printer->sources[i]);
-	}
+	add_sources(printer);
 	/* A lone source needs no introduction. */
 	printer->current = count == 1 ? printer->sources : NULL;
 	if (block_texts_init(&printer->texts, options->out->has_colour, error) < 0)
@@ -133,6 +143,8 @@ void printer_show(struct printer *printer, const struct cst_record *records, siz
 
 	if (!count)
 		return;
+	if (records->source >= printer->source_count)
+		add_sources(printer);
 	printed = &printer->sources[records->source];
 	if (printed != printer->current && format->change_source)
 		format->change_source(printer, printed);

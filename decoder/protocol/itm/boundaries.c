@@ -6,15 +6,15 @@
 static bool is_dwt_header(unsigned int discriminator, unsigned int size)
 {
 	switch (discriminator) {
-	case DWT_COUNTER:
-	case DWT_PMU_OVERFLOW:
+	case CST_DWT_COUNTER:
+	case CST_DWT_PMU_OVERFLOW:
 		return size == 1;
-	case DWT_EXCEPTION:
+	case CST_DWT_EXCEPTION:
 		return size == 2;
-	case DWT_PC_SAMPLE:
+	case CST_DWT_PC_SAMPLE:
 		return size != 2;
 	default:
-		return discriminator >= DWT_FIRST_ADDRESS && discriminator < DWT_END;
+		return discriminator >= CST_DWT_FIRST_ADDRESS && discriminator < CST_DWT_END;
 	}
 }
 

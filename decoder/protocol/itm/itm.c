@@ -23,24 +23,6 @@ static void itm_init(void *opaque, const struct cst_unit *unit, struct flow_rule
 	rules->has_timestamps = control & ITMTCR_GLOBAL_TIME;
 }
 
-static const char *dwt_name(unsigned int discriminator)
-{
-	static const char *const fixed[] = {
-		[DWT_COUNTER] = "dwt-counter",
-		[DWT_EXCEPTION] = "dwt-exception",
-		[DWT_PC_SAMPLE] = "dwt-pc-sample",
-		[DWT_PMU_OVERFLOW] = "dwt-pmu-overflow",
-	};
-
-	if (discriminator < COUNT_OF(fixed))
-		return fixed[discriminator];
-	if (discriminator < DWT_FIRST_ADDRESS || discriminator >= DWT_END)
-		return "dwt-reserved";
-	if (discriminator < DWT_FIRST_VALUE)
-		return discriminator & 1 ? "dwt-data-address" : "dwt-data-pc";
-	return discriminator & 1 ? "dwt-data-write" : "dwt-data-read";
-}
-
 static const char *parse_message(struct itm *itm, struct byte_reader *reader, uint8_t header,
 				 element_list *elements)
 {
@@ -53,7 +35,7 @@ static const char *parse_message(struct itm *itm, struct byte_reader *reader, ui
 	message->channel = header >> 3;
 	if (header & 0x04) {
 		message->kind = CST_SOFTWARE_DWT;
-		return dwt_name(message->channel);
+		return cst_message_name(message);
 	}
 	message->channel += itm->page * PORTS_PER_PAGE;
 	return "stimulus";

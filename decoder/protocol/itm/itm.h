@@ -2,6 +2,8 @@
 /* ITM, with the DWT packets that share its stream. */
 #pragma once
 
+#include <cstrace/message.h>
+
 #include "decoder/protocol/protocol.h"
 
 enum {
@@ -11,17 +13,6 @@ enum {
 };
 
 enum { ITM_OVERFLOW = 0x70, ITM_GLOBAL_TIME_LOW = 0x94, ITM_GLOBAL_TIME_HIGH = 0xb4 };
-
-/* What a DWT packet's discriminator says it is. */
-enum dwt_discriminator {
-	DWT_COUNTER,
-	DWT_EXCEPTION,
-	DWT_PC_SAMPLE,
-	DWT_PMU_OVERFLOW,
-	DWT_FIRST_ADDRESS = 8, /* from here on, bits 2:1 are a comparator */
-	DWT_FIRST_VALUE = 16,
-	DWT_END = 24,
-};
 
 struct itm {
 	uint64_t time_high; /* bits 63:26 of the global timestamp */
