@@ -5,7 +5,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -include config.h \
 	-I$(top_srcdir) -I$(top_srcdir)/decoder/include \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"' \
 	$(LIBELF_CFLAGS) $(YAML_CFLAGS) $(LIBDW_CFLAGS) \
-	$(ZSTD_CFLAGS) $(SYSTEMD_CFLAGS) $(CMOCKA_CFLAGS)
+	$(ZSTD_CFLAGS) $(LZMA_CFLAGS) $(SYSTEMD_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fno-semantic-interposition \
 	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral $(WERROR)
 AM_LDFLAGS = -Wl,--as-needed $(STATIC_LDFLAGS)
@@ -20,7 +20,8 @@ liboutput_la_LIBADD = $(DL_LIBS)
 libdebuginfo_la_SOURCES =
 libdebuginfo_la_LIBADD = $(LIBDW_LIBS)
 libdecoder_la_SOURCES =
-libdecoder_la_LIBADD = $(LIBELF_LIBS) $(YAML_LIBS) $(ZSTD_LIBS) $(IBERTY_LIBS)
+libdecoder_la_LIBADD = $(LIBELF_LIBS) $(YAML_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) $(LZMA_LIBS) \
+	$(IBERTY_LIBS) $(DL_LIBS)
 every_layer = librecorder.la liboutput.la libdebuginfo.la libdecoder.la
 
 sbin_PROGRAMS =

@@ -25,7 +25,7 @@ AC_ARG_ENABLE([service],
 	[], [enable_service=yes])
 AC_ARG_ENABLE([analysis],
 	[AS_HELP_STRING([--disable-analysis],
-		[leave out libdw, libiberty, libzstd and the outputs that need them])],
+		[leave out libdw, libiberty, libzstd, liblzma and the outputs that need them])],
 	[], [enable_analysis=yes])
 AC_ARG_ENABLE([man-pages],
 	[AS_HELP_STRING([--disable-man-pages], [leave out the manual pages, as a cross build does])],
@@ -47,9 +47,10 @@ AC_CHECK_LIB([dl], [dlopen], [AC_SUBST([DL_LIBS], [-ldl])])
 AS_IF([test "$enable_analysis" = yes], [
 	PKG_CHECK_MODULES([LIBDW], [libdw])
 	PKG_CHECK_MODULES([ZSTD], [libzstd])
+	PKG_CHECK_MODULES([LZMA], [liblzma])
 	AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
 		[AC_MSG_ERROR([libiberty is missing; install libiberty-dev, or use --disable-analysis])])
-	library_modules=libzstd
+	library_modules="libzstd liblzma"
 	AC_SUBST([SOURCE_PRIVATE_LIBS], [$($PKG_CONFIG --static --libs-only-l libdw)])
 	AC_DEFINE([HAVE_ANALYSIS], [1], [Define to build the outputs that need DWARF.])
 ])
@@ -58,7 +59,7 @@ AS_IF([test "$enable_service" = yes], [
 	AC_DEFINE([HAVE_SERVICE], [1], [Define to build cstraced and its client.])
 ])
 # Names alone, so that libcstrace.pc holds no path of a cross build's sysroot.
-AC_SUBST([PRIVATE_LIBS], [$($PKG_CONFIG --static --libs-only-l libelf yaml-0.1 $library_modules)])
+AC_SUBST([PRIVATE_LIBS], [$($PKG_CONFIG --static --libs-only-l libelf yaml-0.1 zlib $library_modules)])
 PKG_CHECK_MODULES([CMOCKA], [cmocka json-c], [have_cmocka=yes], [have_cmocka=no])
 
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])

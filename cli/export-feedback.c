@@ -63,6 +63,9 @@ int export_lcov(struct export_job *job, struct cst_error **error)
 	if (!counts ||
 	    coverage_gather(&coverage, counts_tables(counts), job->registry, &target, error) < 0)
 		return -1;
+	if (cst_lines_obstacle(coverage.lines))
+		say("warning: the coverage of %s lacks functions: %s", target_binary_title(&target),
+		    cst_lines_obstacle(coverage.lines));
 	lcov_write(&coverage, caveats_describe(&job->caveats), job->out);
 	return 0;
 }

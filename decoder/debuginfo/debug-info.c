@@ -7,6 +7,7 @@
 
 #include "common/util/elf-section.h"
 #include "common/util/file.h"
+#include "decoder/debuginfo/module-dwarf.h"
 
 #define NESTING_LIMIT 1024
 /* ELFCOMPRESS_ZSTD, which older headers lack. */
@@ -119,6 +120,12 @@ static void find_code_at_zero(const struct cst_image *image, struct debug_unit *
 	}
 }
 
+static const char *name_of_split_part(Dwarf_Die *skeleton)
+{
+	return die_string(skeleton, DW_AT_dwo_name)
+		       ?: die_string(skeleton, DW_AT_GNU_dwo_name) ?: "a .dwo file";
+}
+
 static void index_units(struct debug_info *info, const struct cst_image *image)
 {
 	struct debug_unit unit = { 0 }, *added;
@@ -128,6 +135,8 @@ static void index_units(struct debug_info *info, const struct cst_image *image)
 	while (dwarf_get_units(info->dwarf, at, &at, NULL, &type, &unit.die, &unit.contents) == 0) {
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
 			continue;
+		if (type == DW_UT_skeleton && !unit.contents.addr)
+			info->missing_part = info->missing_part ?: name_of_split_part(&unit.die);
 		if (!unit.contents.addr)
 			unit.contents = unit.die;
 		unit.directory = die_string(&unit.die, DW_AT_comp_dir);
@@ -140,12 +149,17 @@ static void index_units(struct debug_info *info, const struct cst_image *image)
 	spans_index(&info->spans);
 }
 
-/* The addresses in a kernel module's DWARF mean nothing until it is relocated. */
-static bool is_linked(Dwarf *dwarf)
+static Dwarf *begin_dwarf(struct debug_info *info, const struct cst_image *image)
 {
 	GElf_Ehdr header;
 
-	return gelf_getehdr(dwarf_getelf(dwarf), &header) && header.e_type != ET_REL;
+	info->module = elf_begin(info->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	if (gelf_getehdr(info->module, &header) && header.e_type == ET_REL)
+		return module_dwarf_relocate(info->module, image)
+			       ? dwarf_begin_elf(info->module, DWARF_C_READ, NULL)
+			       : NULL;
+	elf_end(TAKE(info->module));
+	return dwarf_begin(info->fd, DWARF_C_READ);
 }
 
 struct debug_info *debug_info_open(const struct cst_image *image)
@@ -157,8 +171,8 @@ struct debug_info *debug_info_open(const struct cst_image *image)
 	if (!info)
 		return NULL;
 	info->fd = file_open_regular(AT_FDCWD, path, &size, NULL);
-	info->dwarf = info->fd < 0 ? NULL : dwarf_begin(info->fd, DWARF_C_READ);
-	if (!info->dwarf || !is_linked(info->dwarf)) {
+	info->dwarf = info->fd < 0 ? NULL : begin_dwarf(info, image);
+	if (!info->dwarf) {
 		debug_info_free(info);
 		return NULL;
 	}
@@ -192,6 +206,7 @@ void debug_info_free(struct debug_info *info)
 	array_free(&info->units);
 	array_free(&info->spans);
 	dwarf_end(info->dwarf);
+	elf_end(info->module);
 	if (info->fd >= 0)
 		close(info->fd);
 	free(info);

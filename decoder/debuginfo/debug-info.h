@@ -40,7 +40,9 @@ struct debug_unit {
 
 struct debug_info {
 	Dwarf *dwarf;
+	Elf *module; /* a kernel module that was relocated for @dwarf, or NULL */
 	int fd;
+	const char *missing_part; /* the first .dwo file that was not found, or NULL */
 	ARRAY(struct debug_unit) units;
 	span_table spans;
 };

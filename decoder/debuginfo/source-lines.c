@@ -32,6 +32,7 @@ void cst_lines_free(struct cst_lines *lines)
 	array_free(&lines->frames);
 	array_free(&lines->rows);
 	array_free(&lines->scopes);
+	free(lines->missing_part);
 	free(lines);
 }
 
@@ -44,6 +45,11 @@ struct debug_info *source_lines_info(struct cst_lines *lines, const struct cst_i
 
 		if (!info || !info->units.count)
 			lines->has_met_zstd |= debug_info_is_zstd(image);
+		if (info && info->missing_part && !lines->missing_part)
+			lines->missing_part = text_format(
+				"%s, which describes its functions, is missing or of another build; "
+				"put it back where the compiler wrote it, or beside the debug file",
+				info->missing_part);
 	}
 	return entry ? entry->pointer : NULL;
 }
@@ -142,7 +148,7 @@ const char *cst_lines_obstacle(const struct cst_lines *lines)
 	return lines->has_met_zstd
 		       ? "its DWARF is compressed with zstd, which needs elfutils 0.189; "
 			 "unpack it with 'objcopy --decompress-debug-sections'"
-		       : NULL;
+		       : lines->missing_part;
 }
 
 bool cst_lines_find(struct cst_lines *lines, const struct cst_image *image, uint64_t offset,

@@ -13,6 +13,7 @@ struct cst_lines {
 	struct hash_map paths; /* by the hash of each, so that equal paths are one string */
 	struct hash_map joined; /* to one of those, by the addresses of libdw's two strings */
 	bool were_found, has_met_zstd;
+	char *missing_part; /* says which .dwo file was not found, or NULL */
 	/* What is lent to the caller. */
 	ARRAY(struct cst_line) frames;
 	ARRAY(struct cst_line_row) rows;

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "common/util/elf-section.h"
 #include "common/util/file.h"
@@ -52,13 +53,14 @@ static int read_headers(struct elf_file *file, int fd, struct cst_error **error)
 	return read_segments(file, error);
 }
 
-static int load(struct elf_file *file, struct cst_error **error)
+static int load(struct elf_file *file, int fd, struct cst_error **error)
 {
-	cleanup_close int fd = file_open_regular(AT_FDCWD, file->path, &file->size, error);
+	struct stat status;
 	void *bytes;
 
-	if (fd < 0)
-		return -1;
+	if (fstat(fd, &status) < 0)
+		return error_from_errno(error, errno, "cannot read %s", file->path);
+	file->size = status.st_size;
 	if (file->size == 0)
 		return error_set(error, CST_ERROR_BAD_INPUT, "%s is empty", file->path);
 	if (file->size > PTRDIFF_MAX)
@@ -73,7 +75,7 @@ static int load(struct elf_file *file, struct cst_error **error)
 	return read_headers(file, fd, error);
 }
 
-struct elf_file *elf_file_open(const char *path, struct cst_error **error)
+struct elf_file *elf_file_adopt(const char *path, int fd, struct cst_error **error)
 {
 	CLEANUP(elf_file_free) struct elf_file *file = calloc(1, sizeof(*file));
 
@@ -83,7 +85,14 @@ struct elf_file *elf_file_open(const char *path, struct cst_error **error)
 		error_no_memory(error);
 		return NULL;
 	}
-	return load(file, error) < 0 ? NULL : TAKE(file);
+	return load(file, fd, error) < 0 ? NULL : TAKE(file);
+}
+
+struct elf_file *elf_file_open(const char *path, struct cst_error **error)
+{
+	cleanup_close int fd = file_open_regular(AT_FDCWD, path, NULL, error);
+
+	return fd < 0 ? NULL : elf_file_adopt(path, fd, error);
 }
 
 void elf_file_free(struct elf_file *file)
@@ -125,6 +134,12 @@ Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GE
 		if (gelf_getshdr(section, header) && header->sh_type == type)
 			break;
 	return section;
+}
+
+struct span elf_file_contents(const struct elf_file *file, const GElf_Shdr *header)
+{
+	return span_first(span_from((struct span){ file->bytes, file->size }, header->sh_offset),
+			  header->sh_size);
 }
 
 const struct cst_segment *elf_file_placed_section(const struct elf_file *file, size_t index)

@@ -29,6 +29,7 @@ struct cst_image {
 
 	atomic_bool has_symbols;
 	struct symbol_table symbols;
+	struct elf_file *name_file; /* holds some of the names, or is NULL */
 	atomic_bool has_code_map;
 	struct code_map code_map;
 };

@@ -30,6 +30,7 @@ static void image_free(struct cst_image *image)
 {
 	symbol_table_free(&image->symbols);
 	array_free(&image->code_map.marks);
+	elf_file_free(image->name_file);
 	elf_file_free(image->debug_file);
 	elf_file_free(image->found.file);
 	free(image->found.problem);
@@ -37,6 +38,7 @@ static void image_free(struct cst_image *image)
 	free((char *)image->description.build_id);
 	free((char *)image->description.file);
 	free((char *)image->description.symbols);
+	free((char *)image->description.perf_map);
 	free(image);
 }
 DEFINE_CLEANUP(struct cst_image *, image_free)
@@ -72,8 +74,10 @@ static struct cst_image *image_new(struct image_set *set, const struct image_des
 	if (!image || !copy_text(&image->description.path, wanted->path) ||
 	    !copy_text(&image->description.build_id, wanted->build_id) ||
 	    !copy_text(&image->description.file, wanted->file) ||
+	    !copy_text(&image->description.perf_map, wanted->perf_map) ||
 	    !copy_text(&image->description.symbols, wanted->symbols))
 		return NULL;
+	image->description.checksum = wanted->checksum;
 	image->description.address = wanted->address;
 	image->description.module_address = wanted->module_address;
 	image->description.is_on_host = wanted->is_on_host;
@@ -91,6 +95,7 @@ static bool same_description(const struct image_description *a, const struct ima
 {
 	return same_text(a->path, b->path) && same_text(a->build_id, b->build_id) &&
 	       same_text(a->file, b->file) && same_text(a->symbols, b->symbols) &&
+	       same_text(a->perf_map, b->perf_map) && a->checksum == b->checksum &&
 	       a->address == b->address && a->module_address == b->module_address;
 }
 
@@ -103,7 +108,7 @@ static int find_or_add(struct image_set *set, const struct image_description *wa
 		       struct cst_error **error)
 {
 	uint64_t hash = hash_text(wanted->path) + 3 * hash_text(wanted->build_id) +
-			5 * hash_text(wanted->file) + wanted->address + wanted->module_address;
+			5 * hash_text(wanted->file) + hash_text(wanted->perf_map) + wanted->address + wanted->module_address;
 	CLEANUP(image_free) struct cst_image *image = NULL;
 	struct hash_entry *entry;
 	uint64_t probe = 0;

@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* One image. Each part of it is read when it is first asked for. */
+#include "common/format/runtime-names.h"
 #include "common/util/text.h"
 #include "decoder/image/elf-symbols.h"
+#include "decoder/image/generated.h"
+#include "decoder/image/go-symbols.h"
 #include "decoder/image/image-private.h"
 #include "decoder/image/kernel.h"
+#include "decoder/image/mini-debug-info.h"
 #include "decoder/image/patch-sites.h"
 #include "decoder/image/plt.h"
 
@@ -126,6 +130,21 @@ const struct cst_image *image_narrow(const struct cst_image *image, uint64_t off
 									 : image;
 }
 
+bool image_is_anonymous(const struct cst_image *image)
+{
+	return is_anonymous_path(cst_image_path(image));
+}
+
+bool image_is_generated(const struct cst_image *image)
+{
+	return image_is_anonymous(image) || jitdump_pid(cst_image_path(image));
+}
+
+bool image_is_live_kernel(const struct cst_image *image)
+{
+	return (image->description.address || image->description.symbols) && image->description.file;
+}
+
 bool image_has_interpreter(const struct cst_image *image)
 {
 	return cst_image_is_elf(image) && image_file(image)->has_interpreter;
@@ -208,7 +227,7 @@ static void find_debug_file(struct cst_image *image)
 	}
 	image->debug_file = search_debug(&image->set->search, description, file);
 	if (!has_dwarf(image->debug_file) ||
-	    (description->symbols &&
+	    (description->symbols && image->debug_file->header.e_type != ET_REL &&
 	     !kernel_slide(image->debug_file, description->symbols, &slide)))
 		return;
 	image->dwarf_path = image->debug_file->path;
@@ -217,9 +236,7 @@ static void find_debug_file(struct cst_image *image)
 
 const char *cst_image_debug_file(const struct cst_image *image)
 {
-	/* A module's DWARF would need relocating too. */
-	if (image_file(image) && !image->description.module_address &&
-	    (cst_image_is_elf(image) || image->description.symbols))
+	if (image_file(image) && (cst_image_is_elf(image) || image->description.symbols))
 		once(image, &image->has_debug_file, find_debug_file);
 	return image->dwarf_path;
 }
@@ -242,19 +259,41 @@ enum cst_isa cst_image_isa_at(const struct cst_image *image, uint64_t link_addre
 	return code_map_at(&image->code_map, link_address, end);
 }
 
+static void read_elf_symbols(struct cst_image *image, const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	elf_symbols_add(&image->symbols, file, file);
+	if (image->description.module_address)
+		return;
+	if (image->debug_file)
+		elf_symbols_add(&image->symbols, image->debug_file, file);
+	else if (!elf_file_section_of_type(file, SHT_SYMTAB, &header))
+		go_symbols_add(&image->symbols, file);
+	if (!image->debug_file && (image->name_file = mini_debug_info_open(file)))
+		elf_symbols_add(&image->symbols, image->name_file, file);
+	plt_symbols_add(&image->symbols, file);
+}
+
+static struct span bytes_of(const struct elf_file *file)
+{
+	return (struct span){ file->bytes, file->size };
+}
+
 static void read_symbols(struct cst_image *image)
 {
+	const struct image_description *description = &image->description;
 	const struct elf_file *file = image->found.file;
 
-	if (file && image->description.symbols) {
-		kernel_symbols_add(&image->symbols, &image->description, file);
-	} else if (file && file->elf) {
-		elf_symbols_add(&image->symbols, file, file);
-		if (image->debug_file)
-			elf_symbols_add(&image->symbols, image->debug_file, file);
-		if (!image->description.module_address)
-			plt_symbols_add(&image->symbols, file);
-	}
+	if (file && description->symbols)
+		kernel_symbols_add(&image->symbols, description, file);
+	else if (file && file->elf)
+		read_elf_symbols(image, file);
+	else if (file && jitdump_pid(description->path))
+		jitdump_symbols_add(&image->symbols, bytes_of(file));
+	else if (description->perf_map &&
+		 (image->name_file = elf_file_open(description->perf_map, NULL)))
+		perf_map_symbols_add(&image->symbols, bytes_of(image->name_file));
 	symbol_table_finish(&image->symbols);
 }
 

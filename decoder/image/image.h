@@ -11,6 +11,11 @@
 #include "common/format/history.h"
 #include "common/util/error.h"
 
+/* The paths of images that have no bytes: anonymous memory, and code of which nothing is known. */
+#define ANONYMOUS_IMAGE "//anon"
+#define GENERATED_IMAGE "[generated code]"
+#define CHANGED_IMAGE "[changed code]"
+
 /* The images of one capture, and the places to look for their files. */
 struct image_set;
 
@@ -19,6 +24,8 @@ struct image_description {
 	const char *build_id; /* hexadecimal, or NULL */
 	const char *file; /* the capture's own copy, as a path on this host; NULL to search */
 	const char *symbols; /* for raw kernel text: a kallsyms file on this host, or NULL */
+	const char *perf_map; /* for generated code: a file of its names on this host, or NULL */
+	uint32_t checksum; /* of its code, where it has no build ID; or 0 */
 	uint64_t address; /* for raw kernel text: where its first byte was */
 	uint64_t module_address; /* for a kernel module: where it was loaded */
 	bool is_on_host; /* the file at @path here is the very one that was mapped */
@@ -55,6 +62,12 @@ const struct image_description *image_described(const struct cst_image *image);
  */
 const struct cst_image *image_narrow(const struct cst_image *image, uint64_t offset,
 				     uint64_t *start, uint64_t *end);
+/* Memory with no file behind it. Its offsets are its addresses. */
+bool image_is_anonymous(const struct cst_image *image);
+/* Code that a program made as it ran, which need keep to no calling convention. */
+bool image_is_generated(const struct cst_image *image);
+/* A copy of a running kernel's memory, for which no file on the host can stand in. */
+bool image_is_live_kernel(const struct cst_image *image);
 /* A program that starts in a dynamic linker. */
 bool image_has_interpreter(const struct cst_image *image);
 enum image_origin image_origin(const struct cst_image *image);

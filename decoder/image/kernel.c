@@ -3,7 +3,7 @@
 
 #include "decoder/image/elf-symbols.h"
 #include "decoder/image/image-private.h"
-#include "decoder/image/kallsyms.h"
+#include "decoder/image/veneers.h"
 
 /* The symbols by which recorders place the kernel, and the sections that they begin. */
 static const struct {
@@ -108,6 +108,20 @@ int image_set_map_vmlinux(struct image_set *set, history_log *history, struct cs
 	return image_set_map_whole(set, index, slide, 0, history, error);
 }
 
+static void add_veneers(struct symbol_table *table, const struct kallsyms *kallsyms,
+			const struct image_description *description, const struct elf_file *memory)
+{
+	const struct span all = { memory->bytes, memory->size };
+
+	if (!memory->elf && !is_kernel_path(description->path))
+		veneer_symbols_add(table, kallsyms, all,
+				   (struct cst_segment){ .address = description->address });
+	array_for_each(segment, &memory->segments)
+		veneer_symbols_add(table, kallsyms,
+				   span_first(span_from(all, segment->offset), segment->size),
+				   *segment);
+}
+
 void kernel_symbols_add(struct symbol_table *table, const struct image_description *description,
 			const struct elf_file *memory)
 {
@@ -133,5 +147,6 @@ void kernel_symbols_add(struct symbol_table *table, const struct image_descripti
 					 segment->offset + segment->size,
 					 RANK_FUNCTION + (is_local ? RANK_LOCAL : RANK_GLOBAL) });
 	}
+	add_veneers(table, &kallsyms, description, memory);
 	kallsyms_free(&kallsyms);
 }

@@ -15,6 +15,17 @@ static bool cut_suffix(char *text, const char *suffix)
 	return true;
 }
 
+bool maps_cut_deleted(char *path)
+{
+	return cut_suffix(path, " (deleted)");
+}
+
+bool maps_names_kernel_page(const char *path)
+{
+	return strcmp(path, "[vdso]") == 0 || strcmp(path, "[vectors]") == 0 ||
+	       strcmp(path, "[sigpage]") == 0;
+}
+
 bool maps_parse_line(char *line, struct maps_line *parsed)
 {
 	char permissions[5] = "";
@@ -31,7 +42,9 @@ bool maps_parse_line(char *line, struct maps_line *parsed)
 		   &parsed->minor, &parsed->inode, &path_at) != 7)
 		return false;
 	parsed->is_executable = permissions[2] == 'x';
-	parsed->is_deleted = cut_suffix(line + path_at, " (deleted)");
+	parsed->is_writable = permissions[1] == 'w';
+	parsed->is_shared = permissions[3] == 's';
+	parsed->is_deleted = maps_cut_deleted(line + path_at);
 	parsed->path = line + path_at;
 	return parsed->start < parsed->end;
 }

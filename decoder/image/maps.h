@@ -8,10 +8,14 @@
 struct maps_line {
 	uint64_t start, end, offset, inode;
 	uint32_t major, minor;
-	bool is_executable;
+	bool is_executable, is_writable, is_shared;
 	bool is_deleted; /* " (deleted)" was cut from @path */
 	const char *path; /* within the line; empty for anonymous memory */
 };
 
 /* Cuts the line end from @line. False if it is not such a line. */
 bool maps_parse_line(char *line, struct maps_line *parsed);
+/* Cuts " (deleted)" from @path, and says whether it was there. */
+bool maps_cut_deleted(char *path);
+/* Whether it is code that the kernel lends to a process, such as the vDSO. That has no file. */
+bool maps_names_kernel_page(const char *path);

@@ -6,6 +6,7 @@
 #include "common/util/bytes.h"
 #include "common/util/hash-map.h"
 #include "decoder/image/elf-symbols.h"
+#include "decoder/image/module-plt.h"
 #include "decoder/image/patch-sites.h"
 
 enum { MAX_MODULE_TEXT = 128 << 20 }; /* the reach of a branch */
@@ -24,14 +25,58 @@ static bool has_prefix(const char *name, const char *prefix)
 	return strncmp(name, prefix, strlen(prefix)) == 0;
 }
 
-/*
- * Code sections follow each other in their order, but for those that are freed after the module has
- * started. The loader gives .plt its size, so nothing is known of what comes after that.
- */
+static uint64_t aligned(uint64_t size, uint64_t alignment)
+{
+	return alignment > 1 ? size + (alignment - size % alignment) % alignment : size;
+}
+
+/* The end of what is laid out so far lies between these two. */
+struct reach {
+	uint64_t least, most;
+};
+
+/* The loader sizes two sections itself. Kernels differ in how many entries ftrace gets. */
+static bool skip_generated(const struct elf_file *module, const char *name, struct reach *reach)
+{
+	if (strcmp(name, ".plt") == 0) {
+		uint64_t size = module_plt_size(module);
+
+		*reach = (struct reach){ aligned(reach->least, PLT_ALIGNMENT) + size,
+					 aligned(reach->most, PLT_ALIGNMENT) + size };
+		return true;
+	}
+	if (strcmp(name, ".text.ftrace_trampoline") != 0)
+		return false;
+	*reach = (struct reach){ aligned(reach->least, 4) + PLT_ENTRY_SIZE,
+				 aligned(reach->most, 4) + 2ULL * PLT_ENTRY_SIZE };
+	return true;
+}
+
+static bool place_section(struct loader *loader, size_t index, const GElf_Shdr *header,
+			  struct reach *reach)
+{
+	struct elf_file *module = loader->module;
+	uint64_t start = aligned(reach->least, header->sh_addralign);
+
+	if (header->sh_type != SHT_PROGBITS || start != aligned(reach->most, header->sh_addralign) ||
+	    start < reach->least || start > MAX_MODULE_TEXT ||
+	    header->sh_size > MAX_MODULE_TEXT - start ||
+	    elf_file_contents(module, header).size != header->sh_size ||
+	    !array_extend_to(&module->sections, index + 1))
+		return false;
+	module->sections.items[index] =
+		(struct cst_segment){ start, header->sh_offset, header->sh_size, true };
+	reach->least = reach->most = loader->size = start + header->sh_size;
+	return true;
+}
+
+/* Code sections follow each other in their order, but for those that are freed after the start. */
 static bool lay_out(struct loader *loader)
 {
 	struct elf_file *module = loader->module;
+	struct reach reach = { 0 };
 	Elf_Scn *section = NULL;
+	bool has_plt = false;
 	GElf_Shdr header;
 	size_t names;
 
@@ -39,21 +84,17 @@ static bool lay_out(struct loader *loader)
 		return false;
 	while ((section = elf_nextscn(module->elf, section)) && gelf_getshdr(section, &header)) {
 		const char *name = elf_strptr(module->elf, names, header.sh_name) ?: "";
-		uint64_t alignment = MAX(header.sh_addralign, 1U), start;
+		bool is_plt = strcmp(name, ".plt") == 0;
 
-		if (!(header.sh_flags & SHF_EXECINSTR) || !(header.sh_flags & SHF_ALLOC) ||
-		    has_prefix(name, ".init"))
-			continue;
-		start = loader->size + (alignment - loader->size % alignment) % alignment;
-		if (strcmp(name, ".plt") == 0 || header.sh_type != SHT_PROGBITS ||
-		    start < loader->size || start > MAX_MODULE_TEXT ||
-		    header.sh_size > MAX_MODULE_TEXT - start || header.sh_offset > module->size ||
-		    header.sh_size > module->size - header.sh_offset ||
-		    !array_extend_to(&module->sections, elf_ndxscn(section) + 1))
+		/* The count of entries may be short, so it is used only where nothing else will do. */
+		if (is_plt && (loader->size || has_plt))
 			break;
-		module->sections.items[elf_ndxscn(section)] =
-			(struct cst_segment){ start, header.sh_offset, header.sh_size, true };
-		loader->size = start + header.sh_size;
+		has_plt |= is_plt;
+		if (skip_generated(module, name, &reach) || !(header.sh_flags & SHF_EXECINSTR) ||
+		    !(header.sh_flags & SHF_ALLOC) || has_prefix(name, ".init") || !header.sh_size)
+			continue;
+		if (!place_section(loader, elf_ndxscn(section), &header, &reach))
+			break;
 	}
 	return loader->size;
 }

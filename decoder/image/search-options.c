@@ -140,6 +140,7 @@ int search_init(struct search *search, const struct cst_capture_options *options
 
 void search_free(struct search *search)
 {
+	debuginfod_close(&search->debuginfod);
 	array_for_each(given, &search->given)
 		free(given->path);
 	array_free(&search->given);

@@ -3,8 +3,12 @@
 
 #include <limits.h>
 #include <stdarg.h>
+#include <zlib.h>
 
+#include "common/format/code-log.h"
+#include "common/format/runtime-names.h"
 #include "common/util/text.h"
+#include "decoder/image/code-checksum.h"
 #include "decoder/image/file-kind.h"
 #include "decoder/image/kernel.h"
 
@@ -18,6 +22,8 @@ struct hunt {
 	struct search_result result;
 	char *refusal; /* why the first file that was there would not do */
 	const char *debug_section; /* what a debug file must have */
+	const char *link_name; /* of the debug file, from .gnu_debuglink; or NULL */
+	uint32_t link_checksum;
 };
 
 const char *path_last_part(const char *path)
@@ -184,11 +190,29 @@ static bool try_host(struct hunt *hunt)
 	return try_path(hunt, "%s", path);
 }
 
+static bool try_server(struct hunt *hunt, enum debuginfod_kind kind)
+{
+	cleanup_free char *path = debuginfod_fetch(&hunt->search->debuginfod, kind, hunt->build_id);
+
+	hunt->origin = IMAGE_FROM_HOST;
+	if (hunt->search->debuginfod.problem && hunt->build_id)
+		refuse(hunt, "no file was found, and %s", hunt->search->debuginfod.problem);
+	return path && try_path(hunt, "%s", path);
+}
+
+/* These are listed with a capture's images, though they are no copies of files that were mapped. */
+static bool describes_code(const char *path)
+{
+	return strcmp(path, CODE_LOG_PATH) == 0 || perf_map_pid(path) || jitdump_pid(path);
+}
+
 static bool accept_code(struct hunt *hunt, const struct elf_file *file)
 {
 	bool is_own = hunt->origin == IMAGE_FROM_CAPTURE;
 	cleanup_error struct cst_error *text = NULL;
 
+	if (is_own && describes_code(hunt->wanted->path))
+		return true;
 	if (!file->elf && file_refuse_text(file->path, (struct span){ file->bytes, file->size },
 					   FILE_AS_CODE, &text) < 0)
 		return refuse(hunt, "%s", cst_error_message(text));
@@ -204,6 +228,10 @@ static bool accept_code(struct hunt *hunt, const struct elf_file *file)
 	    (file->build_id.text[0] || !is_own))
 		return refuse(hunt, "%s is another build (%s)", file->path,
 			      file->build_id.text[0] ? file->build_id.text : "no build ID");
+	if (!is_own && hunt->wanted->checksum && !elf_file_is_debug_only(file) &&
+	    code_checksum_of_file(file->path) != hunt->wanted->checksum)
+		return refuse(hunt, "%s is another build (its code differs from what was recorded)",
+			      file->path);
 	return !elf_file_is_debug_only(file) ||
 	       refuse(hunt, "%s holds debug information and no code", file->path);
 }
@@ -212,26 +240,31 @@ static const char *remedy(const struct image_description *wanted)
 {
 	if (wanted->module_address)
 		return "supply the unpacked module with --image-dir, or record with perf's --kcore";
-	if (wanted->address || is_kernel_path(wanted->path))
+	if (wanted->address && !is_kernel_path(wanted->path))
+		return "record without --no-images to have it copied from the kernel's memory";
+	if (is_kernel_path(wanted->path))
 		return "supply it with --vmlinux, or record with perf's --kcore";
 	if (strncmp(wanted->path, "[vdso", strlen("[vdso")) == 0)
 		return "supply the traced machine's copy with --image or --image-dir";
 	return "supply it with --image, --image-dir or --symfs";
 }
 
-static bool is_anonymous(const char *path)
+bool is_anonymous_path(const char *path)
 {
-	return !path[0] || strncmp(path, "//anon", strlen("//anon")) == 0 ||
-	       strncmp(path, "[anon", strlen("[anon")) == 0;
+	return !path[0] || strncmp(path, ANONYMOUS_IMAGE, strlen(ANONYMOUS_IMAGE)) == 0 ||
+	       strncmp(path, "[anon", strlen("[anon")) == 0 || strcmp(path, GENERATED_IMAGE) == 0;
 }
 
 static char *describe_problem(const struct hunt *hunt)
 {
 	const struct image_description *wanted = hunt->wanted;
 
-	if (is_anonymous(wanted->path))
-		return strdup("code made at run time is in no file; "
-			      "supply a dump of it with --image FILE@ADDRESS");
+	if (strcmp(wanted->path, CHANGED_IMAGE) == 0)
+		return strdup("it changed as the program ran, and the recorder did not see which "
+			      "bytes were there at that moment; a JIT compiler's jitdump would say");
+	if (is_anonymous_path(wanted->path))
+		return strdup("code made at run time is in no file; record with `cstrace record`, "
+			      "or supply a dump of it with --image FILE@ADDRESS");
 	if (wanted->has_several_builds)
 		return strdup("the capture lists several builds of this path; supply the one that "
 			      "ran with --image, or record with perf's --buildid-mmap");
@@ -255,13 +288,14 @@ struct search_result search_code(struct search *search, const struct image_descr
 	bool is_found;
 
 	/* No other file has the layout of a copy of the kernel's memory. */
-	if (wanted->address || wanted->symbols || is_anonymous(wanted->path))
+	if (wanted->address || wanted->symbols || is_anonymous_path(wanted->path) ||
+	    describes_code(wanted->path) || strcmp(wanted->path, CHANGED_IMAGE) == 0)
 		is_found = try_own(&hunt);
 	else if (wanted->has_several_builds)
 		is_found = try_given(&hunt);
 	else
 		is_found = try_given(&hunt) || try_own(&hunt) || try_directories(&hunt) ||
-			   try_host(&hunt) || try_spare(&hunt);
+			   try_host(&hunt) || try_spare(&hunt) || try_server(&hunt, DEBUGINFOD_CODE);
 	if (!is_found)
 		hunt.result.problem = describe_problem(&hunt);
 	free(hunt.refusal);
@@ -272,33 +306,85 @@ static bool accept_debug(struct hunt *hunt, const struct elf_file *file)
 {
 	GElf_Shdr header;
 
-	return cst_build_id_matches(hunt->build_id, file->build_id.text) &&
-	       elf_file_section(file, hunt->debug_section, &header);
+	if (!elf_file_section(file, hunt->debug_section, &header))
+		return false;
+	if (hunt->build_id)
+		return cst_build_id_matches(hunt->build_id, file->build_id.text);
+	return crc32_z(0, file->bytes, file->size) == hunt->link_checksum;
 }
 
-static bool try_debug_places(struct hunt *hunt)
+/* The section holds a file's name, padding to a word, and the CRC-32 of that whole file. */
+static void read_debug_link(struct hunt *hunt, const struct elf_file *code)
 {
-	return try_given(hunt) || try_directories(hunt) ||
-	       try_build_id_tree(hunt, hunt->search->symfs, "/usr/lib/debug") ||
-	       try_build_id_tree(hunt, "", "/usr/lib/debug") || try_host(hunt) || try_spare(hunt);
+	GElf_Shdr header;
+	struct span link, name;
+
+	/* A loaded module's bytes are no longer those of its file. */
+	if (code->sections.count || !elf_file_section(code, ".gnu_debuglink", &header))
+		return;
+	link = elf_file_contents(code, &header);
+	name = span_text(link);
+	if (!name.size || (name.size | 3) + 5 > link.size || memchr(name.bytes, '/', name.size))
+		return;
+	hunt->link_name = (const char *)name.bytes;
+	hunt->link_checksum = span_u32(link, (name.size | 3) + 1);
+}
+
+/* The places that gdb tries, for a file at @path below @root. */
+static bool try_link_near(struct hunt *hunt, const char *root, const char *path)
+{
+	int length = (int)(path_last_part(path) - path);
+	const char *name = hunt->link_name;
+
+	return try_path(hunt, "%s%.*s%s", root, length, path, name) ||
+	       try_path(hunt, "%s%.*s.debug/%s", root, length, path, name) ||
+	       (path[0] == '/' && try_path(hunt, "%s/usr/lib/debug%.*s%s", root, length, path, name));
+}
+
+static bool try_link(struct hunt *hunt, const struct elf_file *code)
+{
+	const struct search *search = hunt->search;
+
+	if (!hunt->link_name)
+		return false;
+	array_for_each(given, &search->given)
+		if (try_path(hunt, "%s", given->path))
+			return true;
+	array_for_each(index, &search->directories)
+		if (try_path(hunt, "%s/%s", index->path, hunt->link_name) ||
+		    try_link_near(hunt, index->path, hunt->wanted->path))
+			return true;
+	return try_link_near(hunt, "", code->path) ||
+	       try_link_near(hunt, search->symfs ?: "", hunt->wanted->path);
+}
+
+static bool try_debug_places(struct hunt *hunt, const struct elf_file *code)
+{
+	return (hunt->build_id &&
+		(try_given(hunt) || try_directories(hunt) ||
+		 try_build_id_tree(hunt, hunt->search->symfs, "/usr/lib/debug") ||
+		 try_build_id_tree(hunt, "", "/usr/lib/debug") || try_host(hunt) || try_spare(hunt))) ||
+	       try_link(hunt, code) || try_server(hunt, DEBUGINFOD_DEBUG_FILE);
 }
 
 struct elf_file *search_debug(struct search *search, const struct image_description *wanted,
 			      const struct elf_file *code)
 {
+	const char *build_id = wanted->symbols ? wanted->build_id : code->build_id.text;
 	struct hunt hunt = { .search = search,
 			     .wanted = wanted,
-			     .build_id = wanted->symbols ? wanted->build_id : code->build_id.text,
+			     .build_id = build_id && build_id[0] ? build_id : NULL,
 			     .accept = accept_debug,
 			     .debug_section = ".debug_info" };
 	GElf_Shdr header;
 
 	if (wanted->symbols && !hunt.build_id && search->vmlinux)
 		return elf_file_open(search->vmlinux, NULL);
-	if (hunt.build_id && hunt.build_id[0] && !try_debug_places(&hunt) && !wanted->symbols &&
+	read_debug_link(&hunt, code);
+	if (!try_debug_places(&hunt, code) && !wanted->symbols &&
 	    !elf_file_section(code, ".symtab", &header)) {
 		hunt.debug_section = ".symtab";
-		try_debug_places(&hunt);
+		try_debug_places(&hunt, code);
 	}
 	free(hunt.refusal);
 	return hunt.result.file;

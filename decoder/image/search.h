@@ -2,6 +2,7 @@
 /* Finds the files of images. For one thread at a time. */
 #pragma once
 
+#include "decoder/image/debuginfod.h"
 #include "decoder/image/directory-index.h"
 #include "decoder/image/elf-file.h"
 
@@ -19,6 +20,7 @@ struct search {
 	char *maps, *symfs, *vmlinux;
 	char *cache; /* ~/.debug, or NULL */
 	bool trusts_host;
+	struct debuginfod debuginfod;
 };
 
 struct search_result {
@@ -43,5 +45,6 @@ struct elf_file *search_debug(struct search *search, const struct image_descript
 /* Whether an --image is meant for @wanted. */
 bool given_image_stands_for(const struct given_image *given,
 			    const struct image_description *wanted);
+bool is_anonymous_path(const char *path);
 /* The part of @path after its last slash. */
 const char *path_last_part(const char *path);
