@@ -54,6 +54,8 @@ def steps_of(page):
     """Yields (is for the board, text)."""
     for command in commands_of(page):
         text = command.text
+        if command.heading == "Straight to the moment":  # tests/board checks their output too
+            continue
         if command.heading in RUN_BY_RELEASE_TESTS or any(re.match(p, text) for p in NOT_RUN_HERE):
             continue
         if remote := re.match(r"ssh \S+ '(.*)'( \| .*)", text):
