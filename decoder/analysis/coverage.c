@@ -203,7 +203,8 @@ static int walk_image(struct coverage_walk *walk, const struct count_tables *tab
 	has_dwarf = cst_lines_describe(walk->coverage->lines, walk->described);
 	obstacle = cst_lines_obstacle(walk->coverage->lines);
 	/* Without a .dwo file there are still lines. */
-	if (obstacle && (!has_dwarf || !cst_lines_unit(walk->coverage->lines, walk->described, 0, &walk->unit, NULL)))
+	if (obstacle && (!has_dwarf || !cst_lines_unit(walk->coverage->lines, walk->described, 0,
+						       &walk->unit, NULL)))
 		return error_set(error, CST_ERROR_UNSUPPORTED, "cannot read the lines of %s: %s",
 				 target_binary_title(target), obstacle);
 	if (!has_dwarf) {

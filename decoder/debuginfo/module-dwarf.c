@@ -29,7 +29,8 @@ static bool list_functions(const struct cst_image *image, struct hash_map *addre
 
 		if (!entry)
 			return false;
-		entry->number = is_shared ? SHARED_NAME : cst_image_link_address(image, symbol.offset);
+		entry->number =
+			is_shared ? SHARED_NAME : cst_image_link_address(image, symbol.offset);
 	}
 	return true;
 }
@@ -47,7 +48,8 @@ static bool place_sections(struct relocator *relocator, size_t names, const stru
 			hash_map_find(&addresses, hash_bytes(name, strlen(name)), 0);
 		struct hash_entry *place;
 
-		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !known || known->number == SHARED_NAME)
+		if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !known ||
+		    known->number == SHARED_NAME)
 			continue;
 		if (!(place = hash_map_put(&relocator->places, symbol.st_shndx, 0)))
 			return false;
@@ -67,7 +69,9 @@ static uint64_t value_of(const struct relocator *relocator, const GElf_Rela *rel
 		return 0;
 	place = hash_map_find(&relocator->places, symbol.st_shndx, 0);
 	return symbol.st_value + relocation->r_addend +
-	       (place ? place->number : section.sh_flags & SHF_ALLOC ? NOWHERE : 0);
+	       (place			       ? place->number
+		: section.sh_flags & SHF_ALLOC ? NOWHERE
+					       : 0);
 }
 
 static void apply(const struct relocator *relocator, Elf_Data *table, Elf_Scn *target)
@@ -101,7 +105,8 @@ bool module_dwarf_relocate(Elf *elf, const struct cst_image *image)
 
 	for (Elf_Scn *table = NULL; is_placed && (table = elf_nextscn(elf, table));)
 		if (gelf_getshdr(table, &header) && header.sh_type == SHT_RELA)
-			apply(&relocator, elf_getdata(table, NULL), elf_getscn(elf, header.sh_info));
+			apply(&relocator, elf_getdata(table, NULL),
+			      elf_getscn(elf, header.sh_info));
 	hash_map_free(&relocator.places);
 	return is_placed;
 }

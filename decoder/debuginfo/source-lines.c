@@ -47,7 +47,8 @@ struct debug_info *source_lines_info(struct cst_lines *lines, const struct cst_i
 			lines->has_met_zstd |= debug_info_is_zstd(image);
 		if (info && info->missing_part && !lines->missing_part)
 			lines->missing_part = text_format(
-				"%s, which describes its functions, is missing or of another build; "
+				"%s, which describes its functions, is missing or of another "
+				"build; "
 				"put it back where the compiler wrote it, or beside the debug file",
 				info->missing_part);
 	}

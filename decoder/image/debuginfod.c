@@ -60,7 +60,8 @@ char *debuginfod_fetch(struct debuginfod *debuginfod, enum debuginfod_kind kind,
 
 void debuginfod_close(struct debuginfod *debuginfod)
 {
-	void (*end)(void *) = debuginfod->client ? dlsym(debuginfod->library, "debuginfod_end") : NULL;
+	void (*end)(void *) =
+		debuginfod->client ? dlsym(debuginfod->library, "debuginfod_end") : NULL;
 
 	if (end)
 		end(debuginfod->client);

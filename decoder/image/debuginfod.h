@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Fetches files by build ID with elfutils' client, which is loaded only if DEBUGINFOD_URLS is set. */
+/* Fetches files by build ID with elfutils' client, which is loaded only if DEBUGINFOD_URLS is set.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -9,8 +9,8 @@ typedef ARRAY(struct cst_symbol) symbol_list;
 
 static void add_function(struct symbol_table *table, struct cst_symbol symbol)
 {
-	symbol_table_add(table, (struct symbol_entry){ symbol, symbol.offset + symbol.size,
-						       RANK_FUNCTION });
+	symbol_table_add(
+		table, (struct symbol_entry){ symbol, symbol.offset + symbol.size, RANK_FUNCTION });
 }
 
 void jitdump_symbols_add(struct symbol_table *table, struct span file)
@@ -21,7 +21,8 @@ void jitdump_symbols_add(struct symbol_table *table, struct span file)
 
 	while (is_jitdump && jitdump_next(&dump, &load))
 		if (load.name[0])
-			add_function(table, (struct cst_symbol){ load.name, load.offset, load.size });
+			add_function(table,
+				     (struct cst_symbol){ load.name, load.offset, load.size });
 	jitdump_close(&dump);
 }
 

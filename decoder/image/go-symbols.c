@@ -44,18 +44,19 @@ static void add_function(struct symbol_table *symbols, const struct elf_file *fi
 {
 	uint64_t start = table->text + number_at(table->functions, 2 * index, table->width);
 	uint64_t end = table->text + number_at(table->functions, 2 * index + 2, table->width);
-	struct span record =
-		span_from(table->functions, number_at(table->functions, 2 * index + 1, table->width));
+	struct span record = span_from(table->functions,
+				       number_at(table->functions, 2 * index + 1, table->width));
 	struct span name = span_from(table->names, span_u32(record, table->width));
 	const struct cst_segment *segment = elf_file_segment_at(file, start);
 
 	if (!segment || end <= start || !name.size || !name.bytes[0])
 		return;
-	symbol_table_add(symbols, (struct symbol_entry){
-					  { (const char *)name.bytes,
-					    segment->offset + (start - segment->address), end - start },
-					  segment->offset + segment->size,
-					  RANK_FUNCTION });
+	symbol_table_add(symbols,
+			 (struct symbol_entry){ { (const char *)name.bytes,
+						  segment->offset + (start - segment->address),
+						  end - start },
+						segment->offset + segment->size,
+						RANK_FUNCTION });
 }
 
 void go_symbols_add(struct symbol_table *symbols, const struct elf_file *file)

@@ -108,7 +108,8 @@ static int find_or_add(struct image_set *set, const struct image_description *wa
 		       struct cst_error **error)
 {
 	uint64_t hash = hash_text(wanted->path) + 3 * hash_text(wanted->build_id) +
-			5 * hash_text(wanted->file) + hash_text(wanted->perf_map) + wanted->address + wanted->module_address;
+			5 * hash_text(wanted->file) + hash_text(wanted->perf_map) +
+			wanted->address + wanted->module_address;
 	CLEANUP(image_free) struct cst_image *image = NULL;
 	struct hash_entry *entry;
 	uint64_t probe = 0;

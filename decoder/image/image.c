@@ -142,7 +142,8 @@ bool image_is_generated(const struct cst_image *image)
 
 bool image_is_live_kernel(const struct cst_image *image)
 {
-	return (image->description.address || image->description.symbols) && image->description.file;
+	return (image->description.address || image->description.symbols) &&
+	       image->description.file;
 }
 
 bool image_has_interpreter(const struct cst_image *image)

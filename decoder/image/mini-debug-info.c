@@ -21,7 +21,8 @@ static bool unpack(struct span packed, int fd)
 		stream.next_out = bytes;
 		stream.avail_out = sizeof(bytes);
 		state = lzma_code(&stream, LZMA_FINISH);
-		if (file_write_all(fd, "symbols", bytes, sizeof(bytes) - stream.avail_out, NULL) < 0)
+		if (file_write_all(fd, "symbols", bytes, sizeof(bytes) - stream.avail_out, NULL) <
+		    0)
 			state = LZMA_MEM_ERROR;
 	}
 	lzma_end(&stream);

@@ -4,7 +4,8 @@
 #include "common/util/hash-map.h"
 #include "decoder/image/elf-symbols.h"
 
-/* Each branch out of its section may need an entry. Those with one target and no addend share it. */
+/* Each branch out of its section may need an entry. Those with one target and no addend share it.
+ */
 static uint64_t count_entries(const struct elf_symbols *symbols, Elf_Data *table, size_t section)
 {
 	__attribute__((cleanup(hash_map_free))) struct hash_map targets = { 0 };

@@ -58,9 +58,9 @@ static bool place_section(struct loader *loader, size_t index, const GElf_Shdr *
 	struct elf_file *module = loader->module;
 	uint64_t start = aligned(reach->least, header->sh_addralign);
 
-	if (header->sh_type != SHT_PROGBITS || start != aligned(reach->most, header->sh_addralign) ||
-	    start < reach->least || start > MAX_MODULE_TEXT ||
-	    header->sh_size > MAX_MODULE_TEXT - start ||
+	if (header->sh_type != SHT_PROGBITS ||
+	    start != aligned(reach->most, header->sh_addralign) || start < reach->least ||
+	    start > MAX_MODULE_TEXT || header->sh_size > MAX_MODULE_TEXT - start ||
 	    elf_file_contents(module, header).size != header->sh_size ||
 	    !array_extend_to(&module->sections, index + 1))
 		return false;
@@ -86,7 +86,8 @@ static bool lay_out(struct loader *loader)
 		const char *name = elf_strptr(module->elf, names, header.sh_name) ?: "";
 		bool is_plt = strcmp(name, ".plt") == 0;
 
-		/* The count of entries may be short, so it is used only where nothing else will do. */
+		/* The count of entries may be short, so it is used only where nothing else will do.
+		 */
 		if (is_plt && (loader->size || has_plt))
 			break;
 		has_plt |= is_plt;

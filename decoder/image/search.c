@@ -260,8 +260,9 @@ static char *describe_problem(const struct hunt *hunt)
 	const struct image_description *wanted = hunt->wanted;
 
 	if (strcmp(wanted->path, CHANGED_IMAGE) == 0)
-		return strdup("it changed as the program ran, and the recorder did not see which "
-			      "bytes were there at that moment; a JIT compiler's jitdump would say");
+		return strdup(
+			"it changed as the program ran, and the recorder did not see which "
+			"bytes were there at that moment; a JIT compiler's jitdump would say");
 	if (is_anonymous_path(wanted->path))
 		return strdup("code made at run time is in no file; record with `cstrace record`, "
 			      "or supply a dump of it with --image FILE@ADDRESS");
@@ -295,7 +296,8 @@ struct search_result search_code(struct search *search, const struct image_descr
 		is_found = try_given(&hunt);
 	else
 		is_found = try_given(&hunt) || try_own(&hunt) || try_directories(&hunt) ||
-			   try_host(&hunt) || try_spare(&hunt) || try_server(&hunt, DEBUGINFOD_CODE);
+			   try_host(&hunt) || try_spare(&hunt) ||
+			   try_server(&hunt, DEBUGINFOD_CODE);
 	if (!is_found)
 		hunt.result.problem = describe_problem(&hunt);
 	free(hunt.refusal);
@@ -338,7 +340,8 @@ static bool try_link_near(struct hunt *hunt, const char *root, const char *path)
 
 	return try_path(hunt, "%s%.*s%s", root, length, path, name) ||
 	       try_path(hunt, "%s%.*s.debug/%s", root, length, path, name) ||
-	       (path[0] == '/' && try_path(hunt, "%s/usr/lib/debug%.*s%s", root, length, path, name));
+	       (path[0] == '/' &&
+		try_path(hunt, "%s/usr/lib/debug%.*s%s", root, length, path, name));
 }
 
 static bool try_link(struct hunt *hunt, const struct elf_file *code)
@@ -360,10 +363,10 @@ static bool try_link(struct hunt *hunt, const struct elf_file *code)
 
 static bool try_debug_places(struct hunt *hunt, const struct elf_file *code)
 {
-	return (hunt->build_id &&
-		(try_given(hunt) || try_directories(hunt) ||
-		 try_build_id_tree(hunt, hunt->search->symfs, "/usr/lib/debug") ||
-		 try_build_id_tree(hunt, "", "/usr/lib/debug") || try_host(hunt) || try_spare(hunt))) ||
+	return (hunt->build_id && (try_given(hunt) || try_directories(hunt) ||
+				   try_build_id_tree(hunt, hunt->search->symfs, "/usr/lib/debug") ||
+				   try_build_id_tree(hunt, "", "/usr/lib/debug") ||
+				   try_host(hunt) || try_spare(hunt))) ||
 	       try_link(hunt, code) || try_server(hunt, DEBUGINFOD_DEBUG_FILE);
 }
 
