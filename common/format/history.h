@@ -49,6 +49,7 @@ enum history_kind {
 	HISTORY_MAP, /* replaces whatever it overlaps */
 	HISTORY_UNMAP,
 	HISTORY_EXIT, /* of @tid */
+	HISTORY_SWITCH, /* from now on @source traces @tid, where its trace names no thread */
 };
 
 struct history_event {
@@ -58,6 +59,7 @@ struct history_event {
 	char name[16];
 	uint64_t address, size, offset; /* @offset is within the image */
 	uint32_t image; /* an index into the images beside this log */
+	uint32_t source; /* an index into the sources */
 	uint8_t spaces; /* enum memory_space */
 };
 

@@ -215,6 +215,7 @@ static const struct yaml_field event_fields[] = {
 	NUMBER("size", struct history_event, size),
 	NUMBER("offset", struct history_event, offset),
 	YAML_FIELD("image", read_image_index, struct history_event, image),
+	YAML_FIELD("source", yaml_read_u32, struct history_event, source),
 	YAML_FIELD("spaces", read_spaces, struct history_event, spaces),
 	{ 0 },
 };

@@ -86,6 +86,7 @@ static void put_event(struct yaml_writer *writer, const struct history_event *ev
 	put_hex(writer, "offset", event->offset);
 	if (event->kind == HISTORY_MAP)
 		yaml_put_word(writer, "image", "%" PRIu32, event->image);
+	put_number(writer, "source", event->source, 0);
 	put_hex(writer, "spaces", event->spaces);
 }
 

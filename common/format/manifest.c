@@ -5,7 +5,8 @@
 
 const char *const manifest_framing_names[] = { "auto", "none", "memory", "tpiu", "dstream", NULL };
 const char *const manifest_filter_names[] = { "include", "exclude", "start", "stop", NULL };
-const char *const manifest_event_names[] = { "fork", "name", "exec", "map", "unmap", "exit", NULL };
+const char *const manifest_event_names[] = { "fork",  "name", "exec",	"map",
+					     "unmap", "exit", "switch", NULL };
 
 int manifest_set_property(struct manifest *manifest, struct cst_error **error, const char *name,
 			  const char *format, ...)

@@ -3,13 +3,12 @@
 
 #include "common/format/snapshot-ini.h"
 #include "common/util/directory.h"
-#include "common/util/file.h"
 #include "common/util/hash-map.h"
 #include "common/util/text.h"
 #include "decoder/export/snapshot-images.h"
-#include "decoder/frame/deframer.h"
+#include "decoder/export/trace-copy.h"
 
-enum { COPY_SIZE = 1 << 20, NO_BUFFER = MAX_BUFFERS };
+enum { NO_BUFFER = MAX_BUFFERS };
 
 /* Names must differ in an ini file. @taken holds the hashes of those given out. */
 static char *unique_name(const char *wanted, struct hash_map *taken)
@@ -113,68 +112,6 @@ static int describe(const struct cst_capture *capture, struct manifest *manifest
 	return 0;
 }
 
-struct trace_file {
-	int fd;
-	const char *name;
-	uint64_t size;
-	uint8_t *chunk; /* of COPY_SIZE */
-};
-
-/* trc_pkt_lister reads a file of frames as one, and fails on a part of a frame. */
-static int pad_to_frame(struct trace_file *file, struct cst_error **error)
-{
-	static const uint8_t zeros[FRAME_SIZE];
-	size_t count = -file->size % FRAME_SIZE;
-
-	file->size += count;
-	return file_write_all(file->fd, file->name, zeros, count, error);
-}
-
-static int copy_fragment(const struct cst_capture *capture, const struct fragment *fragment,
-			 struct trace_file *file, struct manifest_fragment *entry,
-			 struct cst_error **error)
-{
-	*entry = (struct manifest_fragment){ .buffer = fragment->buffer,
-					     .offset = file->size,
-					     .size = fragment->size,
-					     .window = fragment->window,
-					     .tid = fragment->tid,
-					     .wrapped = fragment->wrapped,
-					     .truncated = fragment->truncated };
-	for (uint64_t at = 0; at < fragment->size; at += COPY_SIZE) {
-		size_t size = MIN(fragment->size - at, (uint64_t)COPY_SIZE);
-
-		if (capture_read(capture, fragment, at, file->chunk, size, error) < 0 ||
-		    file_write_all(file->fd, file->name, file->chunk, size, error) < 0)
-			return -1;
-		file->size += size;
-	}
-	if (capture->buffers.items[fragment->buffer].framing != CST_FRAMING_MEMORY)
-		return 0;
-	return pad_to_frame(file, error);
-}
-
-static int copy_buffer(const struct cst_capture *capture, uint32_t buffer, struct capture_dir *dir,
-		       struct manifest *manifest, struct cst_error **error)
-{
-	const char *name = manifest->buffers.items[buffer].file;
-	cleanup_close int fd = capture_dir_create(dir, name, error);
-	cleanup_free uint8_t *chunk = malloc(COPY_SIZE);
-	struct trace_file file = { .fd = fd, .name = name, .chunk = chunk };
-
-	if (fd < 0 || !chunk)
-		return error_no_memory(error);
-	array_for_each(entry, &manifest->fragments) {
-		const struct fragment *fragment =
-			&capture->fragments.items[entry - manifest->fragments.items];
-
-		if (fragment->buffer == buffer &&
-		    copy_fragment(capture, fragment, &file, entry, error) < 0)
-			return -1;
-	}
-	return 0;
-}
-
 static int check_input(const struct cst_capture *capture, struct cst_error **error)
 {
 	if (cst_capture_trace_bytes(capture) == 0)
@@ -226,10 +163,8 @@ int snapshot_export(struct cst_capture *capture, const struct cst_capture_option
 	dir = capture_dir_begin(path, NULL, error);
 	if (!dir)
 		return -1;
-	for (size_t i = 0; i < manifest.buffers.count; i++)
-		if (copy_buffer(capture, i, dir, &manifest, error) < 0)
-			return error_prefix(error, "%s", path);
-	if (snapshot_add_images(capture, options, dir, &manifest, error) < 0)
+	if (trace_copy_buffers(capture, dir, &manifest, error) < 0 ||
+	    snapshot_add_images(capture, options, dir, &manifest, error) < 0)
 		return error_prefix(error, "%s", path);
 	return capture_dir_commit(dir, &manifest, error);
 }

@@ -9,10 +9,19 @@ static bool lists(const int32_t *ids, size_t count, int32_t id)
 	return false;
 }
 
-static bool selects_thread(const struct selection *selection, int32_t tid,
+/* Once a thread has gone, its ID can be anybody's. */
+static bool is_stranger(const struct fragment_context *fragment, const struct thread_view *view)
+{
+	return !view->is_known ||
+	       (!view->is_alive && !process_table_has_kernel(fragment->processes));
+}
+
+static bool selects_thread(const struct fragment_context *fragment, int32_t tid,
 			   const struct thread_view *view)
 {
-	if (selection->only_known_threads && tid != TID_UNKNOWN && !view->is_known)
+	const struct selection *selection = fragment->selection;
+
+	if (selection->only_known_threads && tid != TID_UNKNOWN && is_stranger(fragment, view))
 		return false;
 	return (!selection->pids.count && !selection->tids.count) ||
 	       lists(selection->pids.items, selection->pids.count,
@@ -33,6 +42,19 @@ static void select_time(const struct selection *selection, uint64_t time,
 	}
 }
 
+/* Where the trace names no thread, the recorder may have noted who ran when. */
+static void find_running(const struct fragment_context *fragment, struct window window,
+			 struct thread_context *thread)
+{
+	uint64_t until;
+	int32_t tid = process_table_running(
+		fragment->processes, exec_marks_source(fragment->stream), window.begin, &until);
+
+	if (until >= window.end)
+		thread->tid = tid;
+	thread->valid_until = until;
+}
+
 int thread_context_find(const struct fragment_context *fragment, int32_t tid, uint64_t time,
 			enum time_quality quality, struct thread_context *thread,
 			struct cst_error **error)
@@ -48,17 +70,19 @@ int thread_context_find(const struct fragment_context *fragment, int32_t tid, ui
 		if (quality == TIME_EXACT)
 			window.end = window.begin;
 	}
-	if (process_table_view(fragment->processes, tid, window, &view, error) < 0)
+	if (tid == TID_UNKNOWN && fragment->clock->is_known)
+		find_running(fragment, window, thread);
+	if (process_table_view(fragment->processes, thread->tid, window, &view, error) < 0)
 		return -1;
 	if (fragment->clock->is_known && quality != TIME_EXACT)
 		thread->valid_until = 0;
 	else if (fragment->clock->is_known && view.valid_until < fragment->window.end)
-		thread->valid_until = view.valid_until;
+		thread->valid_until = MIN(thread->valid_until, view.valid_until);
 	thread->space = view.space;
 	thread->name = view.name;
 	thread->pid = view.pid;
 	thread->execs = view.execs;
-	thread->is_hidden = !selects_thread(fragment->selection, tid, &view);
+	thread->is_hidden = !selects_thread(fragment, thread->tid, &view);
 	select_time(fragment->selection, time, thread);
 	return 0;
 }

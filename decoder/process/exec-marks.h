@@ -19,6 +19,11 @@ static inline uint64_t exec_marks_stream(size_t fragment, uint16_t source)
 	return (uint64_t)fragment << 16 | source;
 }
 
+static inline uint16_t exec_marks_source(uint64_t stream)
+{
+	return (uint16_t)stream;
+}
+
 /* From start number @start on, @tid ran within @window. Add them in order. */
 bool exec_marks_add(struct exec_marks *marks, uint64_t stream, int32_t tid, uint64_t start,
 		    struct window window);

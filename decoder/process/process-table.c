@@ -124,6 +124,9 @@ static struct era view_thread(const struct thread_states *thread, struct window 
 		view->valid_until = last[1].time_ns;
 	while (first < last && first->has_exited)
 		first++;
+	view->is_alive = !first->has_exited && !(first->is_born && first->time_ns > window.end);
+	if (last->time_ns > window.end)
+		view->valid_until = last->time_ns;
 	/* Two processes had this ID within the window, and nothing says which of them ran. */
 	if (first->process != last->process)
 		return (struct era){ 0 };
@@ -156,6 +159,25 @@ int process_table_view(struct process_table *table, int32_t tid, struct window w
 	space.shared = era_of(replay->everyone, window, &view->valid_until);
 	view->space = intern_space(table, &space);
 	return view->space ? 0 : error_no_memory(error);
+}
+
+int32_t process_table_running(const struct process_table *table, uint16_t source, uint64_t time_ns,
+			      uint64_t *until)
+{
+	const struct hash_entry *entry = hash_map_find(&table->replay.switches, source, 0);
+	const switch_list *list = entry ? entry->pointer : &(switch_list){ 0 };
+	size_t past = PARTITION_POINT(i, list->count, list->items[i]->time_ns <= time_ns);
+
+	*until = past < list->count ? list->items[past]->time_ns : UINT64_MAX;
+	return past ? list->items[past - 1]->tid : TID_UNKNOWN;
+}
+
+bool process_table_has_kernel(const struct process_table *table)
+{
+	array_for_each(change, &table->replay.everyone->layouts.items[0]->changes)
+		if (BIT((*change)->address, 63))
+			return true;
+	return false;
 }
 
 static void find_in_era(const struct era *era, struct mapping_lookup *lookup)

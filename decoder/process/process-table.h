@@ -22,6 +22,7 @@ struct thread_view {
 	int32_t pid; /* -1 if unknown */
 	uint32_t execs;
 	bool is_known; /* the history mentions this thread */
+	bool is_alive; /* at some point of the window */
 	uint64_t valid_until; /* for a window of one moment: ask again from this moment on */
 };
 
@@ -38,6 +39,12 @@ void process_table_free(struct process_table *table);
  */
 int process_table_view(struct process_table *table, int32_t tid, struct window window,
 		       struct thread_view *view, struct cst_error **error);
+
+/* The thread that @source traced at @time_ns, or TID_UNKNOWN, and when another took its place. */
+int32_t process_table_running(const struct process_table *table, uint16_t source, uint64_t time_ns,
+			      uint64_t *until);
+/* Whether there is code that every process sees. A thread runs kernel code after its exit. */
+bool process_table_has_kernel(const struct process_table *table);
 
 /*
  * Finds the mapping of @address that any of @spaces sees (enum memory_space; 0 is every one).

@@ -157,6 +157,15 @@ static bool apply(struct replay *replay, const struct history_event *event)
 			   event);
 }
 
+static bool add_switch(struct replay *replay, const struct history_event *event)
+{
+	struct hash_entry *entry = hash_map_put(&replay->switches, event->source, 0);
+	switch_list *list =
+		entry ? (entry->pointer = entry->pointer ?: calloc(1, sizeof(*list))) : NULL;
+
+	return list && array_append(list, event);
+}
+
 static bool index_process(struct process *process)
 {
 	array_for_each(layout, &process->layouts)
@@ -170,8 +179,8 @@ int replay_history(struct replay *replay, const history_log *history, struct cst
 	replay->everyone = process_new(PID_EVERY);
 	if (!replay->everyone)
 		return error_no_memory(error);
-	for (size_t i = 0; i < history->count; i++)
-		if (!apply(replay, &history->items[i]))
+	array_for_each(event, history)
+		if (!(event->kind == HISTORY_SWITCH ? add_switch : apply)(replay, event))
 			return error_no_memory(error);
 	array_for_each(process, &replay->processes) {
 		if ((*process)->layouts.items[0]->depth > MAX_FORK_DEPTH)
@@ -201,6 +210,14 @@ void replay_free(struct replay *replay)
 	}
 	hash_map_for_each(entry, &replay->names)
 		free(entry->pointer);
+	hash_map_for_each(entry, &replay->switches) {
+		switch_list *list = entry->pointer;
+
+		if (list)
+			array_free(list);
+		free(list);
+	}
+	hash_map_free(&replay->switches);
 	hash_map_free(&replay->threads);
 	hash_map_free(&replay->names);
 	hash_map_free(&replay->by_pid);

@@ -23,12 +23,15 @@ struct thread_states {
 	ARRAY(struct thread_state) states; /* in order; never empty */
 };
 
+typedef ARRAY(const struct history_event *) switch_list;
+
 struct replay {
 	struct process *everyone; /* the mappings of PID_EVERY */
 	ARRAY(struct process *) processes; /* without that one */
 	struct hash_map by_pid; /* the latest process */
 	struct hash_map threads; /* struct thread_states */
 	struct hash_map names; /* by thread and hash */
+	struct hash_map switches; /* a switch_list for each source that has any */
 };
 
 /* Fills a zeroed @replay. */

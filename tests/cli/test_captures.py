@@ -12,6 +12,7 @@ from tests.cli import frames
 from tests.cli.inputs import FLAGS, PROGRAM, copy_of, edit, files_of, flow, info, truth
 
 VERSION_1 = Path(__file__).parent / "capture-v1"
+VERSION_2 = Path(__file__).parent / "capture-v2"
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +38,17 @@ def test_a_capture_of_version_1_opens_whole(cstrace):
     assert found["properties"]["command"] == "./program"
     assert [(each["id"], each["cpu"]) for each in found["sources"]] == [(0x10, 0)]
     assert [(each["path"], each["status"]) for each in found["images"]] == [("/program", "found")]
+
+
+def test_a_capture_of_version_2_opens_whole_and_exports_so(cstrace, export):
+    """From the virtual board, less its vDSO: a program forks, waits and crashes. Never remake it."""
+    for capture in (VERSION_2, export(VERSION_2)[0]):
+        found = info(cstrace, capture)
+        assert (found["instructions"], found["fragments"], found["warnings"]) == (40, 2, [])
+        assert not any(found["gaps"].values())
+        assert "[paused by cstrace]" in cstrace("decode", "--format=calls", capture).stdout
+        crash = cstrace("decode", "--crash", capture).stdout
+        assert "SIGSEGV" in crash and "0x10" in crash and "fall" in crash
 
 
 @pytest.mark.parametrize("kind", ["snapshot", "perf.data", "raw"])

@@ -10,6 +10,20 @@ static int refuse_name(const struct snapshot_reader *reader, const char *kind, c
 			 reader->directory, kind, name);
 }
 
+/* Afterwards the history names sources by their indexes in the capture. */
+static void renumber_switches(struct snapshot_reader *reader, struct manifest *manifest)
+{
+	array_for_each(event, &manifest->history) {
+		int device;
+
+		if (event->kind != HISTORY_SWITCH || event->source >= manifest->sources.count)
+			continue;
+		device = reader_find_name(reader, NAME_DEVICE,
+					  manifest->sources.items[event->source].name);
+		event->source = reader->devices.items[device].source;
+	}
+}
+
 static int set_cpus(struct snapshot_reader *reader, const struct manifest *manifest,
 		    struct cst_error **error)
 {
@@ -99,6 +113,7 @@ int recording_read(struct snapshot_reader *reader, struct cst_error **error)
 	if (set_cpus(reader, manifest, error) < 0 || match_buffers(reader, manifest, error) < 0 ||
 	    add_images(reader, manifest, error) < 0)
 		return -1;
+	renumber_switches(reader, manifest);
 	MOVE_ARRAY(&capture->history, &manifest->history);
 	MOVE_ARRAY(&capture->filters, &manifest->filters);
 	MOVE_ARRAY(&capture->properties, &manifest->properties);
