@@ -7,12 +7,13 @@
 enum { FIRST_REQUEST_KEY = 0x100, MAX_OPTIONS = 64 };
 
 static const char help[] =
-	"Trace a command, a process or the whole machine, and write a capture.\v"
+	"Trace a command, a process, a control group or the whole machine, and write a capture.\v"
 	"Examples:\n"
 	"  cstrace record -- ./program input\n"
 	"  cstrace record --filter 'filter parse' -o parse.out -- ./program\n"
 	"  cstrace record --user --kernel -- ls\n"
 	"  cstrace record --pid 1234 --window 2ms --every 1s --duration 60s\n"
+	"  cstrace record --unit nginx --duration 1s\n"
 	"  cstrace record --all --ring\n\n"
 	"The exit status is the command's, or 125 if recording failed or traced nothing.";
 
@@ -34,7 +35,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		state->next = state->argc;
 	} else if (key == ARGP_KEY_END) {
 		if (options->request.scope == SCOPE_COMMAND && !options->command)
-			argp_error(state, "give a command to trace, or --pid, or --all");
+			argp_error(state,
+				   "give a command to trace, or --pid, --cgroup, --unit or --all");
 		request_check(&options->request, &error);
 	} else if (key >= FIRST_REQUEST_KEY && key < FIRST_REQUEST_KEY + MAX_OPTIONS) {
 		request_set(&options->request, request_options[key - FIRST_REQUEST_KEY].name,
@@ -56,7 +58,8 @@ void record_options_parse(struct record_options *options, int argc, char **argv)
 	const struct argp parser = {
 		.options = table,
 		.parser = parse_option,
-		.args_doc = "-- COMMAND [ARGUMENT...]\n--pid PID\n--all",
+		.args_doc =
+			"-- COMMAND [ARGUMENT...]\n--pid PID\n--cgroup PATH\n--unit NAME\n--all",
 		.doc = help,
 	};
 

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "cli/command.h"
+#include "cli/record-job-control.h"
 #include "cli/record-options.h"
 #include "daemon/session/session.h"
 
@@ -15,6 +16,7 @@
 struct recording {
 	struct record_options options;
 	struct session *session;
+	sigset_t first_mask; /* which the command inherits */
 	int signals;
 	int signal; /* that ended the recording, or 0 */
 	pid_t command;
@@ -23,7 +25,7 @@ struct recording {
 };
 
 /* Nothing may end the recorder before it has given the hardware back. */
-static int catch_signals(struct cst_error **error)
+static int catch_signals(struct recording *recording, struct cst_error **error)
 {
 	sigset_t caught;
 	int fd;
@@ -43,11 +45,13 @@ static int catch_signals(struct cst_error **error)
 		return error_from_errno(error, errno, "cannot catch signals");
 	sigaddset(&caught, SIGPIPE);
 	sigaddset(&caught, SIGXFSZ);
-	sigprocmask(SIG_BLOCK, &caught, NULL);
+	if (recording->options.command)
+		job_control_add_signals(&caught);
+	sigprocmask(SIG_BLOCK, &caught, &recording->first_mask);
 	return fd;
 }
 
-/* Returns the moment at which to stop. A terminal has signalled the command itself. */
+/* Returns the time at which to stop. A terminal has signalled the command itself. */
 static uint64_t take_signal(struct recording *recording, uint64_t stop)
 {
 	struct signalfd_siginfo signal;
@@ -61,6 +65,18 @@ static uint64_t take_signal(struct recording *recording, uint64_t stop)
 		return 0;
 	kill(recording->command, signal.ssi_signo);
 	return now_ns() + GRACE;
+}
+
+static int dispatch(struct recording *recording, struct cst_error **error)
+{
+	int end = session_dispatch(recording->session, error);
+	int stop =
+		end == SESSION_RUNNING ? session_take_command_stop(recording->session, error) : 0;
+
+	if (stop <= 0)
+		return stop < 0 ? -1 : end;
+	job_control_stop_with(recording->command, stop);
+	return session_dispatch(recording->session, error);
 }
 
 static int watch(struct recording *recording, struct cst_error **error)
@@ -78,7 +94,7 @@ static int watch(struct recording *recording, struct cst_error **error)
 			return error_from_errno(error, errno, "cannot wait for the trace");
 		if (sources[1].revents)
 			stop = take_signal(recording, stop);
-		end = session_dispatch(recording->session, error);
+		end = dispatch(recording, error);
 	}
 	/* Beside --pid, a command only sets how long to trace. */
 	recording->ends_command =
@@ -92,8 +108,6 @@ static int watch(struct recording *recording, struct cst_error **error)
 
 static int trace(struct recording *recording, struct cst_error **error)
 {
-	array_for_each(note, &session_plan(recording->session)->notes)
-		say("%s", *note);
 	if (session_start(recording->session, error) < 0)
 		return -1;
 	recording->command = session_command_pid(recording->session);
@@ -113,16 +127,22 @@ static void tell_losses(const struct recording *recording, const struct session_
 	const struct plan *plan = session_plan(recording->session);
 	const char *remedy = "a larger --buffer-size helps";
 
-	if (plan->sinks.items[0].device->kind < DEVICE_ETR)
+	if (summary->has_outrun_disk)
+		remedy = "the disk was too slow, so write to a faster one, or trace less";
+	else if (summary->escapes)
+		remedy = "only root can trace a set-user-ID program";
+	else if (plan->sinks.items[0].device->kind < DEVICE_ETR)
 		remedy =
 			"the sink is too small for the run; narrow it with --filter, or use an ETR";
 	else if (summary->has_collided)
 		remedy = "the perf driver drops it when threads switch on two CPUs at once; use "
 			 "--backend=sysfs";
+	else if (!request_pauses(request) && !request->ring)
+		remedy = "nothing is paused for a drain without --pause";
 	else if (!plan_buffer_can_grow(plan))
 		remedy = "the kernel has no larger buffer to give, so trace less, with --cpu or "
 			 "--filter";
-	else if (request->scope != SCOPE_COMMAND)
+	else if (!summary->was_pausing)
 		remedy = "nothing is paused for a drain, so a larger --buffer-size helps";
 	if (summary->end == SESSION_DISK_FULL)
 		say("the disk is full, so the capture ends early; it keeps what was drained");
@@ -154,6 +174,14 @@ static void tell_silence(const struct session *session, const struct session_sum
 	}
 }
 
+static void tell_crash(struct session *session, const char *path)
+{
+	const char *crash = manifest_property(session_manifest(session), "crash");
+
+	if (crash)
+		say("%s; 'cstrace decode --crash %s' shows the way there", crash, path);
+}
+
 static int save(struct recording *recording, struct cst_error **error)
 {
 	struct session *session = recording->session;
@@ -162,8 +190,10 @@ static int save(struct recording *recording, struct cst_error **error)
 	cleanup_free char *buffers = NULL;
 	struct session_summary summary;
 
-	if (session_collect(session, NULL, &summary, error) < 0 ||
-	    session_commit(session, error) < 0)
+	if (session_collect(session, NULL, &summary, error) < 0)
+		return -1;
+	tell_crash(session, path);
+	if (session_commit(session, error) < 0)
 		return -1;
 	if (!summary.has_trace) {
 		say("the trace left through %s; decode the probe's file with 'cstrace decode "
@@ -194,11 +224,13 @@ static void await_command(struct recording *recording)
 	if (recording->ends_command)
 		stop = now_ns() + GRACE;
 	while (recording->command && !recording->has_status) {
-		pid_t pid = waitpid(recording->command, &recording->status, WNOHANG);
+		pid_t pid = waitpid(recording->command, &recording->status, WNOHANG | WUNTRACED);
 
 		recording->has_status = pid > 0 && !WIFSTOPPED(recording->status);
 		if (recording->has_status || pid < 0)
 			return;
+		if (pid > 0)
+			job_control_stop_with(pid, WSTOPSIG(recording->status));
 		if (now_ns() >= stop) {
 			say("the command is still running, as process %d", recording->command);
 			return;
@@ -220,15 +252,23 @@ static int exit_status(const struct recording *recording)
 	return 128 + WTERMSIG(recording->status);
 }
 
+static void say_note(const char *text)
+{
+	say("%s", text);
+}
+
 static int record(struct recording *recording, struct cst_error **error)
 {
 	const struct capture_access access = record_access();
 	const struct session_output output = { recording->options.output, &access };
 	const struct session_options options = { .command = recording->options.command,
-						 .output = &output };
+						 .command_mask = &recording->first_mask,
+						 .output = &output,
+						 .on_note = say_note,
+						 .notes_crashes = true };
 	int result;
 
-	recording->signals = catch_signals(error);
+	recording->signals = catch_signals(recording, error);
 	if (recording->signals < 0)
 		return -1;
 	recording->session = session_open(&recording->options.request, &options, error);

@@ -10,10 +10,13 @@ profile: default
 profiles:
   default:
     # What to trace. These keys are the options of `cstrace record`.
-    # Every process, unless a pid is given.
+    # Every process, unless a pid, a cgroup or a unit is given.
     #all: true
     # One running process, such as 812.
     #pid:
+    # One control group, such as /machine.slice, or one systemd unit, such as nginx.
+    #cgroup:
+    #unit:
     # Only these CPUs, such as 0,2-3 or [0, 2].
     #cpu:
     # User code, the kernel, or both.

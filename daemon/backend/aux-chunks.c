@@ -49,7 +49,8 @@ static bool end_chunk(struct aux_chunks *chunks, size_t index, uint64_t time_ns)
 		begin = sink->busy_since;
 	chunk.fragment.buffer = index;
 	chunk.fragment.window = (struct window){ MIN(begin, time_ns), time_ns };
-	if (collector->plan->has_thread_ids || !chunk.starts || collector->is_wide)
+	if ((collector->plan->has_thread_ids && !collector->may_lack_thread_ids) || !chunk.starts ||
+	    collector->is_wide)
 		chunk.fragment.tid = TID_UNKNOWN;
 	sink->next = (struct aux_chunk){ 0 };
 	sink->last_end = sink->busy_since = time_ns;
@@ -117,6 +118,31 @@ static void note_trace_id(struct aux_chunks *chunks, size_t index, uint8_t trace
 	cst_unit_set_trace_id(&units[index], trace_id);
 }
 
+/* A ring forgets the older half. Otherwise the last few entries say that no more is known. */
+static bool note_switch(struct aux_chunks *chunks, size_t index, const struct perf_record *record)
+{
+	enum { MOST_IN_A_RING = 1 << 16, MOST = MAX_MANIFEST_ITEMS / 2 };
+	struct collector *collector = chunks->collector;
+	history_log *log = &collector->switches;
+	struct aux_source *source = &chunks->sources.items[index];
+	int32_t tid = log->count < MOST ? record->trailer.tid : TID_UNKNOWN;
+
+	if (!collector->may_lack_thread_ids || collector->is_wide || collector->lifts_filters ||
+	    collector->plan->sources.count == collector->plan->sinks.count ||
+	    tid == source->last_tid)
+		return true;
+	if (collector->plan->request->ring && log->count == MOST_IN_A_RING) {
+		log->count /= 2;
+		memcpy(log->items, log->items + log->count, log->count * sizeof(*log->items));
+	}
+	source->last_tid = tid;
+	return array_append(log, (struct history_event){ .time_ns = record->trailer.time_ns,
+							 .kind = HISTORY_SWITCH,
+							 .pid = record->trailer.pid,
+							 .tid = tid,
+							 .source = index });
+}
+
 bool aux_chunks_add(struct aux_chunks *chunks, size_t source, const struct perf_record *record)
 {
 	struct aux_sink *sink =
@@ -131,7 +157,7 @@ bool aux_chunks_add(struct aux_chunks *chunks, size_t source, const struct perf_
 	case RECORD_ITRACE_START:
 		note_start(sink, record);
 		note_user(sink, record);
-		break;
+		return note_switch(chunks, source, record);
 	case RECORD_SWITCH:
 		if (record->misc & MISC_SWITCH_OUT)
 			CPU_CLR(record->trailer.cpu, &sink->users);

@@ -28,6 +28,7 @@ struct aux_sink {
 struct aux_source {
 	uint64_t end; /* the position after its last chunk */
 	uint64_t backlog; /* bytes that await draining */
+	int32_t last_tid; /* in the collector's switches, or 0 */
 	bool has_announced; /* its trace ID */
 };
 

@@ -3,7 +3,6 @@
 
 #include <pthread.h>
 #include <semaphore.h>
-#include <sys/mman.h>
 
 #include "daemon/backend/trace-scan.h"
 #include "daemon/hw/clock.h"
@@ -25,10 +24,12 @@ struct sync_threads {
 	bool are_seen_in_user_mode; /* or else only in the kernel, a little later */
 };
 
-/* The plan must let the recorder's own threads into the trace, with their IDs and the time. */
-static bool can_be_read(const struct plan *plan)
+/* Events that follow one thread need no IDs to say whose trace they give. */
+static bool can_be_read(const struct collector *collector)
 {
-	return plan->has_timestamps && plan->has_thread_ids && plan->filters->count == 0 &&
+	const struct plan *plan = collector->plan;
+
+	return plan->has_timestamps && (plan->has_thread_ids || !collector->is_wide) &&
 	       plan->sinks.items[0].device->kind != DEVICE_TPIU;
 }
 
@@ -55,15 +56,17 @@ static void sync_threads_start(struct sync_threads *sync_threads, const cpu_set_
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, SYNC_THREAD_STACK_SIZE);
-	pthread_attr_setaffinity_np(&attributes, sizeof(*cpus), cpus);
 	for (; sync_threads->count < SYNC_THREADS; sync_threads->count++) {
 		struct sync_thread *sync_thread = &sync_threads->items[sync_threads->count];
 
 		sem_init(&sync_thread->go, 0, 0);
 		if (pthread_create(&sync_thread->thread, &attributes, stamp_time, sync_thread) != 0)
 			break;
+		pthread_setaffinity_np(sync_thread->thread, sizeof(*cpus), cpus);
 		/* Not waiting for a turn keeps the trace short. Only root may. */
-		pthread_setschedparam(sync_thread->thread, SCHED_FIFO, &(struct sched_param){ 1 });
+		if (sched_getscheduler(0) == SCHED_OTHER)
+			pthread_setschedparam(sync_thread->thread, SCHED_FIFO,
+					      &(struct sched_param){ .sched_priority = 1 });
 		while (!sync_thread->tid)
 			doze();
 	}
@@ -88,15 +91,8 @@ static int trace_sync_threads(struct collector *collector, struct sync_threads *
 	for (size_t i = 0; !collector->is_wide && i < sync_threads->count; i++)
 		if (collector->methods->attach(collector, sync_threads->items[i].tid, error) < 0)
 			return -1;
-	while (spool->files.count < collector->plan->sinks.count) {
-		int fd = memfd_create("trace", MFD_CLOEXEC);
-
-		if (fd < 0)
-			return error_from_errno(error, errno, "cannot make a file in memory");
-		if (spool_add_file(spool, fd, error) < 0)
-			return -1;
-	}
-	if (collector_start(collector, error) < 0)
+	if (spool_open_in_memory(spool, collector->plan->sinks.count, error) < 0 ||
+	    collector_start(collector, error) < 0)
 		return -1;
 	deadline = now_ns() + SYNC_THREAD_PATIENCE;
 	for (size_t i = 0; i < sync_threads->count; i++) {
@@ -126,16 +122,20 @@ static bool note_timestamp(void *context, const struct sighting *sighting)
 
 struct clock_reading clock_read(struct collector *collector)
 {
-	__attribute__((cleanup(spool_free))) struct spool spool = { .limit = UINT64_MAX };
+	__attribute__((cleanup(spool_free))) struct spool spool = { 0 };
 	__attribute__((cleanup(sync_threads_end))) struct sync_threads sync_threads = {
 		.are_seen_in_user_mode = request_traces_user(collector->plan->request),
 	};
 	struct clock_reading reading = { .count = 0 };
+	int result;
 
-	if (!can_be_read(collector->plan))
+	if (!can_be_read(collector))
 		return reading;
 	sync_threads_start(&sync_threads, &collector->plan->cpus);
-	if (trace_sync_threads(collector, &sync_threads, &spool, NULL) < 0)
+	collector->lifts_filters = true;
+	result = trace_sync_threads(collector, &sync_threads, &spool, NULL);
+	collector->lifts_filters = false;
+	if (result < 0)
 		return reading;
 	for (size_t i = 0; i < collector->plan->sources.count; i++)
 		trace_scan(collector, &spool, i, note_timestamp, &sync_threads, NULL);
@@ -147,6 +147,11 @@ struct clock_reading clock_read(struct collector *collector)
 			reading.points[reading.count++] = point;
 	}
 	return reading;
+}
+
+bool clock_reading_is_usable(const struct clock_reading *reading)
+{
+	return reading->count >= FEWEST_POINTS;
 }
 
 static struct trace_clock line_through(struct clock_point first, struct clock_point second)
@@ -200,7 +205,7 @@ struct trace_clock clock_sync_roughly(const struct clock_reading *first,
 {
 	struct trace_clock clock;
 
-	if (first->count < FEWEST_POINTS || second->count < FEWEST_POINTS)
+	if (!clock_reading_is_usable(first) || !clock_reading_is_usable(second))
 		return (struct trace_clock){ 0 };
 	clock = line_through(first->points[0], second->points[0]);
 	for (int round = 0; round < 2 && clock.is_known; round++)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Ties the trace's timestamps to the kernel's clock, which orders the changes to code where
- * nothing may be paused, and gives times in seconds. Most boards count them with a counter that
+ * Ties the trace's timestamps to the kernel's clock, which orders the changes to code and
+ * gives times in seconds. Most boards count them with a counter that
  * software cannot read, so it is measured: a few threads each read the clock and at once make a
  * system call, which their trace unit stamps.
  */
@@ -23,6 +23,7 @@ struct clock_reading {
  * worth more than its clock, so a failure only leaves the reading empty.
  */
 struct clock_reading clock_read(struct collector *collector);
+bool clock_reading_is_usable(const struct clock_reading *reading);
 /* The line through two readings. It is not known if they are few or do not lie on one. */
 struct trace_clock clock_sync(const struct clock_reading *first,
 			      const struct clock_reading *second);

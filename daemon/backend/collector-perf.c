@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The perf back end: the cs_etm PMU traces chosen threads, and hands the trace over in memory. */
+#include <sys/ioctl.h>
+
 #include "daemon/backend/perf-collector.h"
 #include "daemon/backend/trace-path-private.h"
 #include "daemon/hw/clock.h"
@@ -20,6 +22,7 @@ static int open_event(struct perf_collector *collector, const struct plan_source
 	attributes.known.config2 = config[2];
 	attributes.words[CONFIG3_OFFSET / sizeof(uint64_t)] = config[3];
 	attributes.known.disabled = 1;
+	attributes.known.enable_on_exec = collector->base.starts_at_exec;
 	attributes.known.inherit &= !collector->base.is_narrow;
 	attributes.known.exclude_user = !request_traces_user(plan->request);
 	attributes.known.exclude_kernel = !plan->request->kernel;
@@ -35,6 +38,7 @@ static int attach(struct collector *base, pid_t tid, struct cst_error **error)
 	struct perf_collector *collector = (struct perf_collector *)base;
 
 	base->is_wide = tid == EVERY_THREAD;
+	collector->events.filter = base->lifts_filters ? NULL : base->plan->perf_filter;
 	array_for_each(source, &base->plan->sources)
 		if (open_event(collector, source, tid, error) < 0)
 			return -1;
@@ -43,16 +47,16 @@ static int attach(struct collector *base, pid_t tid, struct cst_error **error)
 
 /*
  * Events that follow threads start and stop at each context switch, and the driver loses trace when
- * two CPUs do that to one sink at the same instant. Events that are always on do not. So where it
- * can, a command changes to those when it gets a second thread; the decoder hides other processes.
+ * two CPUs do that to one sink at the same instant. Events that are always on do not, but their
+ * trace needs thread IDs, and the kernel cannot place a filter on a file for them.
  */
-static bool should_widen_later(const struct plan *plan)
+static bool can_widen(const struct plan *plan)
 {
 	array_for_each(filter, plan->filters)
 		if (filter->path)
 			return false;
-	return plan->request->scope == SCOPE_COMMAND && plan->has_thread_ids &&
-	       !plan->may_lose_idle_units && plan->sources.count > plan->sinks.count &&
+	return plan->has_thread_ids && !plan->may_lose_idle_units &&
+	       plan->sources.count > plan->sinks.count &&
 	       perf_may_watch_cpu(plan->sources.items[0].device->cpu);
 }
 
@@ -75,6 +79,43 @@ static int regain_cpu(struct collector *base, size_t index, struct cst_error **e
 			       error);
 }
 
+/* Events that follow threads keep the filter that they were opened with. */
+static int set_wide_filter(struct perf_collector *collector, struct cst_error **error)
+{
+	const char *wanted =
+		collector->base.lifts_filters ? NULL : collector->base.plan->perf_filter;
+
+	if (wanted == collector->events.filter)
+		return 0;
+	collector->events.filter = wanted;
+	array_for_each(event, &collector->events.events)
+		if (ioctl(event->fd, PERF_EVENT_IOC_SET_FILTER, wanted ?: "") < 0)
+			return error_from_errno(error, errno, "cannot change the filter");
+	return 0;
+}
+
+/*
+ * The driver leaves thread IDs out if the task that it finds on the CPU is in a PID namespace. So
+ * each event is enabled from its own CPU, where that task is the recorder.
+ */
+static int enable_on_own_cpus(const struct perf_set *events, struct cst_error **error)
+{
+	cpu_set_t saved, one;
+	int result = 0;
+
+	if (sched_getaffinity(0, sizeof(saved), &saved) < 0)
+		return perf_set_enable(events, true, error);
+	array_for_each(event, &events->events) {
+		CPU_ZERO(&one);
+		CPU_SET(event->cpu, &one);
+		sched_setaffinity(0, sizeof(one), &one);
+		if (ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
+			result = error_from_errno(error, errno, "cannot enable a perf event");
+	}
+	sched_setaffinity(0, sizeof(saved), &saved);
+	return result;
+}
+
 static int start(struct collector *base, struct cst_error **error)
 {
 	struct perf_collector *collector = (struct perf_collector *)base;
@@ -82,6 +123,14 @@ static int start(struct collector *base, struct cst_error **error)
 	if (perf_empty_buffers(collector, error) < 0)
 		return -1;
 	collector->chunks.was_disabled = false;
+	if (base->starts_at_exec && !base->lifts_filters) {
+		base->starts_at_exec = false;
+		return 0;
+	}
+	if (base->is_wide && set_wide_filter(collector, error) < 0)
+		return -1;
+	if (base->is_wide && !plan_fears_lockup(base->plan))
+		return enable_on_own_cpus(&collector->events, error);
 	return perf_set_enable(&collector->events, true, error);
 }
 
@@ -113,9 +162,8 @@ static struct collector *open_collector(struct trace_path *trace_path, int epoll
 
 	if (!collector)
 		return NULL;
-	collector->base.is_narrow = should_widen_later(plan);
+	collector->base.can_widen = can_widen(plan);
 	collector->events.epoll = epoll;
-	collector->events.filter = plan->perf_filter;
 	collector->chunks.collector = &collector->base;
 	/* Otherwise the first wrap would switch the event off, and lose the end of the run. */
 	for (size_t sink = 0; sink < plan->sinks.count; sink++)

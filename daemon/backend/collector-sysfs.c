@@ -51,7 +51,8 @@ static int start(struct collector *base, struct cst_error **error)
 	bool is_changed = trace_path_lift_filters(base->trace_path, base->lifts_filters);
 	bool has_state = !is_changed && collector->has_traced && has_start_filter(base->plan) &&
 			 !request->window;
-	bool keeps_units = collector->units_run && !base->has_lost_cpu && !is_changed &&
+	bool keeps_units = collector->units_run && !base->has_lost_cpu &&
+			   !base->trace_path->filters_have_moved &&
 			   (has_state || plan_fears_lockup(base->plan));
 
 	collector->begins_with_loss = has_state || keeps_units;

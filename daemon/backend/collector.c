@@ -57,6 +57,7 @@ void collector_free(struct collector *collector)
 		return;
 	collector->methods->free(collector);
 	hotplug_free(collector->hotplug);
+	array_free(&collector->switches);
 	free(collector->units);
 	free(collector->gauges);
 	free(collector);

@@ -13,6 +13,7 @@ struct collector {
 	struct cst_unit *units; /* by the plan's sources */
 	struct sink_gauge *gauges; /* by the plan's sinks */
 	struct hotplug *hotplug;
+	history_log switches; /* who ran when, on a shared sink whose trace may lack thread IDs */
 	cpu_set_t returned_cpus; /* for the next check to pass on */
 	uint64_t started, stopped; /* when it last did each */
 	uint64_t next_look; /* when the fill levels must next be read */
@@ -22,7 +23,10 @@ struct collector {
 	 */
 	bool drains_are_paused;
 	bool lifts_filters; /* for the runs that start while it is set, as to read the clock */
+	bool starts_at_exec; /* set before attach: the first true start waits for an exec */
+	bool may_lack_thread_ids; /* the kernel gives none for a thread in a PID namespace */
 	bool is_running;
+	bool can_widen; /* and loses less when it is wide, if several threads run */
 	bool is_narrow; /* it follows one thread, and must be widened before another runs */
 	bool is_wide; /* it traces every thread of its CPUs */
 	bool has_lost_cpu; /* one has run untraced since the start, after being offline */

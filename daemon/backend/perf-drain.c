@@ -42,6 +42,8 @@ static int copy_out(struct spool *spool, size_t sink, const uint8_t *bytes, size
 {
 	uint8_t copy[COPY_SIZE];
 
+	if (spool->files.items[sink].fd < 0)
+		return spool_write(spool, sink, bytes, size, error);
 	for (size_t done = 0; done < size; done += COPY_SIZE) {
 		size_t piece = MIN(size - done, COPY_SIZE);
 

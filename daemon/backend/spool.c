@@ -21,10 +21,31 @@ int spool_add_file(struct spool *spool, int fd, struct cst_error **error)
 	return error_no_memory(error);
 }
 
+int spool_open_in_memory(struct spool *spool, size_t sink_count, struct cst_error **error)
+{
+	spool->limit = UINT64_MAX;
+	while (spool->files.count < sink_count)
+		if (!array_append(&spool->files, (struct spool_file){ .fd = -1 }))
+			return error_no_memory(error);
+	return 0;
+}
+
+void spool_reset(struct spool *spool)
+{
+	array_for_each(file, &spool->files) {
+		file->size = file->fragment_start = file->last_fragment = file->memory.count = 0;
+		file->has_lost = false;
+	}
+	spool->size = spool->fragments.count = 0;
+	spool->state = SPOOL_OPEN;
+}
+
 void spool_free(struct spool *spool)
 {
-	array_for_each(file, &spool->files)
-		close(file->fd);
+	array_for_each(file, &spool->files) {
+		close_at_exit(&file->fd);
+		array_free(&file->memory);
+	}
 	array_free(&spool->files);
 	array_free(&spool->fragments);
 }
@@ -39,11 +60,35 @@ static int resize(struct spool *spool, struct spool_file *file, uint64_t size,
 	return 0;
 }
 
+static int write_to_memory(struct spool *spool, struct spool_file *file, const void *bytes,
+			   size_t size, struct cst_error **error)
+{
+	if (!array_reserve(&file->memory, size))
+		return error_no_memory(error);
+	memcpy(file->memory.items + file->size, bytes, size);
+	file->memory.count = file->size += size;
+	spool->size += size;
+	return 0;
+}
+
+int spool_read(const struct spool *spool, size_t sink, uint64_t offset, void *bytes, size_t size,
+	       struct cst_error **error)
+{
+	const struct spool_file *file = &spool->files.items[sink];
+
+	if (file->fd >= 0)
+		return file_read_at(file->fd, "the trace file", bytes, size, offset, error);
+	memcpy(bytes, file->memory.items + offset, size);
+	return 0;
+}
+
 int spool_write(struct spool *spool, size_t sink, const void *bytes, size_t size,
 		struct cst_error **error)
 {
 	struct spool_file *file = &spool->files.items[sink];
 
+	if (size && file->fd < 0)
+		return write_to_memory(spool, file, bytes, size, error);
 	while (size && spool->state == SPOOL_OPEN) {
 		size_t allowed = MIN(size, spool->limit - spool->size);
 		ssize_t written = allowed ? pwrite(file->fd, bytes, allowed, file->size) : 0;

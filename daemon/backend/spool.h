@@ -7,7 +7,8 @@
 enum spool_state { SPOOL_OPEN, SPOOL_AT_LIMIT, SPOOL_DISK_FULL };
 
 struct spool_file {
-	int fd;
+	int fd; /* -1 if it is in memory */
+	ARRAY(uint8_t) memory;
 	uint64_t size, fragment_start;
 	size_t last_fragment; /* its index plus one, or 0 */
 	bool has_lost; /* trace since the last fragment */
@@ -23,11 +24,17 @@ struct spool {
 
 /* Takes @fd, which is an empty file or -1 from a failed call that has set @error. */
 int spool_add_file(struct spool *spool, int fd, struct cst_error **error);
+/* Makes a zeroed spool hold any amount of trace in memory, for @sink_count sinks. */
+int spool_open_in_memory(struct spool *spool, size_t sink_count, struct cst_error **error);
 void spool_free(struct spool *spool);
+/* Empties a spool in memory. It keeps its pages, which are slow to get anew. */
+void spool_reset(struct spool *spool);
 
 /* Adds bytes to a sink's next fragment. Running out of room is not an error. */
 int spool_write(struct spool *spool, size_t sink, const void *bytes, size_t size,
 		struct cst_error **error);
+int spool_read(const struct spool *spool, size_t sink, uint64_t offset, void *bytes, size_t size,
+	       struct cst_error **error);
 /*
  * Ends that fragment; its offset and size are filled in. It is joined to the one before if that
  * began at or after @joins_from and nothing was lost between them.

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/backend/trace-scan.h"
 
-#include "common/util/file.h"
 #include "decoder/protocol/source-parser.h"
 
 enum { PIECE_SIZE = 8 << 10 };
@@ -50,8 +49,8 @@ static int scan_fragment(struct trace_scanner *scan, const struct spool *spool,
 	for (uint64_t done = 0; done < fragment->size && !scan->is_done;) {
 		size_t size = MIN(PIECE_SIZE, fragment->size - done);
 
-		if (file_read_at(spool->files.items[fragment->buffer].fd, "the trace file", input,
-				 size, fragment->offset + done, error) < 0)
+		if (spool_read(spool, fragment->buffer, fragment->offset + done, input, size,
+			       error) < 0)
 			return -1;
 		done += size;
 		if (source_parser_feed(&parser, input, size, &scan->elements) < 0 ||

@@ -46,7 +46,8 @@ static int truth_of(const char *value)
 static int set_scope(struct request *request, enum scope scope, struct cst_error **error)
 {
 	if (request->scope != SCOPE_COMMAND && request->scope != scope)
-		return error_set(error, CST_ERROR_BAD_ARGUMENT, "pid and all exclude each other");
+		return error_set(error, CST_ERROR_BAD_ARGUMENT,
+				 "pid, cgroup, unit and all exclude each other");
 	request->scope = scope;
 	return 0;
 }
@@ -78,6 +79,19 @@ PARSER(parse_pid)
 		return refuse(option, value, "a process ID", error);
 	request->pid = pid;
 	return set_scope(request, SCOPE_PID, error);
+}
+
+PARSER(parse_group)
+{
+	char **name = field_of(request, option);
+
+	free(*name);
+	if (!(*name = strdup(value)))
+		return error_no_memory(error);
+	if (request->cgroup && request->unit)
+		return error_set(error, CST_ERROR_BAD_ARGUMENT,
+				 "cgroup and unit exclude each other");
+	return set_scope(request, SCOPE_CGROUP, error);
 }
 
 PARSER(parse_cpus)
@@ -162,6 +176,9 @@ PARSER(parse_exclude)
 
 const struct request_option request_options[] = {
 	{ "pid", "PID", "Trace a running process", parse_pid, 0 },
+	{ "cgroup", "PATH", "Trace a control group and those below it, such as a container's",
+	  parse_group, FIELD(cgroup) },
+	{ "unit", "NAME", "Trace a running systemd unit", parse_group, FIELD(unit) },
 	{ "all", NULL, "Trace every process", parse_all, 0 },
 	{ "cpu", "LIST", "Trace only these CPUs, such as 0,2-3, and confine a command to them",
 	  parse_cpus, 0 },
@@ -179,6 +196,12 @@ const struct request_option request_options[] = {
 	  FIELD(window) },
 	{ "every", "TIME", "Start a sample this often", parse_duration, FIELD(every) },
 	{ "ring", NULL, "Keep only the last bufferful", parse_flag, FIELD(ring) },
+	{ "pause", NULL,
+	  "Hold the traced CPUs during each drain, so that nothing is lost (the "
+	  "default for a command)",
+	  parse_flag, FIELD(pause) },
+	{ "no-pause", NULL, "Never hold them; a long run then has gaps", parse_flag,
+	  FIELD(no_pause) },
 	{ "sink", "NAME",
 	  "Where trace goes: etr, tmc_etf0, 20010000.etf, tpiu... (default: the best)", parse_sink,
 	  0 },
@@ -262,6 +285,8 @@ int request_check(const struct request *request, struct cst_error **error)
 		problem = "window must be shorter than every";
 	else if (request->window && request->ring)
 		problem = "ring keeps only the last buffer, so it cannot go with window and every";
+	else if (request->pause && request->no_pause)
+		problem = "pause and no-pause exclude each other";
 	else if (request->return_stack && request->branch_broadcast)
 		problem = "branch-broadcast traces every return, so it cannot go with return-stack";
 	return problem ? error_set(error, CST_ERROR_BAD_ARGUMENT, "%s", problem) : 0;
@@ -269,6 +294,8 @@ int request_check(const struct request *request, struct cst_error **error)
 
 void request_free(struct request *request)
 {
+	free(request->cgroup);
+	free(request->unit);
 	free(request->sink);
 	filter_specs_free(&request->filters);
 	memset(request, 0, sizeof(*request));

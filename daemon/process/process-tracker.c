@@ -3,16 +3,11 @@
 
 #include "common/format/mapping.h"
 
-static struct tracked_process *find(const struct process_tracker *tracker, pid_t pid)
+struct tracked_process *process_tracker_find(const struct process_tracker *tracker, pid_t pid)
 {
 	const struct hash_entry *entry = hash_map_find(&tracker->by_pid, pid, 0);
 
 	return entry ? entry->pointer : NULL;
-}
-
-bool process_tracker_is_alive(const struct process_tracker *tracker, pid_t pid)
-{
-	return find(tracker, pid);
 }
 
 static void bury(struct process_tracker *tracker, struct tracked_process *process, uint64_t time_ns)
@@ -24,14 +19,20 @@ static void bury(struct process_tracker *tracker, struct tracked_process *proces
 	array_free(&process->mappings);
 }
 
+void process_tracker_end(struct process_tracker *tracker, pid_t pid, uint64_t time_ns)
+{
+	struct tracked_process *process = process_tracker_find(tracker, pid);
+
+	if (process)
+		bury(tracker, process, time_ns);
+}
+
 static struct tracked_process *create(struct process_tracker *tracker, pid_t pid, uint64_t time_ns)
 {
 	cleanup_free struct tracked_process *process = calloc(1, sizeof(*process));
-	struct tracked_process *namesake = find(tracker, pid);
 	struct hash_entry *entry;
 
-	if (namesake)
-		bury(tracker, namesake, time_ns);
+	process_tracker_end(tracker, pid, time_ns);
 	if (!process || !array_reserve(&tracker->processes, 1) ||
 	    !(entry = hash_map_put(&tracker->by_pid, pid, 0)))
 		return NULL;
@@ -69,19 +70,19 @@ static bool note_change(struct process_tracker *tracker, const struct history_ev
 	if (!change) {
 		if (!(change = array_push(&tracker->changes)))
 			return false;
-		*change = (struct code_change){ event->pid, event->tid, event->time_ns, 0, 0 };
+		*change = (struct code_change){ event->pid, event->tid, event->time_ns, false };
 	}
-	change->is_exec |= event->kind == HISTORY_EXEC;
 	change->moves_filter |= moves_filter;
 	return true;
 }
 
 static bool add_fork(struct process_tracker *tracker, struct history_event event)
 {
-	const struct tracked_process *parent = find(tracker, event.parent);
+	const struct tracked_process *parent = process_tracker_find(tracker, event.parent);
 	const struct hash_entry *name =
 		parent ? hash_map_find(&parent->threads, parent->pid, 0) : NULL;
-	struct tracked_process *process = event.pid == event.tid ? NULL : find(tracker, event.pid);
+	struct tracked_process *process =
+		event.pid == event.tid ? NULL : process_tracker_find(tracker, event.pid);
 
 	if (name)
 		memcpy(event.name, parent->log.items[name->number].name, sizeof(event.name));
@@ -134,7 +135,7 @@ static bool add_exit(struct process_tracker *tracker, struct tracked_process *pr
 
 bool process_tracker_add(struct process_tracker *tracker, const struct history_event *event)
 {
-	struct tracked_process *process = find(tracker, event->pid);
+	struct tracked_process *process = process_tracker_find(tracker, event->pid);
 
 	if (event->kind == HISTORY_FORK)
 		return add_fork(tracker, *event);
@@ -181,7 +182,7 @@ bool process_tracker_add_mapping(struct process_tracker *tracker, pid_t pid, pid
 void process_tracker_postpone(struct process_tracker *tracker, const struct code_change *change,
 			      uint64_t time_ns)
 {
-	struct tracked_process *process = find(tracker, change->pid);
+	struct tracked_process *process = process_tracker_find(tracker, change->pid);
 
 	tracker->last_change = time_ns;
 	for (size_t i = process ? process->log.count : 0; i-- > 0;) {

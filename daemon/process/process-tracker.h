@@ -21,7 +21,7 @@ struct tracked_process {
 struct code_change {
 	pid_t pid, tid;
 	uint64_t time_ns;
-	bool is_exec, moves_filter;
+	bool moves_filter;
 };
 
 /* A zeroed one is empty. */
@@ -37,7 +37,7 @@ struct process_tracker {
 	void *context;
 };
 
-/* Takes any kind of event but an unmapping, in order of moment. False when memory runs out. */
+/* Takes any kind of event but an unmapping, in order of time. False when memory runs out. */
 bool process_tracker_add(struct process_tracker *tracker, const struct history_event *event);
 /* Opens the file, and adds a HISTORY_MAP. */
 bool process_tracker_add_mapping(struct process_tracker *tracker, pid_t pid, pid_t tid,
@@ -47,7 +47,10 @@ bool process_tracker_add_mapping(struct process_tracker *tracker, pid_t pid, pid
 void process_tracker_postpone(struct process_tracker *tracker, const struct code_change *change,
 			      uint64_t time_ns);
 
-bool process_tracker_is_alive(const struct process_tracker *tracker, pid_t pid);
+/* The living process with this ID, or NULL. */
+struct tracked_process *process_tracker_find(const struct process_tracker *tracker, pid_t pid);
+/* Stops following a process that may live on. */
+void process_tracker_end(struct process_tracker *tracker, pid_t pid, uint64_t time_ns);
 /* Forgets processes that died before @time_ns, and all but the last @kept to die after it. */
 void process_tracker_forget_dead(struct process_tracker *tracker, uint64_t time_ns, size_t kept);
 /* Forgets everything but the present. False when memory runs out. */

@@ -31,7 +31,7 @@ int procfs_list_threads(pid_t pid, pid_list *tids, struct cst_error **error)
 	return list_numbers(path, tids, error);
 }
 
-static char *read_entry(pid_t tid, const char *name)
+char *procfs_read(pid_t tid, const char *name)
 {
 	char path[PROC_PATH_SIZE];
 	size_t size;
@@ -42,7 +42,7 @@ static char *read_entry(pid_t tid, const char *name)
 
 pid_t procfs_process_of(pid_t tid, struct cst_error **error)
 {
-	cleanup_free char *status = read_entry(tid, "status");
+	cleanup_free char *status = procfs_read(tid, "status");
 	const char *line = status ? strstr(status, "\nTgid:") : NULL;
 
 	if (!line) {
@@ -60,12 +60,37 @@ char *procfs_program(pid_t pid)
 	return realpath(path, NULL);
 }
 
-static bool is_zombie(pid_t tid)
+bool procfs_is_ending(pid_t tid)
 {
-	cleanup_free char *line = read_entry(tid, "stat");
-	const char *name_end = line ? strrchr(line, ')') : NULL;
+	enum { FIELDS_BEFORE_FLAGS = 7, FLAG_EXITING = 4 };
+	cleanup_free char *line = procfs_read(tid, "stat");
+	const char *field = line ? strrchr(line, ')') : NULL;
 
-	return !name_end || strncmp(name_end, ") Z", 3) == 0;
+	for (int i = 0; field && i < FIELDS_BEFORE_FLAGS; i++)
+		field = strchr(field + 1, ' ');
+	return !field || strtoul(field, NULL, 10) & FLAG_EXITING;
+}
+
+bool procfs_is_in_other_namespace(pid_t pid)
+{
+	char path[PROC_PATH_SIZE];
+	struct stat own, other;
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/pid", pid);
+	return stat("/proc/self/ns/pid", &own) == 0 && stat(path, &other) == 0 &&
+	       own.st_ino != other.st_ino;
+}
+
+int procfs_check(struct cst_error **error)
+{
+	char link[PROC_PATH_SIZE] = "";
+
+	if (readlink("/proc/self", link, sizeof(link) - 1) > 0 &&
+	    strtol(link, NULL, 10) == getpid())
+		return 0;
+	error_set(error, CST_ERROR_UNSUPPORTED,
+		  "/proc does not show the PID namespace that cstrace runs in");
+	return error_hint(error, "mount a /proc of its own, as 'unshare --mount-proc' does");
 }
 
 static bool read_mappings(struct process_tracker *tracker, pid_t pid, pid_t tid, uint64_t time_ns)
@@ -98,9 +123,9 @@ int procfs_read_process(struct process_tracker *tracker, pid_t pid, uint64_t tim
 		struct history_event event = {
 			.time_ns = time_ns, .kind = HISTORY_NAME, .pid = pid, .tid = *tid
 		};
-		cleanup_free char *name = read_entry(*tid, "comm");
+		cleanup_free char *name = procfs_read(*tid, "comm");
 
-		if (!name || (*tid == pid && is_zombie(pid)))
+		if (!name || (*tid == pid && procfs_is_ending(pid)))
 			continue;
 		snprintf(event.name, sizeof(event.name), "%.*s", (int)strcspn(name, "\n"), name);
 		has_memory &= process_tracker_add(tracker, &event);

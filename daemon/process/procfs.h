@@ -6,6 +6,15 @@
 
 typedef ARRAY(pid_t) pid_list;
 
+/* Fails unless the IDs in /proc are those that system calls take and give. */
+int procfs_check(struct cst_error **error);
+/* The text of /proc/@tid/@name as a new string, or NULL. */
+char *procfs_read(pid_t tid, const char *name);
+/* Whether the thread has ended, or has begun to. */
+bool procfs_is_ending(pid_t tid);
+/* Whether the process is in another PID namespace than the caller. */
+bool procfs_is_in_other_namespace(pid_t pid);
+
 /* Fills the empty @tids with the threads of @pid. Fails if there is no such process. */
 int procfs_list_threads(pid_t pid, pid_list *tids, struct cst_error **error);
 /* The process that thread @tid belongs to, or -1. */

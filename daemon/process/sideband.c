@@ -11,6 +11,7 @@ int sideband_attach(struct sideband *sideband, pid_t tid, struct cst_error **err
 
 	attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = 1;
 	attributes.task = 1;
+	sideband->is_wide = tid == EVERY_THREAD;
 	for (int cpu = 0; cpu < cpu_count; cpu++) {
 		cleanup_error struct cst_error *cause = NULL;
 
@@ -46,40 +47,48 @@ static bool add_mapping(struct process_tracker *tracker, const struct perf_recor
 					   &mapping);
 }
 
-static bool add_thread_event(struct process_tracker *tracker, const struct perf_record *record)
+static bool add_thread_event(struct sideband *sideband, struct members *members,
+			     const struct perf_record *record)
 {
-	const struct history_event event = perf_parse_thread(record).event;
+	const struct thread_record thread = perf_parse_thread(record);
 
-	/* A thread outside our pid namespace has no number here. */
-	return event.pid <= 0 || process_tracker_add(tracker, &event);
+	if (thread.event.pid <= 0)
+		return true;
+	/* An exec that changes a thread's rights looks like its exit to events that follow it. */
+	if (!sideband->is_wide && thread.event.kind == HISTORY_EXIT)
+		sideband->escapes += !procfs_is_ending(thread.event.tid);
+	return members_note(members, &thread);
 }
 
-static bool add_record(struct sideband *sideband, struct process_tracker *tracker,
+static bool add_record(struct sideband *sideband, struct members *members,
 		       const struct perf_record *record)
 {
-	switch (record->type) {
-	case RECORD_MMAP2:
-		return add_mapping(tracker, record);
-	case RECORD_COMM:
-	case RECORD_FORK:
-	case RECORD_EXIT:
-		return add_thread_event(tracker, record);
-	case RECORD_LOST:
+	const struct trailer *maker = &record->trailer;
+
+	if (record->type == RECORD_LOST) {
 		sideband->lost += perf_parse_lost(record);
-		return true;
-	default:
+		members->roster.is_blind = true;
 		return true;
 	}
+	/* A thread outside our PID namespace has no number here. */
+	if (maker->pid == 0)
+		return true;
+	if (record->type == RECORD_MMAP2)
+		return !members_have(members, maker->pid, maker->tid) ||
+		       add_mapping(&members->tracker, record);
+	if (record->type == RECORD_COMM || record->type == RECORD_FORK ||
+	    record->type == RECORD_EXIT)
+		return add_thread_event(sideband, members, record);
+	return true;
 }
 
-int sideband_read(struct sideband *sideband, struct process_tracker *tracker,
-		  struct cst_error **error)
+int sideband_read(struct sideband *sideband, struct members *members, struct cst_error **error)
 {
 	uint64_t until = now_ns();
 	struct ring_record next;
 
 	while (perf_set_next(&sideband->events, until, &next))
-		if (!add_record(sideband, tracker, &next.record))
+		if (!add_record(sideband, members, &next.record))
 			return error_no_memory(error);
 	return 0;
 }

@@ -102,7 +102,8 @@ static int set_option(struct yaml_reader *reader, const struct yaml_field *field
 		return -1;
 	if (request_set(&profile->request, field->name, value, error) < 0)
 		return yaml_locate(error, yaml_path(reader), yaml_here(reader));
-	if (!request->ring || request->duration || request->window || request->every)
+	if (!request->ring || request->duration || request->window || request->every ||
+	    request->pause)
 		return refuse_at(reader, yaml_here(reader), field,
 				 "does not fit a service that traces into a ring all the time",
 				 "leave it out; for a capture now and then, set the timer trigger",
@@ -137,7 +138,7 @@ static int read_profile(struct yaml_reader *reader, const struct yaml_field *fie
 	for (const struct request_option *option = request_options;
 	     option->name && count + 1 < MAX_KEYS; option++) {
 		fields[count++] = (struct yaml_field){ .name = option->name, .read = read_option };
-		if (strncmp(option->name, "no-", 3) == 0)
+		if (strncmp(option->name, "no-", 3) == 0 && strcmp(option->name, "no-pause") != 0)
 			fields[count++] = (struct yaml_field){ .name = option->name + 3,
 							       .read = read_option };
 	}
@@ -176,11 +177,11 @@ static int complete_profile(struct profile *profile, struct cst_error **error)
 		error_set(error, CST_ERROR_BAD_INPUT, "it traces neither user nor kernel code");
 		return error_hint(error, "add 'kernel: true', or leave 'user' out");
 	}
-	if (profile->refuses_all && request->scope != SCOPE_PID) {
+	if (profile->refuses_all && request->scope == SCOPE_COMMAND) {
 		error_set(error, CST_ERROR_BAD_INPUT, "it traces no process");
-		return error_hint(error, "give a 'pid', or leave 'all' out");
+		return error_hint(error, "give a 'pid', 'cgroup' or 'unit', or leave 'all' out");
 	}
-	if (request->scope != SCOPE_PID)
+	if (request->scope == SCOPE_COMMAND)
 		request->scope = SCOPE_ALL;
 	request->buffer_size = request->buffer_size ?: DEFAULT_BUFFER_SIZE;
 	return request_check(request, error);

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "common/format/crash.h"
+
 static const char *const place_names[] = {
 	[FAULT_IN_TRACE] = "in the trace",
 	[FAULT_OVERWRITTEN] =
@@ -15,7 +17,7 @@ static bool is_traced(const struct trigger *trigger, const struct plan *plan)
 {
 	if (trigger->kind == TRIGGER_KERNEL)
 		return plan->request->kernel;
-	return request_traces_user(plan->request) && CPU_ISSET(trigger->crash.cpu, &plan->cpus);
+	return request_traces_user(plan->request) && CPU_ISSET(trigger->cpu, &plan->cpus);
 }
 
 enum fault_place incident_find_fault(const struct incident *incident, const struct plan *plan,
@@ -34,16 +36,6 @@ enum fault_place incident_find_fault(const struct incident *incident, const stru
 	if (knows_thread)
 		return summary->has_subject ? FAULT_IN_TRACE : FAULT_UNCERTAIN;
 	return summary->is_span_exact ? FAULT_IN_TRACE : FAULT_UNCERTAIN;
-}
-
-static const char *find_program(const struct manifest *manifest, pid_t pid)
-{
-	const char *name = NULL;
-
-	array_for_each(event, &manifest->history)
-		if (event->tid == pid && event->name[0])
-			name = event->name;
-	return name;
 }
 
 static int set_time(struct manifest *manifest, const char *name, const char *qualifier,
@@ -65,7 +57,7 @@ int incident_describe(const struct incident *incident, const struct plan *plan,
 {
 	const struct trigger *trigger = &incident->trigger;
 	cleanup_free char *cause =
-		trigger_describe(trigger, find_program(manifest, trigger->crash.pid));
+		trigger_describe(trigger, crash_find_program(&trigger->crash, &manifest->history));
 	bool is_exact = summary->is_span_exact || !summary->has_wrapped;
 	char time[32] = "";
 	struct tm parts;

@@ -143,19 +143,22 @@ static int catch_signals(struct recorder *recorder, struct cst_error **error)
 	return 0;
 }
 
-static bool may_pass(const struct cst_error *error)
+static bool may_pass(const struct recorder *recorder, const struct cst_error *error)
 {
+	if (recorder->config->profile->request.scope == SCOPE_CGROUP &&
+	    cst_error_errno(error) == ESRCH)
+		return true;
 	return cst_error_code(error) == CST_ERROR_BUSY || cst_error_errno(error) == EBUSY ||
 	       cst_error_errno(error) == ENOSPC || cst_error_errno(error) == EDQUOT;
 }
 
-/* Busy hardware and a full disk are waited for. Nothing else is likely to mend itself. */
+/* Busy hardware, a full disk and a unit are waited for. Nothing else is likely to mend itself. */
 static int start(struct recorder *recorder, struct cst_error **error)
 {
 	uint64_t deadline = now_ns() + DRIVER_PATIENCE;
 
 	while (recorder_start(recorder, error) < 0) {
-		if (may_pass(*error)) {
+		if (may_pass(recorder, *error)) {
 			recorder_wait(recorder, *error);
 			error_clear(error);
 			break;

@@ -65,7 +65,7 @@ void recorder_set_urgent(const struct recorder *recorder, bool is_urgent)
 {
 	is_urgent &= request_traces_user(&recorder->config->profile->request);
 	sched_setscheduler(0, is_urgent ? SCHED_FIFO : SCHED_OTHER,
-			   &(struct sched_param){ is_urgent });
+			   &(struct sched_param){ .sched_priority = is_urgent });
 }
 
 /* A failure to restore the hardware is logged too. */
@@ -104,21 +104,24 @@ static int on_session_event(UNUSED sd_event_source *source, UNUSED int fd, UNUSE
 	return 0;
 }
 
+static void log_note(const char *text)
+{
+	log_event(LOG_NOTICE, "note", "%s", text);
+}
+
 static int begin_session(struct recorder *recorder, struct cst_error **error)
 {
 	const struct profile *profile = recorder->config->profile;
 	cleanup_error struct cst_error *no_baseline = NULL;
 
-	recorder->session = session_open(&profile->request,
-					 &(struct session_options){ .is_service = true }, error);
-	/* A tracepoint patches the kernel, so it is set before the start saves the kernel's code.
-	 */
+	recorder->session = session_open(
+		&profile->request,
+		&(struct session_options){ .on_note = log_note, .is_service = true }, error);
+	/* A tracepoint patches the kernel, so it is set before the kernel's code is saved. */
 	if (!recorder->session ||
 	    watches_start(&recorder->watches, recorder->loop, profile, error) < 0 ||
 	    session_start(recorder->session, error) < 0)
 		return -1;
-	array_for_each(note, &session_plan(recorder->session)->notes)
-		log_event(LOG_NOTICE, "note", "%s", *note);
 	if (save_baseline(recorder->session, &recorder->archive, profile, &no_baseline) < 0)
 		log_error(LOG_ERR, "save-failed", "nothing is saved for a probe", no_baseline);
 	if (session_resume(recorder->session, error) < 0)
@@ -236,9 +239,20 @@ int recorder_reload(struct recorder *recorder, struct cst_error **error)
 	return 0;
 }
 
+/* A profile of one process is not about its children's crashes. */
+static bool is_concerned(const struct recorder *recorder, const struct crash *crash)
+{
+	const struct request *request = &recorder->config->profile->request;
+
+	if (request->scope == SCOPE_PID)
+		return crash->pid == request->pid || crash->tid == request->pid;
+	return recorder->session && session_has_thread(recorder->session, crash->pid, crash->tid);
+}
+
 static void on_trigger(void *context, const struct trigger *trigger)
 {
-	recorder_fire(context, trigger);
+	if (trigger->kind != TRIGGER_CRASH || is_concerned(context, &trigger->crash))
+		recorder_fire(context, trigger);
 }
 
 static int on_save(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)

@@ -54,7 +54,10 @@ static int save_as(struct session *session, const struct session_output *output,
 		   const struct profile *profile, const struct incident *incident,
 		   struct cst_error **error)
 {
-	const struct session_snapshot snapshot = { output, incident->trigger.crash.tid, false };
+	const struct session_snapshot snapshot = {
+		.output = output,
+		.crash = incident->trigger.kind == TRIGGER_CRASH ? &incident->trigger.crash : NULL,
+	};
 	const struct plan *plan = session_plan(session);
 	cleanup_manifest struct manifest facts = { 0 };
 	struct session_summary summary;

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/service/trigger.h"
 
-#include <inttypes.h>
-#include <signal.h>
-
+#include "common/format/crash.h"
+#include "common/util/cleanup.h"
 #include "common/util/text.h"
 
 static const struct {
@@ -15,12 +14,6 @@ static const struct {
 	[TRIGGER_STOP] = { "stop", "the recording ended" },
 	[TRIGGER_CRASH] = { "crash", NULL },
 	[TRIGGER_KERNEL] = { "kernel", NULL },
-};
-
-static const char *const signal_names[NSIG] = {
-	[SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL", [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT",
-	[SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE", [SIGSEGV] = "SIGSEGV", [SIGXCPU] = "SIGXCPU",
-	[SIGXFSZ] = "SIGXFSZ", [SIGSYS] = "SIGSYS",
 };
 
 const char *trigger_name(enum trigger_kind kind)
@@ -38,14 +31,14 @@ bool trigger_is_name(const char *word)
 
 char *trigger_describe(const struct trigger *trigger, const char *program)
 {
-	const struct fatal_signal *crash = &trigger->crash;
+	struct crash place = trigger->crash;
+	cleanup_free char *crash = NULL;
 
 	if (trigger->kind == TRIGGER_KERNEL)
 		return strdup(trigger->report.text);
 	if (trigger->kind != TRIGGER_CRASH)
 		return strdup(kinds[trigger->kind].cause);
-	return text_format("%s (pid %d, thread %d) died of %s at 0x%" PRIx64 " on CPU %d",
-			   program ?: "a process", crash->pid, crash->tid,
-			   signal_names[(unsigned int)crash->number % NSIG] ?: "a signal",
-			   crash->address, crash->cpu);
+	place.has_address = false;
+	crash = crash_describe(&place, program);
+	return crash ? text_format("%s on CPU %d", crash, trigger->cpu) : NULL;
 }

@@ -2,7 +2,7 @@
 /* What makes the service save its ring. */
 #pragma once
 
-#include "daemon/hw/fatal-signals.h"
+#include "common/format/history.h"
 #include "daemon/hw/kernel-log.h"
 
 enum trigger_kind {
@@ -18,7 +18,8 @@ enum trigger_kind {
 struct trigger {
 	enum trigger_kind kind;
 	uint64_t time_ns; /* of a kernel report, only when it was read */
-	struct fatal_signal crash;
+	struct crash crash;
+	int cpu; /* of the crash */
 	struct kernel_report report;
 };
 

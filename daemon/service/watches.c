@@ -8,14 +8,11 @@ static int on_crash(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32
 		    void *context)
 {
 	struct watches *watches = context;
-	const struct request *request = &watches->profile->request;
 	struct trigger trigger = { .kind = TRIGGER_CRASH };
 
-	while (fatal_signals_next(watches->signals, &trigger.crash)) {
+	while (fatal_signals_next(watches->signals, &trigger.crash, &trigger.cpu)) {
 		trigger.time_ns = trigger.crash.time_ns;
-		if (request->scope == SCOPE_ALL || trigger.crash.pid == request->pid ||
-		    trigger.crash.tid == request->pid)
-			watches->fire(watches->context, &trigger);
+		watches->fire(watches->context, &trigger);
 	}
 	return 0;
 }
@@ -44,7 +41,7 @@ static int on_timer(sd_event_source *source, UNUSED uint64_t time, void *context
 
 static int watch_crashes(struct watches *watches, sd_event *loop, struct cst_error **error)
 {
-	watches->signals = fatal_signals_open(error);
+	watches->signals = fatal_signals_open(EVERY_THREAD, error);
 	if (!watches->signals ||
 	    loop_check(sd_event_add_io(loop, &watches->crashes, watches->signals->events.epoll,
 				       EPOLLIN, on_crash, watches),

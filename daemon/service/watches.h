@@ -2,6 +2,7 @@
 /* The triggers that come by themselves while a profile runs: crashes, kernel reports, the timer. */
 #pragma once
 
+#include "daemon/process/fatal-signals.h"
 #include "daemon/service/config.h"
 #include "daemon/service/loop.h"
 #include "daemon/service/trigger.h"

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* What a capture tells people about its making. */
 #include <sys/utsname.h>
+#include <sys/wait.h>
 
+#include "common/format/crash.h"
 #include "common/util/file.h"
 #include "daemon/session/session-private.h"
 
@@ -38,12 +40,52 @@ static int describe_silence(const struct session *session, const struct session_
 	return 0;
 }
 
+static int fatal_signal(const struct session *session)
+{
+	int status;
+
+	if (session_traces_command(session))
+		return session_command_status(session, &status) && WIFSIGNALED(status)
+			       ? WTERMSIG(status)
+			       : 0;
+	return session->store->manifest.crash.pid == session->pid
+		       ? session->store->manifest.crash.signal
+		       : 0;
+}
+
+static int describe_end(const struct session *session, const struct session_summary *summary,
+			struct cst_error **error)
+{
+	static const char *const ends[] = { "stopped", "exited", "duration", "max-size",
+					    "disk-full" };
+	struct manifest *manifest = &session->store->manifest;
+	int signal = summary->end == SESSION_EXITED ? fatal_signal(session) : 0;
+
+	if (signal_name(signal))
+		return manifest_set_property(manifest, error, "end", "killed by %s",
+					     signal_name(signal));
+	if (signal)
+		return manifest_set_property(manifest, error, "end", "killed by signal %d", signal);
+	return manifest_set_property(manifest, error, "end", "%s", ends[summary->end]);
+}
+
+static int describe_crash(struct manifest *manifest, struct cst_error **error)
+{
+	const struct crash *crash = &manifest->crash;
+	cleanup_free char *text = NULL;
+
+	if (!crash->signal)
+		return 0;
+	text = crash_describe(crash, crash_find_program(crash, &manifest->history));
+	return text ? manifest_set_property(manifest, error, "crash", "%s", text)
+		    : error_no_memory(error);
+}
+
 int session_describe(const struct session *session, const struct session_summary *summary,
 		     struct cst_error **error)
 {
-	static const char *const scopes[] = { "command", "pid", "all" };
-	static const char *const ends[] = { "stopped", "exited", "duration", "max-size",
-					    "disk-full" };
+	static const char *const scopes[] = { "command", "pid", "all", "cgroup" };
+	const char *cgroup = session->members.cgroup.path;
 	struct manifest *manifest = &session->store->manifest;
 	size_t size;
 	cleanup_free char *board =
@@ -55,7 +97,8 @@ int session_describe(const struct session *session, const struct session_summary
 	if (!buffers)
 		return error_no_memory(error);
 	uname(&system);
-	manifest->only_known_threads = session_shows_only_known_threads(session);
+	/* What a probe takes from a port cannot be scrubbed, and is only hidden. */
+	manifest->only_known_threads = !summary->has_trace && session_meets_strangers(session);
 	manifest->sampled = session->request->window != 0;
 	if ((session->options.command &&
 	     describe_command(manifest, session->options.command, error) < 0) ||
@@ -66,10 +109,12 @@ int session_describe(const struct session *session, const struct session_summary
 	    manifest_set_property(manifest, error, "buffer", "%s", buffers) < 0 ||
 	    manifest_set_property(manifest, error, "scope", "%s", scopes[session->request->scope]) <
 		    0 ||
-	    manifest_set_property(manifest, error, "end", "%s", ends[summary->end]) < 0)
+	    (cgroup &&
+	     manifest_set_property(manifest, error, "cgroup", "%s", *cgroup ? cgroup : "/") < 0) ||
+	    describe_end(session, summary, error) < 0 || describe_crash(manifest, error) < 0)
 		return -1;
 	if (manifest_set_property(manifest, error, "drain-time", "%.6f s",
-				  (double)session->store->drain_time / SECOND) < 0)
+				  (double)session->drain_time / SECOND) < 0)
 		return -1;
 	if (summary->lost_events &&
 	    manifest_set_property(manifest, error, "lost-events", "%zu", summary->lost_events) < 0)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Keeps a ring going for ever, in bounded memory. */
-#include "daemon/process/procfs.h"
 #include "daemon/session/session-private.h"
 
 /* The files of the dead are held open, which keeps their file systems busy. */
@@ -12,7 +11,7 @@ enum { MAX_DEAD = 256, MAX_NEW_EVENTS = 16384 };
 
 void session_schedule_tidying(struct session *session)
 {
-	session->restart_at = 2 * session->tracker.event_count + MAX_NEW_EVENTS;
+	session->restart_at = 2 * session->members.tracker.event_count + MAX_NEW_EVENTS;
 	session->next_sweep = NEVER;
 }
 
@@ -23,8 +22,10 @@ static int rescan(struct session *session, struct cst_error **error)
 		return 0;
 	session->made_up_for = session->sideband.lost;
 	if (session->request->scope == SCOPE_ALL)
-		return procfs_read_all(&session->tracker, now_ns(), error);
-	return procfs_read_process(&session->tracker, session->pid, now_ns(), error);
+		return procfs_read_all(&session->members.tracker, now_ns(), error);
+	if (session->request->scope == SCOPE_CGROUP)
+		return members_review(&session->members, error);
+	return members_add_process(&session->members, session->pid, now_ns(), error);
 }
 
 /* The ring must be emptied too, or its older trace would be read against the wrong mappings. */
@@ -33,29 +34,30 @@ static int start_afresh(struct session *session, struct cst_error **error)
 	session->has_forgotten = true;
 	if (session->sideband.lost && session->request->scope == SCOPE_ALL) {
 		/* Exits were lost too, so nothing that is known can be trusted. */
-		process_tracker_forget_all(&session->tracker);
+		process_tracker_forget_all(&session->members.tracker);
 		session->made_up_for = 0;
 	}
 	if (rescan(session, error) < 0)
 		return -1;
-	session->sideband.lost = session->made_up_for = 0;
-	if (!process_tracker_forget_past(&session->tracker))
+	session->sideband.lost = session->made_up_for = session->misses_noted = 0;
+	if (!process_tracker_forget_past(&session->members.tracker))
 		return error_no_memory(error);
 	return session_trace(session, error);
 }
 
 int session_tidy_ring(struct session *session, struct cst_error **error)
 {
-	struct process_tracker *tracker = &session->tracker;
+	struct process_tracker *tracker = &session->members.tracker;
 	uint64_t now = now_ns();
 
-	if (!session->request->ring || session_may_pause(session))
+	if (!session->request->ring || session_traces_command(session))
 		return 0;
 	if (now >= session->next_sweep && rescan(session, error) < 0)
 		return -1;
 	if (tracker->dead_count > 2 * MAX_DEAD || now >= session->next_sweep) {
 		session->has_forgotten = true;
 		process_tracker_forget_dead(tracker, now - MIN(now, DEAD_LIFETIME), MAX_DEAD);
+		roster_forget_dead(&session->members.roster, now - MIN(now, DEAD_LIFETIME));
 		session->next_sweep = NEVER;
 	}
 	if (tracker->dead_count)
@@ -75,9 +77,9 @@ int session_tidy_ring(struct session *session, struct cst_error **error)
 
 int session_resume(struct session *session, struct cst_error **error)
 {
-	if (!session->request->ring || session_may_pause(session))
+	if (!session->request->ring || session_traces_command(session))
 		return error_set(error, CST_ERROR_BAD_ARGUMENT,
-				 "only a ring of a process or of the machine can be resumed");
+				 "a ring of a command cannot be resumed");
 	store_free(TAKE(session->store));
 	if (!session->is_frozen)
 		return 0;

@@ -5,7 +5,6 @@
 
 /* What a look through the trace finds. */
 struct census {
-	const struct hash_map *wanted; /* the threads that count, or NULL for all */
 	bool is_thorough; /* or else one instruction of each source is enough */
 	struct hash_map threads;
 	int32_t last_tid;
@@ -27,8 +26,7 @@ static bool count_sighting(void *context, const struct sighting *sighting)
 		census->last_ticks = MAX(census->last_ticks, sighting->element->value);
 	}
 	if (!element_shows_instructions(sighting->element) ||
-	    (census->has_instructions && sighting->tid == census->last_tid) ||
-	    (census->wanted && !hash_map_find(census->wanted, sighting->tid, 0)))
+	    (census->has_instructions && sighting->tid == census->last_tid))
 		return true;
 	census->has_instructions = true;
 	census->last_tid = sighting->tid;
@@ -36,32 +34,15 @@ static bool count_sighting(void *context, const struct sighting *sighting)
 	return census->is_thorough;
 }
 
-static bool list_threads(const struct process_tracker *tracker, struct hash_map *threads)
-{
-	array_for_each(process, &tracker->processes)
-		array_for_each(event, &(*process)->log)
-			if (!hash_map_put(threads, event->tid, 0))
-				return false;
-	return true;
-}
-
 static int take_census(struct session *session, struct census *census,
 		       struct session_summary *summary, struct cst_error **error)
 {
-	__attribute__((cleanup(hash_map_free))) struct hash_map known = { 0 };
 	const struct plan *plan = session->plan;
 
-	if (session_shows_only_known_threads(session) && !list_threads(&session->tracker, &known))
-		return error_no_memory(error);
 	for (size_t i = 0; i < plan->sources.count; i++) {
-		int result;
-
-		census->wanted = session_shows_only_known_threads(session) ? &known : NULL;
 		census->has_instructions = false;
-		result = trace_scan(session->collector, &session->store->spool, i, count_sighting,
-				    census, error);
-		census->wanted = NULL;
-		if (result < 0)
+		if (trace_scan(session->collector, &session->store->spool, i, count_sighting,
+			       census, error) < 0)
 			return -1;
 		summary->has_instructions |= census->has_instructions;
 		/* A command or a process need not have run on every CPU. */
@@ -81,47 +62,29 @@ static bool has_thread(const struct tracked_process *process, const struct hash_
 	return false;
 }
 
-static bool is_subject(const struct tracked_process *process, pid_t subject)
-{
-	array_for_each(event, &process->log)
-		if (event->tid == subject)
-			return true;
-	return process->pid == subject;
-}
-
-/* Of a whole machine, only the processes that are in the trace are worth their code. */
+/* Of a machine or a control group, only the processes that are in the trace are worth their code.
+ */
 static int store_processes(struct session *session, const struct session_snapshot *snapshot,
 			   const struct hash_map *traced, struct cst_error **error)
 {
-	bool takes_all = session->request->scope != SCOPE_ALL || !session->plan->has_thread_ids ||
+	bool takes_all = !request_is_cpu_wide(session->request) || !session->plan->has_thread_ids ||
 			 snapshot->without_trace ||
 			 sink_framing(session->plan, 0) == CST_FRAMING_TPIU;
+	pid_t subject = session->store->manifest.crash.pid;
 
 	session->store->manifest.main_pid = session->pid;
-	array_for_each(item, &session->tracker.processes) {
+	array_for_each(item, &session->members.tracker.processes) {
 		const struct tracked_process *process = *item;
-		bool is_main = snapshot->subject && is_subject(process, snapshot->subject);
+		bool is_main = process->pid == subject;
 
-		if (is_main)
+		if (is_main && (!session->pid || snapshot->crash))
 			session->store->manifest.main_pid = process->pid;
 		if ((takes_all || is_main || has_thread(process, traced)) &&
-		    store_process(session->store, &session->tracker, process,
+		    store_process(session->store, &session->members.tracker, process,
 				  takes_all && !session->has_forgotten, error) < 0)
 			return -1;
 	}
 	return 0;
-}
-
-static void sync_clock(struct session *session)
-{
-	struct clock_reading reading;
-
-	if (plan_fears_lockup(session->plan))
-		return;
-	reading = clock_read(session->collector);
-	session->store->manifest.clock = clock_sync(&session->clock, &reading);
-	if (session->store->manifest.clock.is_known || reading.count >= session->clock.count)
-		session->clock = reading;
 }
 
 static void sum_up(const struct session *session, struct session_summary *summary)
@@ -133,6 +96,9 @@ static void sum_up(const struct session *session, struct session_summary *summar
 	summary->missing_images = store->missing_images;
 	summary->lost_events = session->sideband.lost;
 	summary->has_collided = session->collector->has_collided;
+	summary->escapes = session->sideband.escapes;
+	summary->has_outrun_disk = session->has_outrun_disk;
+	summary->was_pausing = session->collector->drains_are_paused;
 	summary->end = session->end;
 	if (store->spool.state != SPOOL_OPEN)
 		summary->end = store->spool.state == SPOOL_AT_LIMIT ? SESSION_SIZE_LIMIT
@@ -142,7 +108,8 @@ static void sum_up(const struct session *session, struct session_summary *summar
 		summary->has_wrapped |= fragment->wrapped;
 		summary->losses += fragment->truncated;
 		summary->losses +=
-			fragment->wrapped && (fragment->offset || !session->request->ring);
+			fragment->wrapped &&
+			(!session->request->ring || (fragment->offset && summary->has_collided));
 		summary->span.begin = MIN(summary->span.begin, fragment->window.begin);
 		summary->span.end = MAX(summary->span.end, fragment->window.end);
 	}
@@ -185,14 +152,22 @@ static int begin_store(struct session *session, const struct session_output *out
 static int collect_trace(struct session *session, struct census *census,
 			 struct session_summary *summary, struct cst_error **error)
 {
-	if (session_drain(session, error) < 0)
+	if (session_drain_last(session, error) < 0)
 		return -1;
 	/* The end of a ring is what matters, and that is what did not fit. */
 	if (session->request->ring && session->store->spool.state == SPOOL_DISK_FULL)
 		return error_from_errno(error, ENOSPC, "cannot write the trace");
-	sync_clock(session);
 	session_set_urgent(session, false);
 	return take_census(session, census, summary, error);
+}
+
+static int finish_run(struct session *session, struct cst_error **error)
+{
+	if (session_freeze(session, error) < 0 || session_read_sideband(session, error) < 0 ||
+	    session_hand_over(session, error) < 0)
+		return -1;
+	session_read_crashes(session);
+	return backlog_finish(TAKE(session->backlog), error);
 }
 
 int session_collect(struct session *session, const struct session_snapshot *snapshot,
@@ -200,26 +175,23 @@ int session_collect(struct session *session, const struct session_snapshot *snap
 {
 	const struct session_snapshot given = snapshot ? *snapshot : (struct session_snapshot){ 0 };
 	__attribute__((cleanup(census_free))) struct census census = {
-		.is_thorough = session->request->scope == SCOPE_ALL || snapshot,
+		.is_thorough = request_is_cpu_wide(session->request) || snapshot,
 		.has_memory = true,
 		.first_ticks = UINT64_MAX,
 	};
 	bool has_trace = !given.without_trace && sink_framing(session->plan, 0) != CST_FRAMING_TPIU;
 
 	*summary = (struct session_summary){ .has_trace = has_trace };
-	if (session_freeze(session, error) < 0 || session_read_sideband(session, error) < 0 ||
-	    begin_store(session, given.output, error) < 0)
+	if (finish_run(session, error) < 0 || begin_store(session, given.output, error) < 0)
 		return -1;
 	session->store->omits_user_code |= given.without_trace;
+	session->store->manifest.crash = given.crash ? *given.crash : session->crash;
 	if ((has_trace && collect_trace(session, &census, summary, error) < 0) ||
 	    store_processes(session, &given, &census.threads, error) < 0 ||
 	    store_kernel(session->store, &session->kernel, error) < 0 ||
-	    store_finish(session->store, session->collector, error) < 0)
+	    store_finish(session->store, session->collector, &session->pauses, error) < 0)
 		return -1;
-	array_for_each(process, &session->tracker.processes)
-		if (given.subject && (*process)->pid == given.subject)
-			summary->has_subject |= has_thread(*process, &census.threads);
-	summary->has_subject |= given.subject && hash_map_find(&census.threads, given.subject, 0);
+	summary->has_subject = given.crash && hash_map_find(&census.threads, given.crash->tid, 0);
 	sum_up(session, summary);
 	find_span(session, &census, summary);
 	return session_describe(session, summary, error);
@@ -235,5 +207,6 @@ int session_commit(struct session *session, struct cst_error **error)
 	int result = capture_dir_commit(session->store->dir, &session->store->manifest, error);
 
 	store_free(TAKE(session->store));
+	session->drain_time = 0;
 	return result;
 }

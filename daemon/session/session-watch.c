@@ -5,6 +5,11 @@
 
 #include "daemon/session/session-private.h"
 
+/* A process can be moved into or out of a control group with no report of it. */
+#define REVIEW_PERIOD SECOND
+/* Only a thread that ended this long ago is sure to be off its CPU. */
+#define LONGEST_EXIT (10 * SECOND)
+
 enum { MAX_WAKE_UPS = 64 };
 
 static bool is_sampled(const struct session *session)
@@ -14,7 +19,16 @@ static bool is_sampled(const struct session *session)
 
 int session_read_sideband(struct session *session, struct cst_error **error)
 {
-	return sideband_read(&session->sideband, &session->tracker, error);
+	struct members *members = &session->members;
+
+	if (sideband_read(&session->sideband, members, error) < 0)
+		return -1;
+	/* Such a thread has lost its counter too. */
+	if (members->detached.count || session->sideband.escapes)
+		activity_end(&session->activity);
+	session->collector->may_lack_thread_ids =
+		members->spans_namespaces || !session->plan->has_thread_ids;
+	return 0;
 }
 
 static int set_timer(const struct session *session, uint64_t time_ns, struct cst_error **error)
@@ -30,20 +44,34 @@ static int set_timer(const struct session *session, uint64_t time_ns, struct cst
 
 int session_start_tracing(struct session *session, struct cst_error **error)
 {
+	uint64_t now = now_ns();
+
+	roster_forget_strangers(&session->members.roster);
+	roster_forget_dead(&session->members.roster, now - MIN(now, LONGEST_EXIT));
+	session->activity_at_start = activity_read(&session->activity);
 	session->has_undrained = true;
 	session->next_check = 0;
 	return collector_start(session->collector, error);
 }
 
+/* A command's first window is counted from its exec. */
+static void begin_sampling(struct session *session)
+{
+	if (is_sampled(session) && session->window_edge == NEVER &&
+	    (!session_traces_command(session) || session->members.tracker.processes.count))
+		session->window_edge = now_ns() + session->request->window;
+}
+
 int session_trace(struct session *session, struct cst_error **error)
 {
-	session->tracker.changes.count = 0;
+	session->members.tracker.changes.count = 0;
 	session->began = now_ns();
 	if (session_start_tracing(session, error) < 0)
 		return -1;
 	session->is_frozen = false;
 	session_schedule_tidying(session);
-	session->window_edge = is_sampled(session) ? now_ns() + session->request->window : NEVER;
+	session->window_edge = NEVER;
+	begin_sampling(session);
 	return set_timer(session, 0, error);
 }
 
@@ -51,6 +79,8 @@ static int sample(struct session *session, struct cst_error **error)
 {
 	const struct request *request = session->request;
 
+	if (!session->awaits_exec)
+		begin_sampling(session);
 	if (now_ns() < session->window_edge)
 		return 0;
 	if (!session->collector->is_running) {
@@ -68,50 +98,78 @@ static int sample(struct session *session, struct cst_error **error)
 	return 0;
 }
 
+/* The kernel also reports an exit just before an exec that changes the process's rights. */
+static bool has_process_ended(const struct session *session)
+{
+	return session->request->scope == SCOPE_PID &&
+	       !process_tracker_find(&session->members.tracker, session->pid) &&
+	       (!session->sideband.is_wide || procfs_is_ending(session->pid));
+}
+
 static enum session_end find_end(const struct session *session)
 {
-	enum spool_state room = session->store ? session->store->spool.state : SPOOL_OPEN;
-	int status;
+	enum spool_state room = session->backlog ? backlog_room(session->backlog) : SPOOL_OPEN;
 
 	if (room != SPOOL_OPEN)
 		return room == SPOOL_AT_LIMIT ? SESSION_SIZE_LIMIT : SESSION_DISK_FULL;
-	if (session_command_status(session, &status) ||
-	    (session->request->scope == SCOPE_PID &&
-	     !process_tracker_is_alive(&session->tracker, session->pid)))
+	if ((session->child && session->child->has_exited) || has_process_ended(session))
 		return SESSION_EXITED;
 	return now_ns() >= session->deadline ? SESSION_TIME_UP : SESSION_RUNNING;
 }
 
 int session_freeze(struct session *session, struct cst_error **error)
 {
+	bool is_plain_ring = session->request->ring && !session_traces_command(session);
+	int result;
+
 	if (session->is_frozen)
 		return 0;
 	session->is_frozen = true;
-	if (session_may_pause(session))
-		return session_leave_command(session, error);
-	return collector_stop(session->collector, session->request->ring ? STOP_SINKS : STOP_UNITS,
-			      error);
+	session_unpause(session);
+	if (session->hold)
+		hold_set_trap(session->hold, 0, 0);
+	result = collector_stop(session->collector, is_plain_ring ? STOP_SINKS : STOP_UNITS, error);
+	session_close_hold(session);
+	return result;
+}
+
+int session_take_command_stop(struct session *session, struct cst_error **error)
+{
+	int signal = session->child ? session->child->stop_signal : 0;
+
+	if (!signal)
+		return 0;
+	session->child->stop_signal = 0;
+	/* Strangers may fill the sinks while nobody watches, and must not push the command out. */
+	if (session->collector->is_running && session_meets_strangers(session) &&
+	    session_cut(session, error) < 0)
+		return -1;
+	session_unpause(session);
+	session_throttle(session, false);
+	return session_hand_over(session, error) < 0 ? -1 : signal;
+}
+
+static uint64_t next_review(const struct session *session)
+{
+	const struct members *members = &session->members;
+
+	return members->cgroup.directory ? members->last_review + REVIEW_PERIOD : NEVER;
 }
 
 static int work(struct session *session, struct cst_error **error)
 {
-	/* In this order, all that a stopped thread did has been read. */
-	if (session->tracee)
-		tracee_poll(session->tracee);
-	if (session_read_sideband(session, error) < 0)
+	/* In this order, all that a command did before it ended has been read. */
+	if ((session->child && child_poll(session->child, error) < 0) ||
+	    session_read_sideband(session, error) < 0)
 		return -1;
+	session_read_crashes(session);
 	if (session->is_frozen || find_end(session) != SESSION_RUNNING)
 		return 0;
-	if (sample(session, error) < 0 || session_keep_up(session, error) < 0 ||
-	    session_tidy_ring(session, error) < 0)
+	if (now_ns() >= next_review(session) && members_review(&session->members, error) < 0)
 		return -1;
-	if (!session_may_pause(session))
-		return 0;
-	if (session_copy_code(session, error) < 0)
+	if (sample(session, error) < 0 || session_keep_up(session, error) < 0)
 		return -1;
-	if (find_end(session) == SESSION_RUNNING)
-		tracee_resume(session->tracee);
-	return 0;
+	return session_tidy_ring(session, error);
 }
 
 int session_dispatch(struct session *session, struct cst_error **error)
@@ -121,13 +179,16 @@ int session_dispatch(struct session *session, struct cst_error **error)
 
 	/* This only clears the wake-ups, since every source is looked at anyway. */
 	epoll_wait(session->epoll, ready, MAX_WAKE_UPS, 0);
-	if (work(session, error) < 0)
+	if (work(session, error) < 0) {
+		session_close_hold(session);
 		return -1;
+	}
 	if (session->end == SESSION_RUNNING)
 		session->end = find_end(session);
 	if (session->end != SESSION_RUNNING && session_freeze(session, error) < 0)
 		return -1;
 	next = MIN(MIN(session->deadline, session->window_edge), session->next_sweep);
+	next = MIN(next, next_review(session));
 	if (session->collector->is_running)
 		next = MIN(next, session->next_check);
 	return set_timer(session, session->is_frozen ? NEVER : next, error) < 0 ? -1

@@ -1,22 +1,33 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Sets a session up, and takes it down. */
+#include <fcntl.h>
+#include <stdarg.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
 
-#include "daemon/process/launch.h"
-#include "daemon/process/procfs.h"
 #include "daemon/session/session-private.h"
 
-enum { MAX_ATTACH_ROUNDS = 16 };
-
-static int watch(const struct session *session, int fd, struct cst_error **error)
+int session_watch_fd(const struct session *session, int fd, struct cst_error **error)
 {
-	struct epoll_event interest = { .events = EPOLLIN };
+	struct epoll_event interest = { .events = EPOLLIN | EPOLLET };
 
 	if (fd < 0 || epoll_ctl(session->epoll, EPOLL_CTL_ADD, fd, &interest) < 0)
 		return error_from_errno(error, errno, "cannot set up the event loop");
 	return 0;
+}
+
+void session_note(const struct session *session, const char *format, ...)
+{
+	cleanup_free char *text = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	if (text && session->options.on_note)
+		session->options.on_note(text);
 }
 
 /* A command's children may be where the filtered code runs; a process has only itself. */
@@ -24,7 +35,7 @@ static bool place_filters(void *context, const struct history_event *event, cons
 {
 	struct session *session = context;
 
-	return (session_may_pause(session) || event->pid == session->pid) &&
+	return (session_traces_command(session) || event->pid == session->pid) &&
 	       trace_path_note_mapping(session->trace_path, path, event->address, event->size,
 				       event->offset);
 }
@@ -36,16 +47,9 @@ static int open_trace_path(struct session *session, struct cst_error **error)
 					      .hidden_thread = gettid(),
 					      .is_service = session->options.is_service };
 
-	if (session->options.command &&
-	    !(session->program = launch_find(session->options.command[0], error)))
-		return -1;
-	if (session->request->scope == SCOPE_PID) {
-		session->pid = procfs_process_of(session->request->pid, error);
-		if (session->pid < 0)
-			return -1;
+	if (session->request->scope == SCOPE_PID)
 		running = procfs_program(session->pid);
-	}
-	options.program = running ?: session->program;
+	options.program = running ?: session->child ? session->child->program : NULL;
 	session->trace_path = trace_path_open(session->request, &options, error);
 	if (!session->trace_path)
 		return -1;
@@ -53,20 +57,53 @@ static int open_trace_path(struct session *session, struct cst_error **error)
 	return 0;
 }
 
+/* Trace that leaves through a port is never in the capture, so nothing need be removed from it. */
+static int check_privacy(const struct session *session, struct cst_error **error)
+{
+	bool is_wide = session->collector->is_wide || session->request->scope == SCOPE_CGROUP;
+
+	if (!is_wide || session->request->scope == SCOPE_ALL || session->plan->has_thread_ids ||
+	    sink_framing(session->plan, 0) == CST_FRAMING_TPIU ||
+	    session->options.may_keep_strangers)
+		return 0;
+	error_set(error, CST_ERROR_UNSUPPORTED,
+		  "this would trace whole CPUs, and without thread IDs other processes cannot be "
+		  "kept out of the capture");
+	return error_hint(error, "%s--all to record every process on purpose",
+			  session->request->backend == BACKEND_SYSFS && session->pid
+				  ? "leave out --backend=sysfs, or use "
+				  : "use ");
+}
+
+/* The command is forked first, so that it inherits nothing that a recording changes. */
+static int make_child(struct session *session, struct cst_error **error)
+{
+	const struct session_options *options = &session->options;
+
+	if (!options->command)
+		return session_traces_command(session) ? error_set(error, CST_ERROR_BAD_ARGUMENT,
+								   "there is no command to trace")
+						       : 0;
+	session->child = child_new(options->command, options->command_mask, error);
+	return session->child ? session_watch_fd(session, session->child->news, error) : -1;
+}
+
 static int set_up(struct session *session, struct cst_error **error)
 {
-	if (session_may_pause(session) && !session->options.command)
-		return error_set(error, CST_ERROR_BAD_ARGUMENT, "there is no command to trace");
 	if (!session->options.output && !session->request->ring)
 		return error_set(error, CST_ERROR_BAD_ARGUMENT, "only a ring needs no output");
 	session->sideband.events.epoll = session->epoll = epoll_create1(EPOLL_CLOEXEC);
 	session->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
-	if (watch(session, session->timer, error) < 0 || open_trace_path(session, error) < 0)
+	if (session_watch_fd(session, session->timer, error) < 0 ||
+	    make_child(session, error) < 0 || session_find_target(session, error) < 0 ||
+	    open_trace_path(session, error) < 0)
 		return -1;
-	session->tracker.on_mapping = place_filters;
-	session->tracker.context = session;
+	array_for_each(note, &session->plan->notes)
+		session_note(session, "%s", *note);
+	session->members.tracker.on_mapping = place_filters;
+	session->members.tracker.context = session;
 	session->collector = collector_open(session->trace_path, session->epoll, error);
-	if (!session->collector)
+	if (!session->collector || check_privacy(session, error) < 0)
 		return -1;
 	if (session->options.output &&
 	    !(session->store = store_begin(session->options.output, session->plan, error)))
@@ -88,99 +125,29 @@ struct session *session_open(const struct request *request, const struct session
 				     .epoll = -1,
 				     .timer = -1,
 				     .kernel.symbols = -1,
+				     .window_edge = NEVER,
+				     .next_sweep = NEVER,
 				     .is_frozen = true };
 	return set_up(session, error) < 0 ? NULL : TAKE(session);
 }
 
-int session_attach(struct session *session, pid_t tid, struct cst_error **error)
-{
-	struct collector *collector = session->collector;
-
-	/* In this order, since trace buffers take all the memory that a user may still lock. */
-	if (sideband_attach(&session->sideband, tid, error) < 0)
-		return -1;
-	return collector->is_wide ? 0 : collector->methods->attach(collector, tid, error);
-}
-
-/* Returns how many threads were new. One that ends meanwhile, or inherited the events, is passed.
+/*
+ * Every mapped file is held open, and --pid takes events for each thread and CPU. The table of
+ * descriptors is made large at once: to grow it under several threads, the kernel sleeps for
+ * milliseconds, in which a sink can fill.
  */
-static int attach_new_threads(struct session *session, struct hash_map *seen, bool may_inherit,
-			      struct cst_error **error)
+static void allow_many_files(const struct session *session)
 {
-	pid_list tids = { 0 };
-	int count = procfs_list_threads(session->pid, &tids, error);
-
-	for (size_t i = 0; i < tids.count && count >= 0; i++) {
-		cleanup_error struct cst_error *cause = NULL;
-
-		if (hash_map_find(seen, tids.items[i], 0))
-			continue;
-		if (!hash_map_put(seen, tids.items[i], 0))
-			count = error_no_memory(error);
-		else if (session_attach(session, tids.items[i], &cause) == 0)
-			count++;
-		else if (cst_error_errno(cause) != ESRCH &&
-			 !(may_inherit && cst_error_errno(cause) == EBUSY))
-			count = error_move(error, &cause);
-	}
-	array_free(&tids);
-	return count;
-}
-
-static int attach_process(struct session *session, struct cst_error **error)
-{
-	__attribute__((cleanup(hash_map_free))) struct hash_map seen = { 0 };
-	int count = attach_new_threads(session, &seen, false, error);
-
-	if (count == 0)
-		return error_set(error, CST_ERROR_NOT_FOUND, "process %d has ended", session->pid);
-	for (int round = 1; count > 0 && round < MAX_ATTACH_ROUNDS; round++)
-		count = attach_new_threads(session, &seen, true, error);
-	return count < 0 ? -1 : 0;
-}
-
-/* Reports are switched on before /proc is read, so that nothing falls between the two. */
-static int attach(struct session *session, struct cst_error **error)
-{
-	uint64_t time_ns = now_ns();
-
-	if (session->request->scope == SCOPE_ALL)
-		return session_attach(session, EVERY_THREAD, error) < 0
-			       ? -1
-			       : procfs_read_all(&session->tracker, time_ns, error);
-	if (attach_process(session, error) < 0)
-		return -1;
-	return procfs_read_process(&session->tracker, session->pid, time_ns, error);
-}
-
-/* Every mapped file is held open, and --pid takes two events for each thread and CPU. */
-static void allow_many_files(void)
-{
+	enum { TABLE_SIZE = 16384 };
 	struct rlimit files;
+	int highest;
 
 	if (getrlimit(RLIMIT_NOFILE, &files) < 0)
 		return;
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
-}
-
-static int start_command(struct session *session, struct cst_error **error)
-{
-	session->tracee = tracee_start(session->program, session->options.command,
-				       &session->plan->cpus, error);
-	if (!session->tracee || watch(session, tracee_fd(session->tracee), error) < 0)
-		return -1;
-	if (session_may_pause(session))
-		session->pid = tracee_pid(session->tracee);
-	return 0;
-}
-
-static bool has_unplaced_filter(const struct collector *collector)
-{
-	array_for_each(filter, collector->plan->filters)
-		if (!filter->is_placed && !collector->methods->kernel_places_filters)
-			return true;
-	return false;
+	highest = fcntl(session->epoll, F_DUPFD_CLOEXEC, MIN(files.rlim_max, TABLE_SIZE) - 1);
+	close_at_exit(&highest);
 }
 
 /* Opening perf events patches the kernel, so its text is saved after that. */
@@ -198,9 +165,11 @@ static int save_beginning(struct session *session, struct cst_error **error)
 
 		session->early_clock = clock_sync_roughly(&session->clock, &second);
 	}
-	if (session_may_pause(session) && session->store &&
-	    store_new_files(session->store, &session->tracker.files, error) < 0)
-		return -1;
+	if (session->plan->has_timestamps && !clock_reading_is_usable(&session->clock) &&
+	    sink_framing(session->plan, 0) != CST_FRAMING_TPIU)
+		session_note(session,
+			     "the trace's timestamps could not be tied to the clock, so times "
+			     "are in ticks, and code that is replaced may show as a gap");
 	return session_read_sideband(session, error);
 }
 
@@ -218,26 +187,45 @@ void session_set_urgent(struct session *session, bool is_urgent)
 				     is_urgent;
 }
 
+static int start_backlog(struct session *session, struct cst_error **error)
+{
+	if (!session->store)
+		return 0;
+	session->backlog = backlog_start(session->store, error);
+	return session->backlog ? session_watch_fd(session, backlog_fd(session->backlog), error)
+				: -1;
+}
+
+/* A command is traced from its exec on. What it runs before that is the recorder's own code. */
+static int begin(struct session *session, struct cst_error **error)
+{
+	struct collector *collector = session->collector;
+
+	session->awaits_exec = session_traces_command(session) && collector->is_wide;
+	session->is_frozen = false;
+	/* This makes the sinks allocate their memory, which they could not during a pause. */
+	if (session->awaits_exec && (collector_start(collector, error) < 0 ||
+				     collector_stop(collector, STOP_UNITS, error) < 0))
+		return -1;
+	session_set_trap(session);
+	if (!session->awaits_exec && session_trace(session, error) < 0)
+		return -1;
+	return session->child ? child_begin(session->child, &session->plan->cpus, error) : 0;
+}
+
 int session_start(struct session *session, struct cst_error **error)
 {
-	if (session->options.command && start_command(session, error) < 0)
+	allow_many_files(session);
+	if (start_backlog(session, error) < 0)
 		return -1;
-	allow_many_files();
-	if (attach(session, error) < 0 || save_beginning(session, error) < 0)
+	session_open_hold(session);
+	session_watch_crashes(session);
+	if (session_attach(session, error) < 0 || save_beginning(session, error) < 0)
 		return -1;
 	session_set_urgent(session, !session->options.is_service);
-	if (session_trace(session, error) < 0)
-		return -1;
 	session->deadline =
 		session->request->duration ? now_ns() + session->request->duration : NEVER;
-	if (session_may_pause(session)) {
-		if (has_unplaced_filter(session->collector))
-			tracee_insist_on_mappings(session->tracee);
-		tracee_resume(session->tracee);
-	} else if (session->tracee) {
-		tracee_release(session->tracee);
-	}
-	return 0;
+	return begin(session, error);
 }
 
 const struct plan *session_plan(const struct session *session)
@@ -252,12 +240,13 @@ int session_fd(const struct session *session)
 
 pid_t session_command_pid(const struct session *session)
 {
-	return session->tracee ? tracee_pid(session->tracee) : 0;
+	return session->child && session->child->has_begun ? session->child->pid : 0;
 }
 
 bool session_command_status(const struct session *session, int *status)
 {
-	return session->tracee && tracee_status(session->tracee, status);
+	*status = session->child ? session->child->status : 0;
+	return session->child && session->child->has_exited;
 }
 
 int session_close(struct session *session, struct cst_error **error)
@@ -266,17 +255,22 @@ int session_close(struct session *session, struct cst_error **error)
 
 	if (!session)
 		return 0;
+	session_close_hold(session);
 	session_set_urgent(session, false);
-	tracee_free(session->tracee);
+	child_free(session->child);
+	backlog_finish(session->backlog, NULL);
+	trace_batch_free(session->batch);
 	store_free(session->store);
 	collector_free(session->collector);
 	sideband_free(&session->sideband);
+	activity_end(&session->activity);
+	fatal_signals_close(session->fatal_signals);
 	result = session->trace_path ? trace_path_close(session->trace_path, error) : 0;
-	process_tracker_free(&session->tracker);
+	members_free(&session->members);
+	array_free(&session->pauses);
 	kernel_text_free(&session->kernel);
 	close_at_exit(&session->timer);
 	close_at_exit(&session->epoll);
-	free(session->program);
 	free(session);
 	return result;
 }

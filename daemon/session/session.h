@@ -4,12 +4,13 @@
  * program: call session_dispatch() whenever session_fd() is readable. Use it from one thread.
  *
  *   once:    open, start, dispatch until it ends, collect, commit, close
- *   a ring:  open, start, then dispatch for ever; for each snapshot: freeze, collect, commit,
- * resume
+ *   a ring:  open, start, dispatch for ever; for each snapshot: freeze, collect, commit, resume
  *
  * The CPUs are those that were online at session_open(); open a new session when one comes up.
  */
 #pragma once
+
+#include <signal.h>
 
 #include "common/format/capture-dir.h"
 #include "daemon/hw/clock.h"
@@ -25,11 +26,16 @@ struct session_output {
 
 struct session_options {
 	const char *root; /* NULL for "/" */
-	/* Ends with NULL. Under --pid or --all it is optional, and only sets how long to trace. */
+	/* Ends with NULL. In any scope but a command's, it only sets how long to trace. */
 	char *const *command;
+	const sigset_t *command_mask; /* its blocked signals; NULL for the caller's */
 	/* Drained into as the run goes. NULL for a ring whose snapshots each name their own. */
 	const struct session_output *output;
+	/* May be NULL. Given what the user should know before tracing starts. */
+	void (*on_note)(const char *text);
 	bool is_service;
+	bool may_keep_strangers; /* where there are no thread IDs to remove them by */
+	bool notes_crashes; /* of the traced processes, for the capture to name */
 };
 
 enum session_end {
@@ -42,26 +48,28 @@ enum session_end {
 
 struct session_snapshot {
 	const struct session_output *output; /* NULL for that of the options */
-	pid_t subject; /* the thread or process that the capture is about, or 0 */
+	const struct crash *crash; /* that the capture is about, or NULL */
 	bool without_trace; /* for a probe's buffer: registers, mappings and the kernel's code */
 };
 
 struct session_summary {
 	uint64_t bytes;
 	size_t fragments;
-	size_t losses; /* places where trace is missing; the start of a ring is not one */
+	size_t losses; /* places where trace is missing; the wrap of a ring is not one */
 	bool has_trace; /* false where it went to a probe, or was not asked for */
 	bool has_collided; /* some loss was the perf driver's, on a sink that CPUs share */
 	bool has_wrapped;
 	bool has_instructions;
-	bool has_subject; /* the trace holds instructions of the snapshot's subject */
+	bool has_subject; /* the trace holds instructions of the thread that crashed */
+	bool was_pausing; /* the program, for each drain */
+	bool has_outrun_disk; /* some trace was dropped, as too much was waiting to be written */
 	cpu_set_t silent_cpus; /* those whose unit should have traced something, and did not */
-	/* The moments of the oldest and newest trace; unless @is_span_exact, only bounds on them.
-	 */
+	/* The times of the oldest and newest trace; unless @is_span_exact, only bounds on them. */
 	struct window span;
 	bool is_span_exact;
 	size_t missing_images; /* files whose code could not be stored */
 	size_t lost_events; /* of mappings and threads, which the kernel had no room to report */
+	size_t escapes; /* threads that could not be followed through a set-user-ID exec */
 	enum session_end end; /* storing the last of the trace can still reach a limit */
 };
 
@@ -71,7 +79,6 @@ struct session_summary {
  */
 struct session *session_open(const struct request *request, const struct session_options *options,
 			     struct cst_error **error);
-/* Its notes are for the user to see before session_start(). */
 const struct plan *session_plan(const struct session *session);
 /* Saves the registers, mappings and kernel text, starts tracing and lets the command run. */
 int session_start(struct session *session, struct cst_error **error);
@@ -103,6 +110,13 @@ int session_explain_silence(const struct session *session, int cpu, struct cst_e
 pid_t session_command_pid(const struct session *session);
 /* False while the command runs; then *@status is as from waitpid(). */
 bool session_command_status(const struct session *session, int *status);
+/*
+ * The signal with which job control has stopped the command, once; 0 for none, or -1. After it, the
+ * session can be left alone until the command goes on.
+ */
+int session_take_command_stop(struct session *session, struct cst_error **error);
+/* Whether the thread is among those that are traced. It may have ended. */
+bool session_has_thread(struct session *session, pid_t pid, pid_t tid);
 
 /* Lets go of the command, restores the hardware and frees, even when it fails. Accepts NULL. */
 int session_close(struct session *session, struct cst_error **error);

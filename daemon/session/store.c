@@ -77,6 +77,28 @@ void store_free(struct store *store)
 	free(store);
 }
 
+int store_trim_ring(struct store *store, uint64_t slack, struct cst_error **error)
+{
+	const struct plan *plan = store->plan;
+	uint64_t share = (plan->request->max_size ?: UINT64_MAX) / plan->sinks.count;
+
+	for (size_t sink = 0; plan->request->ring && sink < plan->sinks.count; sink++) {
+		uint64_t size = MIN(plan->sinks.items[sink].size, share);
+
+		if (store->spool.files.items[sink].size > size * slack &&
+		    spool_keep_tail(&store->spool, sink, size, error) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int store_add_batch(struct store *store, const struct trace_batch *batch, struct cst_error **error)
+{
+	return trace_batch_write(batch, &store->spool, error) < 0
+		       ? -1
+		       : store_trim_ring(store, 2, error);
+}
+
 /* Trace is of no use without its code and manifest, so up to @most of it gives way to them. */
 static int make_room(struct store *store, uint64_t size, uint64_t most, struct cst_error **error)
 {
@@ -138,6 +160,11 @@ static int add_image(struct store *store, const struct code_file *file, struct c
 		       error) < 0 ||
 	     copy_file(store, file->fd, file->path, &image->file, error) < 0))
 		return -1;
+	/* It may have been written over meanwhile. */
+	if (image->file && !code_file_is_intact(file)) {
+		unlinkat(capture_dir_fd(store->dir), image->file, 0);
+		free(TAKE(image->file));
+	}
 	store->missing_images += !image->file;
 	return store->manifest.images.count - 1;
 }
@@ -154,17 +181,9 @@ static int image_index(struct store *store, const struct code_file *file, struct
 	return index;
 }
 
-int store_new_files(struct store *store, const struct code_files *files, struct cst_error **error)
+int store_add_file(struct store *store, const struct code_file *file, struct cst_error **error)
 {
-	if (!request_traces_user(store->plan->request))
-		return 0;
-	for (; store->next_file < files->next_id; store->next_file++) {
-		const struct code_file *file = code_files_get(files, store->next_file);
-
-		if (file && image_index(store, file, error) < 0)
-			return -1;
-	}
-	return 0;
+	return image_index(store, file, error) < 0 ? -1 : 0;
 }
 
 int store_process(struct store *store, const struct process_tracker *tracker,
@@ -256,11 +275,12 @@ static bool add_filters(struct manifest *manifest, const filter_list *filters)
 	return true;
 }
 
-int store_finish(struct store *store, const struct collector *collector, struct cst_error **error)
+int store_finish(struct store *store, const struct collector *collector, const window_list *pauses,
+		 struct cst_error **error)
 {
 	struct manifest *manifest = &store->manifest;
-	uint64_t items =
-		manifest->history.count + manifest->images.count + store->spool.fragments.count;
+	uint64_t items = manifest->history.count + manifest->images.count +
+			 store->spool.fragments.count + pauses->count + collector->switches.count;
 
 	if (make_room(store,
 		      (2 * store->plan->sources.count + 4) * SMALL_FILE_ROOM +
@@ -269,6 +289,12 @@ int store_finish(struct store *store, const struct collector *collector, struct 
 		return -1;
 	array_for_each(fragment, &store->spool.fragments)
 		if (!array_append(&manifest->fragments, *fragment))
+			return error_no_memory(error);
+	array_for_each(event, &collector->switches)
+		if (!array_append(&manifest->history, *event))
+			return error_no_memory(error);
+	array_for_each(pause, pauses)
+		if (!array_append(&manifest->pauses, *pause))
 			return error_no_memory(error);
 	if (!add_sources(manifest, collector) || !add_filters(manifest, store->plan->filters))
 		return error_no_memory(error);

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """Reads what `cstrace record` left on the board."""
+import json
 import re
 import subprocess
+from collections import Counter
 
 from tests.board import flow
 
@@ -51,6 +53,15 @@ def assert_whole(cstrace, job, thread_count=1):
     flow.assert_same_flow(decoded, own_log(job))
     assert "lost" not in job.stderr
     return decoded
+
+
+def calls(cstrace, job):
+    """How often each function was called, in a capture that must have no gap."""
+    report = cstrace("report", "--strict", "--json", job.check().folder / "cap").stdout
+    counts = Counter()
+    for row in json.loads(report)["rows"]:
+        counts[row["name"]] += row["calls"]
+    return counts
 
 
 def function(path, name):

@@ -8,7 +8,6 @@ from tests.board import captures, flow, lister
 from tests.board.captures import BACKENDS, assert_whole, record
 
 PLUGINS = "/opt/bin/one.so /opt/bin/two.so /opt/bin/one.so"
-OLD_KERNEL = "LD_PRELOAD=/opt/bin/no-tripwire.so "
 FOR_EACH_BACKEND = {
     "static": "-- static",
     "etf": "--sink=etf -- bare",
@@ -31,15 +30,15 @@ SCRIPTS = {f"{name}-{backend}": record(backend, options)
     "exclude-static": record("auto", "--exclude=fib -- static"),
     "exclude-pie": record("auto", "--exclude=fib -- pie"),
     "exclude-library": record("auto", "--exclude='plugin_run @/opt/bin/two.so' -- reload /opt/bin/two.so"),
-    "untimed": record("perf", "--no-timestamps -- sh -c '/opt/bin/static; exec /opt/bin/bare'"),
+    "untimed": record("perf", "--no-timestamps -- taskset 1 sh -c '/opt/bin/static; exec /opt/bin/bare'"),
     "rewritten": record("auto", "-- sh -c 'for p in static bare; do cp /opt/bin/$p /tmp/p; /tmp/p; done; rm /tmp/p'"),
     "setuid": "cp /opt/bin/static /tmp/setuid; chown user /tmp/setuid; chmod u+s /tmp/setuid\n"
               + record("perf", "-- sh -c 'exec /tmp/setuid'"),
+    "first-child": record("auto", "-- first-child"),
     "crowd": record("auto", "-- crowd static"),
     "unprivileged": "sysctl kernel.perf_event_paranoid=2\n"
                     "su user -c 'cstrace record -o /tmp/own -- /opt/bin/pie'; cp -r /tmp/own cap",
-    "old-kernel": OLD_KERNEL + record("auto", f"-- sh -c 'exec /opt/bin/reload {PLUGINS}'"),
-    "old-kernel-filter": OLD_KERNEL + record("sysfs", FOR_EACH_BACKEND["range-library"]),
+    "untimed-reload": record("auto", f"--no-timestamps -- sh -c 'exec /opt/bin/reload {PLUGINS}'"),
     "no-images": record("auto", "--no-images -- static"),
     "tpiu": record("auto", "--sink=tpiu -- static") + "; mv /host/tpiu.bin .",
 }
@@ -53,9 +52,9 @@ def jobs(board):
     board.compile("work.c", "-pie", name="pie")
     board.compile("work.c", *bare, name="bare")
     board.compile("work.c", "-static", "-mthumb", name="thumb", target="arm-linux-gnueabihf")
+    board.compile("first-child.c", *bare)
     board.compile("migrate.c", "-pthread")
     board.compile("crowd.c", "-pthread", "-static")
-    board.compile("no-tripwire.c", "-shared", "-fPIC", name="no-tripwire.so")
     board.compile("reload.c")
     board.compile("plugin.c", "-shared", "-fPIC", name="one.so")
     board.compile("plugin.c", "-shared", "-fPIC", "-DSTEP=3", name="two.so")
@@ -130,26 +129,29 @@ def test_threads_that_wake_each_other_and_an_exec_by_one_of_them(cstrace, jobs):
     assert_whole(cstrace, jobs["crowd"], thread_count=9)
 
 
+def test_a_second_thread_is_traced_from_its_first_instruction(cstrace, jobs):
+    assert captures.calls(cstrace, jobs["first-child"])["greet"] == 2
+
+
 def test_a_user_without_root_records_through_perf(cstrace, jobs):
     assert_whole(cstrace, jobs["unprivileged"])
 
 
-def test_an_old_kernel_orders_libraries_by_timestamps(cstrace, jobs):
-    assert_whole(cstrace, jobs["old-kernel"])
-
-
-def test_an_old_kernel_still_places_a_filter_in_a_library(cstrace, jobs):
-    assert flow.count(assert_whole(cstrace, jobs["old-kernel-filter"])) > 100
-
-
 def test_generations_need_no_timestamps(cstrace, jobs):
     assert_whole(cstrace, jobs["untimed"], thread_count=2)
+    assert_whole(cstrace, jobs["untimed-reload"])
 
 
 def test_a_file_that_is_written_over_and_deleted_is_stored_in_each_version(cstrace, jobs):
     job = jobs["rewritten"]
     assert_whole(cstrace, job, thread_count=len(captures.threads(job)))
     assert [image["path"] for image in captures.manifest(job, "images")].count("/tmp/p") == 2
+
+
+@each_backend
+def test_a_filtered_trace_has_times_in_seconds(cstrace, jobs, backend):
+    capture = jobs[f"range-pie-{backend}"].check().folder / "cap"
+    assert "seconds=" in cstrace("decode", "--format=ranges", capture).stdout
 
 
 @each_backend

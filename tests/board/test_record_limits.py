@@ -9,14 +9,14 @@ BUFFER = 512 << 10
 ENDLESS = "static 1000000000"
 BESIDE_A_BUSY_PROCESS = "dd if=/dev/zero of=/dev/null bs=1M & trap \"kill $!\" EXIT\n"
 FOR_EACH_BACKEND = {
-    "long": BESIDE_A_BUSY_PROCESS + "{record} --branch-broadcast -- watchful paced 75",
+    "long": BESIDE_A_BUSY_PROCESS + "{record} --branch-broadcast -- watchful static 75",
     "ring": "{record} --ring --cpu=1 --buffer-size=128K -- sh -c '/opt/bin/static; exec /opt/bin/static 20'",
     "small-sink": "{record} --sink=etf --cpu=1 -- static 15",
-    "sampled": f"{{record}} --window=10ms --every=400ms --duration=1.5s -- {ENDLESS}",
+    "sampled": f"{{record}} --window=200us --every=8ms --duration=30ms -- {ENDLESS}",
 }
 SCRIPTS = {f"{name}-{backend}": script.replace("{record}", record(backend, buffer=BUFFER))
            for name, script in FOR_EACH_BACKEND.items() for backend in BACKENDS} | {
-    "max-size": record("auto", "--max-size=100K --branch-broadcast -- paced 25", BUFFER),
+    "max-size": record("auto", "--max-size=100K --branch-broadcast -- static 25", BUFFER),
     "nearly-full": "mkdir disk; mount -t tmpfs -o size=1280K disk disk\n"
                    + record("auto", "--branch-broadcast -o disk/cap -- bare-long", BUFFER) + "\ncp -r disk/cap .",
     "full": "mkdir disk; mount -t tmpfs -o size=768K disk disk\n"
@@ -40,9 +40,8 @@ each_backend = pytest.mark.parametrize("backend", BACKENDS)
 @pytest.fixture(scope="module")
 def jobs(board):
     board.compile("work.c", "-static", name="static")
-    board.compile("work.c", "-ffreestanding", "-nostdlib", "-static", "-DPACED", "-DDEFAULT_ROUNDS=60",
+    board.compile("work.c", "-ffreestanding", "-nostdlib", "-static", "-DDEFAULT_ROUNDS=60",
                   name="bare-long")
-    board.compile("work.c", "-static", "-DPACED", name="paced")
     board.compile("watchful.c", "-static")
     return board.run(SCRIPTS, log=True)
 

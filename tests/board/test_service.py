@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import yaml
 
 from tests.board import flow, service
 from tests.board.service import events, milliseconds, properties, status, text
@@ -105,6 +106,23 @@ SCRIPTS = {
         take crash capture
         has_stopped() { cstrace ctl status | grep -q 'process has ended'; }
         await has_stopped
+    """,
+    "unit": """
+        cstrace ctl stop
+        systemd-run -q --unit=victim -p Restart=always -p RestartSec=100ms -p StartLimitBurst=99 \\
+            sh -c 'until rm /tmp/fall 2>/dev/null; do usleep 50000; done; exec /opt/bin/crash'
+        cstrace record --unit victim --duration 200ms -o /tmp/unit
+        send /tmp/unit recorded
+        reconfigure "unit: victim, buffer-size: 1M"
+        cstrace ctl start
+        for life in first second; do
+            crash >/dev/null || true
+            sleep 0.3
+            touch /tmp/fall
+            take crash $life
+        done
+        systemctl stop victim
+        cstrace ctl stop
     """,
     "kernel": """
         sed 's/buffer-size: .*/buffer-size: 4M\\n    cpu: 0/' \\
@@ -271,6 +289,20 @@ def test_a_profile_of_one_process_waits_for_that_one(jobs, cstrace):
     said = properties(job, "capture")
     assert said["cause"].startswith("sh ") and said["fault"] == "in the trace"
     assert status(job, "capture.status")["saved"] and decode(cstrace, job.folder / "capture")
+
+
+def test_a_unit_is_followed_through_its_restarts_and_no_other_crash_counts(jobs, cstrace):
+    job = jobs["unit"]
+    assert properties(job, "recorded")["cgroup"] == "/system.slice/victim.service"
+    assert decode(cstrace, job.folder / "recorded")
+    for life in ("first", "second"):
+        manifest = yaml.safe_load(text(job, f"{life}/cstrace.yaml"))
+        crash = manifest["crash"]
+        assert (crash["signal"], crash["address"]) == (11, 0)
+        assert properties(job, life)["fault"] == "in the trace"
+        traced = {item.tid for item in decode(cstrace, job.folder / life)}
+        assert crash["tid"] in traced and traced <= {event["tid"] for event in manifest["history"]}
+        assert [event.get("name") for event in manifest["history"]].count("crash") == 1
 
 
 def test_a_real_warning_is_in_the_kernel_trace(jobs, cstrace):

@@ -40,6 +40,22 @@ static void values_reach_their_fields(UNUSED void **state)
 	request_free(&request);
 }
 
+static void only_a_command_is_paused_unless_that_is_asked_for(UNUSED void **state)
+{
+	struct request request = { 0 };
+
+	assert_true(request_pauses(&request));
+	set(&request, "unit", "nginx");
+	assert_true(request.scope == SCOPE_CGROUP && !request_pauses(&request));
+	set(&request, "pause", NULL);
+	assert_true(request_pauses(&request));
+	set(&request, "no-pause", NULL);
+	assert_int_equal(request_check(&request, NULL), -1);
+	assert_int_equal(request_set(&request, "pid", "1", NULL), -1);
+	assert_int_equal(request_set(&request, "cgroup", "/a", NULL), -1);
+	request_free(&request);
+}
+
 static void flags_have_opposites(UNUSED void **state)
 {
 	struct request request = { 0 };
@@ -136,6 +152,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(values_reach_their_fields),
+		cmocka_unit_test(only_a_command_is_paused_unless_that_is_asked_for),
 		cmocka_unit_test(flags_have_opposites),
 		cmocka_unit_test(bad_values_say_what_is_wanted),
 		cmocka_unit_test(contradictions_are_refused),

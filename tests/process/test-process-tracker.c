@@ -103,9 +103,9 @@ static void a_process_lives_until_its_last_thread_exits(void **state)
 	add(*state, 1, HISTORY_NAME, 1, 1, 0);
 	add(*state, 2, HISTORY_FORK, 1, 2, 1);
 	add(*state, 3, HISTORY_EXIT, 1, 1, 0);
-	assert_true(process_tracker_is_alive(*state, 1));
+	assert_non_null(process_tracker_find(*state, 1));
 	add(*state, 4, HISTORY_EXIT, 1, 2, 0);
-	assert_false(process_tracker_is_alive(*state, 1));
+	assert_null(process_tracker_find(*state, 1));
 }
 
 static void a_child_keeps_its_code_when_its_parent_is_forgotten(void **state)

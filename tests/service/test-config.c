@@ -82,6 +82,8 @@ static void each_mistake_has_a_place_and_a_way_out(UNUSED void **state)
 		  ":3:16: buffer-size: '1K' is not a size from" },
 		{ "profiles:\n a:\n  sink: [a, b]", ":3:9: sink must be a single value" },
 		{ "profiles:\n a:\n  duration: 1s", ":3:13: duration does not fit a service" },
+		{ "profiles:\n a:\n  pause: yes", ":3:10: pause does not fit a service" },
+		{ "profiles:\n a: {unit: b, cgroup: c}", "cgroup and unit exclude each other" },
 		{ "profiles:\n a:\n  ring: no", ":3:9: ring does not fit a service" },
 		{ "profiles:\n a:\n  user: no",
 		  ":2:2: profile a: it traces neither user nor kernel" },

@@ -93,7 +93,7 @@ static void a_fault_is_placed_only_as_far_as_the_trace_tells(UNUSED void **state
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		const struct incident incident = { .trigger = { .kind = cases[i].kind,
 								.time_ns = cases[i].time_ns,
-								.crash.cpu = cases[i].cpu } };
+								.cpu = cases[i].cpu } };
 		const struct session_summary summary = { .has_wrapped = cases[i].has_wrapped,
 							 .has_subject = cases[i].has_subject,
 							 .is_span_exact = cases[i].has_clock,

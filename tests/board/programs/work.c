@@ -34,32 +34,13 @@ KEEP static unsigned collatz(unsigned n)
 	return steps;
 }
 
-/*
- * The board's CPUs take turns on one host thread, so a busy one can keep a recorder on the other
- * from running for longer than a small buffer lasts. With -DPACED, each round begins with a nap.
- */
-static void pace(unsigned long step)
-{
-#ifdef PACED
-	static const long nap[] = { 0, 2000000 };
-	register long selector __asm__("x8") = __NR_nanosleep, rest __asm__("x1") = 0;
-	register const long *time __asm__("x0") = nap;
-
-	if (step % 4 == 0)
-		__asm__ volatile("svc 0" : "+r"(time) : "r"(selector), "r"(rest) : "memory");
-#endif
-	(void)step;
-}
-
 KEEP static unsigned work(unsigned long rounds)
 {
 	static unsigned (*volatile const table[])(unsigned) = { fib, collatz };
 	unsigned sum = 0;
 
-	for (unsigned long i = 0; i < 4 * rounds; i++) {
-		pace(i);
+	for (unsigned long i = 0; i < 4 * rounds; i++)
 		sum += table[i & 1](7 + i % 12);
-	}
 	untouched[8192] = sum;
 	return sum;
 }

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The life of a thread that occupies a CPU. */
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include "daemon/hw/clock.h"
+#include "daemon/process/hold-private.h"
+
+enum { SPINS_BETWEEN_LOOKS = 256 };
+
+bool hold_begin(struct hold *hold)
+{
+	unsigned int round = hold->round & ~1U;
+	uint64_t now = now_ns();
+
+	if (!atomic_compare_exchange_strong(&hold->round, &round, round + 1))
+		return false;
+	hold->began = now;
+	return true;
+}
+
+void hold_do_shared_work(struct hold *hold)
+{
+	struct shared_work *work = &hold->work;
+
+	for (size_t count; (count = work->unclaimed);) {
+		if (!atomic_compare_exchange_strong(&work->unclaimed, &count, count - 1))
+			continue;
+		work->run(work->context, count - 1);
+		if (--work->unfinished == 0)
+			sem_post(&work->finished);
+	}
+}
+
+/* Trace grows with branches, and this thread may be traced, so it takes as few as it can. */
+static void spin(struct hold *hold, unsigned int round)
+{
+	for (int i = 0; i < SPINS_BETWEEN_LOOKS && hold->round == round && !hold->work.unclaimed;
+	     i++)
+		__asm__ volatile(".rept 500\n\tnop\n\t.endr");
+}
+
+/* An owner that uses no CPU time may be waiting for something that the hold keeps from running. */
+static void occupy(struct hold *hold, unsigned int round)
+{
+	uint64_t owner_time = 0, last_progress = 0;
+
+	while (hold->round == round && !hold->has_lapsed) {
+		uint64_t latest = clock_nanoseconds(hold->owner_clock);
+
+		if (latest != owner_time)
+			last_progress = now_ns();
+		else if (now_ns() - last_progress > hold->patience && hold->round == round)
+			hold->has_lapsed = true;
+		owner_time = latest;
+		spin(hold, round);
+		hold_do_shared_work(hold);
+	}
+}
+
+/* The kernel moves the threads off a CPU that goes offline, and does not move them back. */
+static bool go_home(const struct holder *holder)
+{
+	cpu_set_t home;
+
+	CPU_ZERO(&home);
+	CPU_SET(holder->cpu, &home);
+	return sched_setaffinity(0, sizeof(home), &home) == 0;
+}
+
+static void spring(struct hold *hold)
+{
+	hold->was_sprung = true;
+	if (!hold_begin(hold))
+		return;
+	set_priority(hold->owner, HIGHEST_PRIORITY + OWNER_RANK);
+	array_for_each(holder, &hold->holders)
+		eventfd_write(holder->bell, 1);
+	eventfd_write(hold->sprung, 1);
+}
+
+static void await_call(struct holder *holder)
+{
+	struct epoll_event calls[3];
+	int count = epoll_wait(holder->epoll, calls, COUNT_OF(calls), -1);
+
+	for (int i = 0; i < count; i++)
+		if (calls[i].data.fd != holder->bell)
+			spring(holder->hold);
+}
+
+void *holder_run(void *argument)
+{
+	struct holder *holder = argument;
+	struct hold *hold = holder->hold;
+
+	go_home(holder);
+	for (await_call(holder); !hold->is_ending; await_call(holder)) {
+		unsigned int round = hold->round;
+		bool is_home = round % 2 && go_home(holder);
+
+		holder->arrival = round;
+		sem_post(&hold->arrivals);
+		if (is_home)
+			occupy(hold, round);
+	}
+	return NULL;
+}
