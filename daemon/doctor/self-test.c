@@ -74,8 +74,9 @@ static int wait_for_end(struct session *session, struct cst_error **error)
 static int record(const struct request *request, const struct test_child *child, const char *path,
 		  struct self_test *result, struct cst_error **error)
 {
-	const struct session_options options = { .output =
-							 &(struct session_output){ .path = path } };
+	const struct session_output output = { .path = path };
+	/* Only sysfs can be left with other processes, and its capture goes into no report. */
+	const struct session_options options = { .output = &output, .may_keep_strangers = true };
 	CLEANUP(session_abandon) struct session *session = session_open(request, &options, error);
 	struct session_summary summary;
 	const struct plan *plan;
