@@ -17,7 +17,8 @@ struct archive {
 
 static inline struct archive archive_to_read(const uint8_t *bytes, size_t size)
 {
-	return (struct archive){ .unread = { bytes, bytes + size }, .is_reading = true };
+	return (struct archive){ .unread = { .at = bytes, .end = bytes + size },
+				 .is_reading = true };
 }
 
 uint64_t archive_number(struct archive *archive, uint64_t value);
