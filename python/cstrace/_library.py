@@ -59,7 +59,8 @@ class cst_call(Structure):
 
 
 class cst_frame(Structure):
-    _fields_ = [*members(c_void_p, "function image"), ("offset", c_uint64)]
+    _fields_ = [*members(c_void_p, "function image"),
+                *members(c_uint64, "offset address resume_address"), ("made_tail_call", c_bool)]
 
 
 class cst_instruction(Structure):

@@ -105,7 +105,10 @@ for path, name in ("/nonexistent", None), (sys.argv[1], "dove"):
 def test_the_module_lays_out_structures_as_the_headers_do(tmp_path):
     checks = script("""
 import ctypes
+lent_or_sized = "cst_call", "cst_function", "cst_thread", "cst_instruction", "cst_capture_options"
 for name, kind in vars(cstrace._library).items():
+    if name.startswith("cst_") and name not in lent_or_sized:
+        print(f'_Static_assert(sizeof(struct {name}) == {ctypes.sizeof(kind)}, "{name}");')
     for member, _ in getattr(kind, "_fields_", []):
         field = getattr(kind, member)
         print(f"_Static_assert(offsetof(struct {name}, {member}) == {field.offset} && "

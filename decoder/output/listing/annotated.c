@@ -21,6 +21,14 @@ struct function_page {
 	struct cst_line line; /* the last that was shown */
 };
 
+/* To one decimal place, with 0.0 and 100.0 kept for never and always. */
+static double percent(uint64_t part, uint64_t whole)
+{
+	double exact = 100 * (double)part / (double)whole;
+
+	return part && part < whole ? MIN(MAX(exact, 0.1), 99.9) : exact;
+}
+
 static int width_of(uint64_t value, int least)
 {
 	char text[DIGITS_ROOM];
@@ -106,8 +114,7 @@ static void write_counts(const struct function_page *page, const struct annotate
 		writer_format(out, " %*" PRIu64, page->cycle_width, rounded(each->cycles));
 	writer_style(out, STYLE_PLAIN);
 	if (each->runs && each->branch.flags && each->is_conditional)
-		writer_format(out, " %*.1f%%  ", SHARE_WIDTH - 1,
-			      100 * (double)each->taken / (double)each->runs);
+		writer_format(out, " %*.1f%%  ", SHARE_WIDTH - 1, percent(each->taken, each->runs));
 	else
 		writer_spaces(out, SHARE_WIDTH + 3);
 }
@@ -174,7 +181,7 @@ static void write_targets(const struct function_page *page, size_t index)
 			break;
 		}
 		writer_format(page->out, "    ; %" PRIu64 " (%.1f%%) to ", edges.items[i].count,
-			      100 * (double)edges.items[i].count / (double)each->taken);
+			      percent(edges.items[i].count, each->taken));
 		writer_place(page->out,
 			     cst_registry_get(page->page->registry, edges.items[i].to_image)->image,
 			     edges.items[i].to);
