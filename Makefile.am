@@ -54,6 +54,7 @@ include daemon/process/Makemodule.am
 include daemon/session/Makemodule.am
 include daemon/service/Makemodule.am
 include cli/Makemodule.am
+include cli/gdb/Makemodule.am
 include python/Makemodule.am
 include tests/Makemodule.am
 include install.am

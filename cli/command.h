@@ -20,7 +20,8 @@ enum exit_status {
 /* argv[0] is "cstrace NAME". Each returns the exit status. */
 typedef int command_function(int argc, char **argv);
 command_function command_record, command_topology, command_doctor, command_ctl, command_info,
-	command_decode, command_report, command_annotate, command_export, command_diff;
+	command_decode, command_report, command_annotate, command_export, command_diff, command_gdb,
+	command_gdbserver;
 
 /* One line on standard error, after "cstrace: ", with control characters made visible. */
 PRINTF_LIKE(1, 2) void say(const char *format, ...);

@@ -24,6 +24,8 @@ static const struct command {
 	  "Show a function's source and instructions with their counts" },
 	{ "export", command_export, "Write a timeline, profile, coverage file or snapshot" },
 	{ "diff", command_diff, "Find where two runs or two calls first part" },
+	{ "gdb", command_gdb, "Debug a capture in gdb, forwards and backwards" },
+	{ "gdbserver", command_gdbserver, "Serve a capture to any gdb client, through a pipe" },
 };
 
 const char *argp_program_version = PACKAGE_STRING;
