@@ -133,7 +133,7 @@ static bool is_text(struct span head)
 			return false;
 		due = byte >= 0xc0 ? 1U + (byte >= 0xe0) + (byte >= 0xf0) : due - (due > 0);
 		wide += byte >> 7;
-		spaces += byte == ' ' || byte == '\n' || byte == ',';
+		spaces += byte == ',' || (byte < 0x80 && isspace(byte) && byte != '\t');
 		digits += byte < 0x80 && isxdigit(byte);
 	}
 	return head.size >= SHORTEST_TEXT && 2 * wide < head.size &&

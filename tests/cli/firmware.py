@@ -28,8 +28,8 @@ def exception(action, number, cycles_later):
 
 def samples():
     places = ["filter"] * 6 + ["main"]
-    return b"".join(dwt(2, address_of(name) + 2 * (at % 4), 4) for at, name in enumerate(places)) + \
-        dwt(2, 0, 1) * 3
+    awake = (dwt(2, address_of(name) + 2 * (at % 4), 4) for at, name in enumerate(places))
+    return b"".join(awake) + dwt(2, 0, 1) * 3
 
 
 def interrupts():

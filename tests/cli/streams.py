@@ -74,7 +74,8 @@ class Etm4:
         return b"\x85" + self.address(address) + bytes(4) + b"\x30"
 
     def address(self, address):
-        return bytes([address >> 2 & 0x7F, address >> 9 & 0x7F, address >> 16 & 0xFF, address >> 24])
+        low = bytes([address >> 2 & 0x7F, address >> 9 & 0x7F])
+        return low + (address >> 16).to_bytes(2, "little")
 
     def step(self, random, count, taken, target):
         atom = bytes([0xF6 | taken])
@@ -107,7 +108,9 @@ class CortexM3:
 
     def step(self, random, count, taken, target):
         atoms = bytes([0x80 | count << 2 if taken else 0xC0 | count - 1 << 2])
-        return atoms if target is None else atoms + bytes([0x81 | target & 0x7E, target >> 7 & 0x3F])
+        if target is None:
+            return atoms
+        return atoms + bytes([0x81 | target & 0x7E, target >> 7 & 0x3F])
 
 
 class Ptm:

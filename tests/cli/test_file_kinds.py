@@ -36,7 +36,8 @@ def hexdump(data):
     lines, last = [], None
     for at, row in in_rows(data, 16):
         if row != last:
-            lines.append(f"{at:08x}  {row[:8].hex(' '):23}  {row[8:].hex(' '):23}  |{'.' * len(row)}|")
+            lines.append(f"{at:08x}  {row[:8].hex(' '):23}  {row[8:].hex(' '):23}  "
+                         f"|{'.' * len(row)}|")
         elif lines[-1] != "*":
             lines.append("*")
         last = row
@@ -65,7 +66,8 @@ def follow_hint(stderr, folder):
 @pytest.mark.parametrize("kind", [*TEXTS, "gzip"])
 def test_the_hint_converts_the_trace(cstrace, firmware, sample, tmp_path, kind):
     path = tmp_path / "it's a trace"
-    path.write_bytes(gzip.compress(sample[0]) if kind == "gzip" else TEXTS[kind](sample[0]).encode())
+    data = sample[0]
+    path.write_bytes(gzip.compress(data) if kind == "gzip" else TEXTS[kind](data).encode())
     arguments = "--protocol=etm3", "--image", firmware
     follow_hint(cstrace("info", *arguments, path, status=1).stderr, tmp_path)
     assert (tmp_path / "converted.bin").read_bytes() == sample[0]
@@ -73,11 +75,13 @@ def test_the_hint_converts_the_trace(cstrace, firmware, sample, tmp_path, kind):
 
 
 @pytest.mark.parametrize("options", [[], ["--framing=none"]])
-@pytest.mark.parametrize("data", [b"Time [s],Value\n0.1,0x01\n0.2,0x48\n", b"Hello, world!\n",
-                                  "Grüße aus der Firmware\n".encode(), "01 48 01 65".encode("utf-16")])
+@pytest.mark.parametrize("data", [
+    b"Time [s],Value\n0.1,0x01\n0.2,0x48\n", b"Hello, world!\n",
+    "Grüße aus der Firmware\n".encode(), "01 48 01 65".encode("utf-16")])
 def test_text_is_never_trace(cstrace, tmp_path, data, options):
     (tmp_path / "log").write_bytes(data)
-    assert "text" in cstrace("decode", "--protocol=itm", *options, tmp_path / "log", status=1).stderr
+    result = cstrace("decode", "--protocol=itm", *options, "log", status=1, cwd=tmp_path)
+    assert "text" in result.stderr
 
 
 def test_a_sigrok_archive_is_named(cstrace, tmp_path):
@@ -91,8 +95,10 @@ def test_a_sigrok_archive_is_named(cstrace, tmp_path):
 @pytest.mark.parametrize("kind, name", [("ihex", "Intel HEX"), ("srec", "S-record")])
 def test_the_hint_converts_the_image(cstrace, firmware, sample, tmp_path, kind, name):
     (tmp_path / "trace.bin").write_bytes(sample[0])
-    subprocess.run(["arm-linux-gnueabihf-objcopy", "-O", kind, firmware, tmp_path / "fw"], check=True)
-    stderr = cstrace("info", "--protocol=etm3", "--image=fw", "trace.bin", status=1, cwd=tmp_path).stderr
+    subprocess.run(["arm-linux-gnueabihf-objcopy", "-O", kind, firmware, tmp_path / "fw"],
+                   check=True)
+    stderr = cstrace("info", "--protocol=etm3", "--image=fw", "trace.bin", status=1,
+                     cwd=tmp_path).stderr
     assert name in stderr
     follow_hint(stderr, tmp_path)
     image = tmp_path / re.search(r"pass --image (\S+)", stderr)[1]
@@ -104,8 +110,8 @@ def test_the_hint_converts_the_image(cstrace, firmware, sample, tmp_path, kind, 
 def test_a_truncated_elf_file_is_named(cstrace, firmware, sample, tmp_path, size):
     (tmp_path / "trace.bin").write_bytes(sample[0])
     (tmp_path / "cut.elf").write_bytes(firmware.read_bytes()[:size])
-    assert "truncated" in cstrace("info", "--protocol=etm3", "--image", tmp_path / "cut.elf",
-                                  tmp_path / "trace.bin", status=1).stderr
+    assert "truncated" in cstrace("info", "--protocol=etm3", "--image=cut.elf", "trace.bin",
+                                  status=1, cwd=tmp_path).stderr
 
 
 @pytest.fixture(scope="module")
@@ -114,7 +120,8 @@ def trace(traced):
 
 
 def test_a_maps_file_may_have_trailing_spaces(cstrace, trace, tmp_path):
-    (tmp_path / "maps").write_text(f"00400000-00401000 r-xp 00000000 fe:00 12   {trace.program} \t \r\n")
+    (tmp_path / "maps").write_text(
+        f"00400000-00401000 r-xp 00000000 fe:00 12   {trace.program} \t \r\n")
     assert flow(cstrace, "--protocol=etm4", "--maps", tmp_path / "maps", "--symfs=/",
                 trace.capture / "cstrace.bin") == truth(trace)
 
@@ -138,7 +145,8 @@ def test_a_source_that_cannot_be_read_leaves_the_rest(cstrace, trace, tmp_path, 
 
 
 def test_the_itm_of_a_csal_snapshot_needs_no_sync(cstrace, trace, tmp_path):
-    snapshot = with_device(trace, tmp_path / "snapshot", "[device]\nname=ITM_2\nclass=trace_source\n"
+    snapshot = with_device(trace, tmp_path / "snapshot",
+                           "[device]\nname=ITM_2\nclass=trace_source\n"
                            "type=ITM\n\n[regs]\nITM_CTRL(0x3A0)=0x00200006\n")
     buffer = re.search(r"\[source_buffers\]\n.*=(.*)", (snapshot / "trace.ini").read_text())[1]
     edit(snapshot / "trace.ini", "[source_buffers]\n", f"[source_buffers]\nITM_2={buffer}\n")

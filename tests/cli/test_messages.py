@@ -54,8 +54,9 @@ def test_trace_with_no_text_says_so(run):
 @pytest.mark.parametrize("arguments", [["decode", "--format=text"], ["report", "--dwt"]])
 def test_the_manual_shows_what_comes(run, arguments):
     page = (ROOT / "docs/microcontrollers.md").read_text()
+    shown = re.findall(r"(?s)```text\n(.*?)```", page)
     for data in firmware.itm(), firmware.swo():
-        assert run(data, *arguments, "--strict").stdout in re.findall(r"(?s)```text\n(.*?)```", page)
+        assert run(data, *arguments, "--strict").stdout in shown
 
 
 def test_samples_and_interrupts_in_json(run):
@@ -75,14 +76,16 @@ def test_samples_make_a_flame_graph(run):
 
 
 def test_interrupts_make_a_timeline(run):
-    events = json.loads(run(firmware.interrupts(), "export", "--to=trace-event").stdout)["traceEvents"]
+    timeline = run(firmware.interrupts(), "export", "--to=trace-event").stdout
+    events = json.loads(timeline)["traceEvents"]
     assert [(each["name"], each["ts"], each["dur"]) for each in events if each["ph"] == "X"] == \
-        [("SysTick_Handler", 1.0, 0.2), ("Uart_Handler", 2.31, 0.08), ("SysTick_Handler", 2.21, 0.38)]
+        [("SysTick_Handler", 1.0, 0.2), ("Uart_Handler", 2.31, 0.08),
+         ("SysTick_Handler", 2.21, 0.38)]
 
 
 def test_a_run_that_a_gap_cuts_is_counted_and_not_timed(run):
-    data = exception(ENTER, 15, 10) + b"\x70" + exception(EXIT, 15, 9000) + exception(RETURN, 0, 5) + \
-        exception(ENTER, 15, 10) + exception(EXIT, 15, 30)
+    data = exception(ENTER, 15, 10) + b"\x70" + exception(EXIT, 15, 9000) + \
+        exception(RETURN, 0, 5) + exception(ENTER, 15, 10) + exception(EXIT, 15, 30)
     found = json.loads(run(data, "report", "--json").stdout)
     assert not found["exact"]
     assert [(row["count"], row["total"]) for row in found["interrupts"]] == [(2, 30)]

@@ -89,7 +89,8 @@ def mixed():
 ])
 def test_each_trace_id_has_its_own_protocol(cstrace, firmware, saved, mixed, options):
     found = info(cstrace, *options, "--image", firmware, saved(mixed[0]))
-    assert [(each["id"], each["protocol"]) for each in found["sources"]] == [(1, "itm"), (2, "etm3")]
+    assert [(each["id"], each["protocol"]) for each in found["sources"]] == \
+        [(1, "itm"), (2, "etm3")]
     assert (found["instructions"], found["messages"]) == mixed[1:]
     assert not found["warnings"]
 
@@ -117,10 +118,11 @@ def test_sparse_frames_may_slip_by_an_even_count(cstrace, saved, lost):
 def test_a_cortex_m7_is_known_by_its_image_its_trace_or_its_name(cstrace, firmware, saved, how):
     unit = streams.CortexM7()
     interrupted = unit.sync(streams.BASE, True) + b"\x06\x1f\x9b" + unit.address(streams.BASE + 2)
+    flat = firmware.with_suffix(".bin")
     options = {"image": ["--protocol=etm4", "--image", firmware],
-               "bytes": ["--protocol=etm4", "--image", f"{firmware.with_suffix('.bin')}@{streams.BASE}"],
+               "bytes": ["--protocol=etm4", "--image", f"{flat}@{streams.BASE}"],
                "core-type": ["--core-type=cortex-m7", "--image", firmware]}[how]
-    firmware.with_suffix(".bin").write_bytes(b"\x00\xbf" * 8)
+    flat.write_bytes(b"\x00\xbf" * 8)
     found = records(cstrace, "exception", *options, saved(interrupted + b"\x0e\x01\x05"))
     assert [each["name"] for each in found] == ["systick"]
 

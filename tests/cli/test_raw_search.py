@@ -140,13 +140,14 @@ def test_true_records_or_a_refusal(cstrace, images, tmp_path, kind, framing):
             refused.append(seed)
             continue
         pieces = pieces_of(result.stdout, isa.width, framing != "none")
+        whole = {key: [truth] for key, truth in stream.truths.items()}
         if not all(are_parts_in_order(runs, stream.truths.get(key, []))
-                   for key, runs in pieces.items()) or \
-                stream.is_intact and pieces != {key: [truth] for key, truth in stream.truths.items()}:
+                   for key, runs in pieces.items()) or stream.is_intact and pieces != whole:
             wrong.append(seed)
         found += sum(len(run) for runs in pieces.values() for run in runs)
         total += sum(map(len, stream.truths.values()))
-    print(f"\n{kind} {framing}: refused {refused} of {SEEDS}; found {found} of {total} records")
+    print(f"\n{kind} {framing}: {SEEDS} streams, {len(refused)} refused, {len(wrong)} wrong; "
+          f"found {found} of {total} records")
     assert not wrong
     # A slip costs the trace up to the next sync, which in a short stream can be all of it.
     assert len(refused) <= SEEDS / 5 and found >= 0.8 * total

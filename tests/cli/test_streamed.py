@@ -73,7 +73,7 @@ def test_follow_waits_for_a_file_to_grow(tmp_path):
 
 def test_follow_needs_a_raw_buffer_read_forwards(cstrace, squares):
     assert "raw buffer" in cstrace("decode", "--follow", squares.capture, status=2).stderr
-    assert "--follow" in cstrace("decode", "--follow", "--last=1", "--protocol=itm", "-", status=2).stderr
+    assert "--follow" in cstrace("decode", "--follow", "--last=1", "-", status=2).stderr
 
 
 def by_source(listing):
@@ -110,7 +110,8 @@ def test_a_pipe_needs_neither_memory_nor_a_temporary_file(cstrace, tmp_path):
     peaks = []
     for count in 20_000, 400_000:
         result = subprocess.run(
-            ["/usr/bin/time", "-f%M", BUILD / "cstrace", "decode", "--format=text", "--protocol=itm", "-"],
+            ["/usr/bin/time", "-f%M", BUILD / "cstrace", "decode", "--format=text",
+             "--protocol=itm", "-"],
             input=printed(line) * count, capture_output=True, preexec_fn=limit, check=True)
         assert result.stdout == line * count
         peaks.append(int(result.stderr))

@@ -88,7 +88,7 @@ int trace_dump_read(struct snapshot_reader *reader, struct cst_error **error)
 	if (reader_read_ini(reader, &contents, name, &metadata, error) < 0)
 		return -1;
 	ini_for_each(entry, &contents, "trace")
-		if (strncasecmp(entry->key, "buffer", strlen("buffer")) == 0 &&
+		if (strncasecmp(entry->key, "buffer", strlen("buffer")) == 0 && entry->value[0] &&
 		    read_buffer(reader, &contents, entry, &metadata, &missing, error) < 0)
 			return -1;
 	if (!reader->buffers.count)
