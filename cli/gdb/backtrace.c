@@ -48,8 +48,7 @@ static void add_frames(frame_array *list, const struct cst_frame *frames, size_t
 				.image = frame->image,
 				.offset = frame->offset,
 				.address = frame->address,
-				.pc = list->count && frame->resume_address ? frame->resume_address
-									   : frame->address,
+				.pc = frame->resume_address ?: frame->address,
 				.depth = depth,
 				.made_tail_call = frame->made_tail_call,
 			};
@@ -64,8 +63,7 @@ static void place_innermost(frame_array *list, const struct moment *moment)
 	if (list->count && moment->block) {
 		top->image = moment->block->image;
 		top->offset = moment->block->offset + (moment->pc - moment->start);
-	} else if (!list->count || (top->pc != moment->pc && top->address + 4 != moment->pc &&
-				    top->address + 2 != moment->pc)) {
+	} else if (!list->count || top->pc != moment->pc) {
 		uint32_t depth = list->count ? top->depth + 1 : 1;
 
 		memmove(top + 1, top, list->count++ * sizeof(*top));
@@ -101,6 +99,8 @@ const frame_array *playback_backtrace(struct playback *playback, const struct mo
 		add_frames(list, frames, count);
 	if (thread == moment->runner.thread)
 		place_innermost(list, moment);
+	else if (list->count)
+		list->items->pc = list->items->address;
 	playback->frames_thread = thread;
 	playback->frames_moment = *moment;
 	return list;

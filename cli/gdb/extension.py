@@ -21,6 +21,8 @@ SETTINGS = [
     "set remotetimeout 3600",
     "set breakpoint pending on",  # the code may be in a library that is not loaded at this moment
     "set print thread-events off",
+    "set print entry-values no",  # looking for them reads the callers' registers
+    "set print finish off",  # gdb takes an unavailable return value for 0
     "set displaced-stepping off",
 ]
 MANNERS = {"step": "step", "next": "next", "until": "next", "advance": "next", "nexti": "nexti",
@@ -30,6 +32,7 @@ CALLEE_SAVED = {
     False: ["sp", "lr", "cpsr", *(f"r{n}" for n in range(4, 12)), *(f"d{n}" for n in range(8, 16))],
 }
 MOST_REAL_FRAMES = 1000
+NOWHERE = 4  # an address with no inlined function
 RECORD = struct.Struct("<6Q")
 
 
@@ -120,7 +123,7 @@ class TraceUnwinder(gdb.unwinder.Unwinder):
             caller, caller_pc = real.caller, int(real.caller_registers["pc"])
         # Python cannot say that a frame is the last, but gdb stops at one that repeats.
         if not caller or (frame.is_main and self.stops_at_main and not self.is_stepping):
-            caller, caller_pc = name, int(pc)
+            caller, caller_pc = name, NOWHERE
         number = register.type
         info = pending.create_unwind_info(FrameId(
             gdb.Value((real or frame).stack_address).cast(number),
@@ -182,6 +185,7 @@ class Session:
     def __init__(self) -> None:
         self.unwinder = TraceUnwinder()
         self.state: State | None = None
+        self.manner = "stepi"
 
     def connect(self, server: str) -> None:
         run(f"with suppress-cli-notifications on -- target remote | {server}")
@@ -197,6 +201,7 @@ class Session:
         selected = gdb.selected_frame()
         place = self.place_of(selected) if selected.level() else None
         exchange_state(manner)
+        self.manner = manner
         unwinder.is_stepping, unwinder.real_frames = manner != "stepi", {}
         gdb.invalidate_cached_frames()
         if place:
@@ -215,7 +220,9 @@ class Session:
         old, new, unwinder = self.state, exchange_state("stepi"), self.unwinder
         if not new:
             return
-        self.state = new
+        if self.manner == "finish" and not new.has_core:  # so that `$` is not that false 0
+            gdb.add_history(gdb.newest_frame().read_register("sp"))
+        self.state, self.manner = new, "stepi"
         is_stale = unwinder.is_stepping or unwinder.real_frames or new.has_core
         unwinder.is_stepping, unwinder.real_frames = False, {}
         unwinder.stops_at_main = not gdb.parameter("backtrace past-main")

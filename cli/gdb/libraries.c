@@ -19,6 +19,7 @@ static void read_headers(struct library *library)
 	bool has_segment = false;
 	GElf_Phdr header;
 
+	library->is_64bit = gelf_getclass(elf) == ELFCLASS64;
 	for (int i = 0; elf && gelf_getphdr(elf, i, &header); i++) {
 		if (header.p_type == PT_LOAD && !has_segment)
 			library->first_segment = header.p_vaddr + library->shift;
@@ -141,7 +142,7 @@ int libraries_write(struct libraries *libraries, const struct code_view *view, b
 		library = find_library(libraries, placed, is_64bit, error);
 		if (!library)
 			return -1;
-		if (library->listing != libraries->listing)
+		if (library->listing != libraries->listing && library->is_64bit == is_64bit)
 			write_library(library, library - libraries->all.items, form, out);
 		library->listing = libraries->listing;
 	}

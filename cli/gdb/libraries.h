@@ -15,6 +15,7 @@ struct library {
 	char *path;
 	uint64_t first_segment, dynamic; /* addresses in the process */
 	uint64_t shift; /* from the addresses in the file at @path */
+	bool is_64bit;
 	uint32_t listing; /* the last that held it */
 };
 
@@ -32,6 +33,7 @@ enum library_list_form {
 
 /* The image's file, or its debug file, since the code comes from the server. Can be NULL. */
 const char *library_file(const struct cst_image *image);
+/* Leaves out those of the other width than @is_64bit, which gdb would refuse. */
 int libraries_write(struct libraries *libraries, const struct code_view *view, bool is_64bit,
 		    const struct cst_image *left_out, enum library_list_form form, FILE *out,
 		    struct cst_error **error);

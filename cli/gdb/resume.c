@@ -145,6 +145,21 @@ static bool libraries_are_stale(const struct gdb_server *server)
 	return server->told_names && server->told_names != server->code.names_version;
 }
 
+static bool stands_in_a64(const struct gdb_server *server)
+{
+	return server->playback.now.isa == CST_ISA_A64;
+}
+
+/* gdb can take on other registers only while it is stopped. */
+static int report_new_width(struct gdb_server *server, FILE *reply, struct cst_error **error)
+{
+	const char *text = stands_in_a64(server) ? "Stopped where the trace enters 64-bit code.\n"
+						 : "Stopped where the trace enters 32-bit code.\n";
+
+	connection_print(server->connection, text, strlen(text));
+	return write_stop(server, GDB_NO_SIGNAL, "", reply, error);
+}
+
 static int make_move(struct gdb_server *server, const struct move *move, struct cst_error **error)
 {
 	const frame_array *stack;
@@ -168,10 +183,14 @@ static int make_move(struct gdb_server *server, const struct move *move, struct 
 static int resume(struct gdb_server *server, struct move move, FILE *reply,
 		  struct cst_error **error)
 {
+	bool was_in_a64 = stands_in_a64(server);
+
 	if (move.is_step && !move.thread)
 		move.thread = server->read_thread ?: server->playback.now.runner.thread;
 	if (!server->owes_stop && make_move(server, &move, error) < 0)
 		return -1;
+	if (was_in_a64 != stands_in_a64(server) && was_in_a64 == server->is_64bit)
+		return report_new_width(server, reply, error);
 	if (server->owes_stop || !libraries_are_stale(server)) {
 		server->owes_stop = false;
 		return report_stop(server, reply, error);

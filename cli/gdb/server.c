@@ -137,10 +137,10 @@ int gdb_server_run(struct gdb_server *server, struct connection *connection,
 	return 0;
 }
 
-/* Trace may not hold the top bits of an address that no code can have. */
+/* Trace may hold neither the top bits nor the lowest of an address that no code can have. */
 static bool is_same_place(uint64_t traced, uint64_t real)
 {
-	return BITS(traced, 47, 0) == BITS(real, 47, 0);
+	return BITS(traced, 47, 2) == BITS(real, 47, 2);
 }
 
 static int open_core(struct gdb_server *server, const char *path, struct cst_error **error)

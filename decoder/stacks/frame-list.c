@@ -66,9 +66,19 @@ static struct cst_frame describe(const struct cst_stacks *stacks, const struct s
 
 	if (frame.image && end)
 		frame.address = end - cst_stacks_block(stacks, block)->last_size;
-	if (callee && (callee->kind != FRAME_EXCEPTION || callee->is_system_call))
+	if (callee && callee->kind == FRAME_EXCEPTION && !callee->is_system_call) {
+		/* The exception came between a branch out of this frame and its target. */
+		const struct departure *branch = &callee->interrupted;
+		struct cst_frame target;
+
+		frame.resume_address = was_taken(branch, CST_RANGE_CALL) ? end : 0;
+		frame.made_tail_call = was_taken(branch, CST_RANGE_BRANCH) &&
+				       !(branch->flags & (CST_RANGE_CALL | CST_RANGE_RETURN)) &&
+				       frames_locate_interrupted(stack, callee, &target);
+	} else if (callee) {
 		frame.resume_address = end;
-	frame.made_tail_call = callee && callee->kind == FRAME_TAIL;
+		frame.made_tail_call = callee->kind == FRAME_TAIL;
+	}
 	return frame;
 }
 
