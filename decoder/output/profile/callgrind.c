@@ -140,7 +140,8 @@ void callgrind_write(struct call_graph *graph, const struct caveats *caveats, co
 {
 	struct callgrind callgrind = { .graph = graph,
 				       .out = out,
-				       .labels = { graph->stacks, CST_NAME_FULL } };
+				       .labels = { .stacks = graph->stacks,
+						   .form = CST_NAME_FULL } };
 
 	if (!list_entries(&callgrind))
 		writer_fail(out, ENOMEM);
