@@ -24,14 +24,14 @@ static const struct sim_kernel kernels[] = {
 	{ 508, false }, { 510, false }, { 601, false }, { 606, false }, { 515, true },
 };
 
-/* What a CPU runs, in order. A letter stands for each place. */
+/* What a CPU runs, in order. A letter stands for each place. None lies in this test's own code. */
 static const struct step {
 	char letter;
 	uint64_t address;
 } steps[] = {
-	{ 'a', 0x0ffc }, { 'b', 0x1000 }, { 'c', 0x1080 },
-	{ 'd', 0x10fc }, { 'e', 0x1100 }, { 'K', SIM_KERNEL_FUNCTION },
-	{ 'f', 0x2000 }, { 'g', 0x7000 }, { 'L', SIM_KERNEL_FUNCTION + 0x100 },
+	{ 'a', 0x50000ffc }, { 'b', 0x50001000 }, { 'c', 0x50001080 },
+	{ 'd', 0x500010fc }, { 'e', 0x50001100 }, { 'K', SIM_KERNEL_FUNCTION },
+	{ 'f', 0x50002000 }, { 'g', 0x50007000 }, { 'L', SIM_KERNEL_FUNCTION + 0x100 },
 };
 
 static const struct {
@@ -42,10 +42,10 @@ static const struct {
 	{ "kernel;sink=etf", "KL", DEVICE_ETF },
 	{ "user;kernel;sink=tpiu;cycles;return-stack;stall;sync-period=1K", "abcdeKfgL",
 	  DEVICE_TPIU },
-	{ "filter=filter 0x1000/0x100, filter 0x2000/4", "bcdf", DEVICE_ETR },
-	{ "exclude=0x1000/0x100", "aefg", DEVICE_ETR },
-	{ "filter=0x1000/0x2000;exclude=0x1080/4", "bdef", DEVICE_ETR },
-	{ "all;filter=start 0x1080, stop 0x2000", "cdef", DEVICE_ETR },
+	{ "filter=filter 0x50001000/0x100, filter 0x50002000/4", "bcdf", DEVICE_ETR },
+	{ "exclude=0x50001000/0x100", "aefg", DEVICE_ETR },
+	{ "filter=0x50001000/0x2000;exclude=0x50001080/4", "bdef", DEVICE_ETR },
+	{ "all;filter=start 0x50001080, stop 0x50002000", "cdef", DEVICE_ETR },
 	{ "kernel;filter=filter do_work", "K", DEVICE_ETR },
 };
 

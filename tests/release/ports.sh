@@ -23,6 +23,8 @@ use_armhf() {
 	install_packages gcc-arm-linux-gnueabihf libc6-dev-armhf-cross
 	sysroot=$(armhf_sysroot)
 	use_cross_compiler arm-linux-gnueabihf "$sysroot"
+	# QEMU's -L would find the loader too, but would give a program the sysroot when it opens "/".
+	LDFLAGS+=" -Wl,--dynamic-linker=$sysroot/lib/ld-linux-armhf.so.3"
 }
 
 # fill_argp ROOT: Debian lacks argp-standalone, so this builds the same code from gnulib.

@@ -26,7 +26,7 @@ def qemu_arm():
     run("build", "armhf", "cstrace", "cstraced", *PROGRAMS)
     sysroot = output("bash", "-c", ". tests/packages.sh; . tests/release/ports.sh; armhf_sysroot",
                      cwd=ROOT).strip()
-    return "qemu-arm", "-L", sysroot
+    return "qemu-arm", "-E", f"LD_LIBRARY_PATH={sysroot}/usr/lib/arm-linux-gnueabihf"
 
 
 @pytest.fixture(scope="module")

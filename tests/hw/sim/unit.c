@@ -81,13 +81,13 @@ static void leave_perf_state(const struct sim *sim, struct sim_config *config, e
 {
 	set_defaults(sim, config);
 	if (filter == SIM_RANGE) {
-		set_range(config, 0, 0x7000, 0x7100);
+		set_range(config, 0, 0x50007000, 0x50007100);
 		set_direction(config, 0, false);
 		config->mode = 0;
 	} else if (filter == SIM_START) {
 		*config = (struct sim_config){ .event_vinst = 1,
 					       .syncfreq = 0xc,
-					       .address = { 0x7000, 0x1080 },
+					       .address = { 0x50007000, 0x50001080 },
 					       .type = { SIM_START, SIM_STOP } };
 	}
 	config->mode |= 1 << NO_KERNEL_BIT;
