@@ -33,7 +33,9 @@ static void any_bytes_make_a_json_string(UNUSED void **state)
 	uint64_t seed = 2;
 
 	assert_int_equal(writer_init_memory(&writer, NULL), 0);
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+	/* The strict mode of json-c 0.18 refuses all but ASCII, so we look for controls ourselves.
+	 */
+	json_tokener_set_flags(tokener, JSON_TOKENER_VALIDATE_UTF8);
 	for (int i = 0; i < 10000; i++) {
 		uint64_t bytes[2] = { random_next(&seed), 0 };
 		struct json_object *parsed;
