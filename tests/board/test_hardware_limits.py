@@ -23,10 +23,10 @@ SCRIPTS = {
        for name, (options, _) in SIZES.items() for backend in captures.BACKENDS},
     **{f"replug-{name}": f"{RECORD} {options} -- sh -c '{REPLUG}'"
        for name, options in REPLUGGED.items()},
-    "larger-buffer": f"""
-        {RECORD} --all --buffer-size=256K -- work 200 2>first
+    "pause": f"""
+        {RECORD} --all --buffer-size=2M -- work 1000 2>first
         take-log earlier.log
-        {RECORD} --all --buffer-size=4M -- work 200""",
+        {RECORD} --all --buffer-size=2M --pause -- work 1000""",
     "small-sink": f"""
         {RECORD} --sink=etf -- work 100 2>first
         take-log earlier.log
@@ -53,7 +53,7 @@ SCRIPTS = {
 }
 # What each job's first run says, before the job does as it is told.
 HINTS = {
-    "larger-buffer": "a larger --buffer-size helps",
+    "pause": "without --pause",
     "small-sink": "use an ETR",
     "other-back-end": "use --backend=sysfs",
     "taken-unit": "enable_source",
