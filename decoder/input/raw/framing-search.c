@@ -45,7 +45,8 @@ static void find_sure_ids(struct frame_scorer *scorer, struct span sample, bool 
 			     span_from(sample, frames_possible_start(scorer->framing, sample, i)),
 			     by_id);
 		for (int id = FIRST_TRACE_ID; id <= LAST_TRACE_ID; id++) {
-			is_known[id] |= by_id[id].syncs && by_id[id].best_stretch >= SURE_STRETCH;
+			is_known[id] |= (by_id[id].syncs || id == USUAL_ITM_ID) &&
+					by_id[id].best_stretch >= SURE_STRETCH;
 			if (by_id[id].best_stretch > best_stretch) {
 				best_stretch = by_id[id].best_stretch;
 				best_id = id;
@@ -211,6 +212,19 @@ static bool is_noise(const struct framing_question *question, const struct frami
 			       : score->cost > 0);
 }
 
+/* A sync packet often lies whole in a frame, so damaged frames read as plain for a few bytes after
+ * each. */
+static bool fails_after_most_syncs(const struct framing_question *question,
+				   const struct framing_answer *answer)
+{
+	const struct score *score = &answer->score;
+
+	return answer->framing == CST_FRAMING_NONE &&
+	       question->allowed != FRAMING_BIT(CST_FRAMING_NONE) &&
+	       !is_plain_itm(question->guesses) && score->faults > 1 &&
+	       3 * score->faults >= 2 * score->syncs;
+}
+
 int framing_check_answer(const struct framing_question *question,
 			 const struct framing_answer *answer, uint64_t offset,
 			 struct cst_error **error)
@@ -222,6 +236,12 @@ int framing_check_answer(const struct framing_question *question,
 		return error_hint(error,
 				  "check that the probe's baud rate fits the core's clock, and "
 				  "--protocol; --framing=none --first-byte=0 reads it as it is");
+	}
+	if (fails_after_most_syncs(question, answer)) {
+		error_set(error, CST_ERROR_BAD_INPUT,
+			  "%s does not read cleanly, with or without frames", question->name);
+		return error_hint(error, "check --protocol, and give the unit's registers with "
+					 "--reg or --core-type; --framing=none reads it as it is");
 	}
 	if (!answer->rival_framing)
 		return 0;

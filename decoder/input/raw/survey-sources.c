@@ -2,7 +2,7 @@
 /* Makes sources of the trace IDs that a survey has met. */
 #include "decoder/input/raw/survey.h"
 
-enum { LEAST_AMONG_NOISE = 128, LEAST_OF_USUAL_ITM = 16 };
+enum { LEAST_AMONG_NOISE = 128, LEAST_OF_USUAL_ITM = 16, LEAST_IF_NAMED_ONCE = 256 };
 
 /* The options that would state @guess, as far as it differs from the protocol's default. */
 static void list_registers(const struct guess *guess, char *text, size_t size)
@@ -69,7 +69,13 @@ static bool is_unproven(const struct survey *survey, uint8_t id, bool may_wait)
 
 	if (may_wait && !poll->bytes)
 		return true;
-	if (survey_is_plain(survey) || survey->has_stated_ids || survey->is_sure[id])
+	if (survey_is_plain(survey) || survey->has_stated_ids)
+		return false;
+	/* A frame that holds a slip can name any ID once, and so give it the frames after. */
+	if (!may_wait && (survey->breaks || survey->aligner.has_lost) && poll->namings == 1 &&
+	    poll->bytes < LEAST_IF_NAMED_ONCE && !unit_poll_is_over(poll, &survey->guesses, id))
+		return true;
+	if (survey->is_sure[id])
 		return false;
 	if (evidence)
 		return survey->has_noise &&

@@ -73,6 +73,17 @@ static bool starts_inside_packet(struct survey *survey, struct span run, uint8_t
 	       itm_find_start(own_bytes(survey, run, id));
 }
 
+static uint64_t count_namings(const struct survey *survey, struct span frames, uint8_t id)
+{
+	struct frame_census census;
+
+	if (survey_is_plain(survey) || survey->polls[id].namings > 1)
+		return 0;
+	frame_census_init(&census, survey->aligner.checker.scorer.framing);
+	frame_census_add(&census, frames.bytes, frames.size);
+	return census.namings[id];
+}
+
 static void poll_units(struct survey *survey, struct span run, uint8_t id)
 {
 	struct unit_poll *poll = &survey->polls[id];
@@ -86,6 +97,7 @@ static void poll_units(struct survey *survey, struct span run, uint8_t id)
 			part.size = frames_whole_size(framing, part) ?: part.size;
 		unit_poll_add(poll, &survey->guesses, survey->capture, id,
 			      own_bytes(survey, part, id));
+		poll->namings += count_namings(survey, part, id);
 		run = span_from(run, part.size);
 	}
 }

@@ -9,6 +9,7 @@ struct unit_poll {
 	int64_t costs[MAX_GUESSES];
 	size_t packet_bytes[MAX_GUESSES];
 	uint64_t bytes;
+	uint64_t namings; /* how often the frames of those pieces named the ID */
 	unsigned int pieces;
 };
 
