@@ -64,7 +64,8 @@ static inline int set_priority(pthread_t thread, int priority)
 				     &(struct sched_param){ .sched_priority = priority });
 }
 
-void *holder_run(void *holder);
+/* The body of a holder's thread. @argument is its struct holder. */
+void *holder_run(void *argument);
 /* Switches the hold on. False if it was on already. */
 bool hold_begin(struct hold *hold);
 void hold_do_shared_work(struct hold *hold);

@@ -20,7 +20,8 @@ SCRIPTS = {
     "pid": "mkfifo /tmp/go; sh -c 'read line </tmp/go; exec /opt/bin/crash' &\n"
            f"{RECORD} --pid $! -- sh -c 'echo >/tmp/go; exec sleep 9'",
     "unprivileged": "sysctl -q kernel.perf_event_paranoid=2\n"
-                    "su user -c 'cstrace record -o /tmp/own -- /opt/bin/crash' || cp -r /tmp/own cap",
+                    "su user -c 'cstrace record -o /tmp/own -- /opt/bin/crash' || "
+                    "cp -r /tmp/own cap",
     "mounts": "cat /proc/mounts",
 }
 

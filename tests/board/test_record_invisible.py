@@ -37,18 +37,21 @@ SCRIPTS = {
     "short-write": "cstrace record -o cap -- sh -c 'dd if=/dev/zero bs=1M count=1 2>/dev/null | "
                    "{ sleep 0.2; wc -c; }'",
     "gdb": f"cstrace record --no-images -o /tmp/cap -- env {GDB}; rm -r /tmp/cap",
-    "leak-sanitizer": record("auto", "--ring -- leaky"),
+    "leak-sanitizer": record("auto", "--filter=main -- leaky"),
     "real-time": record("auto", "-- blocked 500 real-time", "512K"),
     "slow-disk": SLOW_DISK + record("auto", "-- blocked 2000"),
-    "throttled": THROTTLED + SLOW_DISK + record("auto", "-- sh -c 'blocked 3000; cat /proc/self/cgroup'")
-                 + "\ncat /proc/self/cgroup $group/cgroup.type; ls -d $group/*/ || true",
-    "throttled-killed": THROTTLED + SLOW_DISK + record("auto", "-- sh -c 'static 5000; >ended' &\n")
-                        + "until grep -qs ^1000 $group/*/cpu.max; do usleep 1000; done; kill -9 $!\n"
-                        "timeout 5 sh -c 'until [ -e ended ]; do usleep 10000; done'\n"
-                        "cat $group/cgroup.type; ls -d $group/*/ || true",
+    "throttled": THROTTLED + SLOW_DISK + record("auto") + """\
+        -- sh -c 'blocked 3000; cat /proc/self/cgroup'
+        cat /proc/self/cgroup $group/cgroup.type; ls -d $group/*/ || true""",
+    "throttled-killed": THROTTLED + SLOW_DISK + record("auto") + """\
+        -- sh -c 'static 5000; >ended' &
+        until grep -qs ^1000 $group/*/cpu.max; do usleep 1000; done; kill -9 $!
+        timeout 5 sh -c 'until [ -e ended ]; do usleep 10000; done'
+        cat $group/cgroup.type; ls -d $group/*/ || true""",
     "pid-paused": "mkfifo /tmp/go; sh -c 'read line </tmp/go; exec /opt/bin/blocked 1000' &\n"
                   + record("auto", "--pause --pid $! -- sh -c 'echo >/tmp/go; exec sleep 99'"),
-    "pid-asleep": "sh -c 'sleep 0.2; exec /opt/bin/static' & pid=$!; static 9999999 & trap \"kill $!\" EXIT\n"
+    "pid-asleep": "sh -c 'sleep 0.2; exec /opt/bin/static' & pid=$!\n"
+                  'static 9999999 & trap "kill $!" EXIT\n'
                   + record("sysfs", "--pid $pid"),
     "tail-latency": record("auto", "-- tail-latency", "512K"),
     "no-right": "sysctl -q kernel.perf_event_paranoid=2; su user -c "

@@ -31,7 +31,7 @@ FOR_EACH_BACKEND = {
     "contained": "{record} -- unshare -pfm --mount-proc sh -c '/opt/bin/static; /opt/bin/static'",
     "attached": f"unshare -pfm --mount-proc {WAITER} & usleep 50000\n"
                 "{record} --pid $(cat /proc/$!/task/$!/children) " + GO,
-    "cgroup": GROUP + f"sh -c \"echo \\$\\$ >$group/inner/cgroup.procs; exec unshare -pf {WAITER}\" &\n"
+    "cgroup": GROUP + f"sh -c \"echo 0 >$group/inner/cgroup.procs; exec unshare -pf {WAITER}\" &\n"
               "usleep 50000; {record} --cgroup /box -- sh -c \"stranger 1; echo >/tmp/go\n"
               "sh -c 'echo 0 >$group/cgroup.procs; exec /opt/bin/joiner'; sleep 0.2\"",
 }

@@ -25,10 +25,10 @@ SCRIPTS = {
         cp /opt/bin/crash /tmp/victim
         cut_log board.log
         taskset 1 sh -c 'while :; do :; done' &
-        sleep 1
+        usleep 30000
         taskset 2 /tmp/victim unlink >pid || true
-        await has crash
         kill $!
+        await has crash
         cut_log crash.log
         stat -c %i $STORE/capture-*/images/libc.so.6 >inodes
         take crash capture

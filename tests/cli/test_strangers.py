@@ -21,7 +21,8 @@ def capture(decode, program, tmp_path):  # noqa: F811
         file = PerfFile([etm4(0, perf.CONTEXT_ID | perf.TIMESTAMPS)])
         file.exec(program(3))
         file.trace(framed(trace))
-        decode(file, command=("export", "--to=snapshot", "--image", program(3), "-o", tmp_path / "c"))
+        decode(file, "--image", program(3), "-o", tmp_path / "c",
+               command=("export", "--to=snapshot"))
         path = tmp_path / "c" / "cstrace.yaml"
         text = re.sub(r"(?m)^(history:\n(?:- .*\n)*)", lambda found: found[1] + history[1:] + "\n",
                       path.read_text())

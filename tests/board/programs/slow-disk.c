@@ -6,6 +6,7 @@
 
 enum { BYTES_PER_MICROSECOND = 10 };
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 ssize_t pwrite64(int fd, const void *bytes, size_t size, off64_t offset)
 {
 	usleep(size / BYTES_PER_MICROSECOND);
@@ -16,3 +17,4 @@ ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
 {
 	return pwrite64(fd, bytes, size, offset);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
