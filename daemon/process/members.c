@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/process/members.h"
 
-#include <sched.h>
-
 #include "daemon/hw/clock.h"
 
 bool members_have(const struct members *members, pid_t pid, pid_t tid)
@@ -137,6 +135,38 @@ int members_priority(const struct members *members)
 				highest = MAX(highest, parameters.sched_priority);
 	}
 	return highest;
+}
+
+static void add_cpu_of(pid_t tid, cpu_set_t *cpus)
+{
+	enum { FIELDS_BEFORE_CPU = 37 };
+	cleanup_free char *line = procfs_read(tid, "stat");
+	const char *field = line ? strrchr(line, ')') : NULL;
+
+	if (!field || strncmp(field, ") R", 3) != 0)
+		return;
+	for (int i = 0; field && i < FIELDS_BEFORE_CPU; i++)
+		field = strchr(field + 1, ' ');
+	if (field)
+		CPU_SET(strtoul(field, NULL, 10), cpus);
+}
+
+void members_find_cpus(const struct members *members, cpu_set_t *cpus)
+{
+	enum { MOST_THREADS = 32 };
+	size_t count = 0;
+
+	hash_map_for_each(entry, &members->tracker.by_pid)
+		count += ((const struct tracked_process *)entry->pointer)->threads.count;
+	memset(cpus, count > MOST_THREADS ? 0xff : 0, sizeof(*cpus));
+	if (count > MOST_THREADS)
+		return;
+	hash_map_for_each(entry, &members->tracker.by_pid) {
+		const struct tracked_process *process = entry->pointer;
+
+		hash_map_for_each(thread, &process->threads)
+			add_cpu_of(thread->key, cpus);
+	}
 }
 
 void members_free(struct members *members)

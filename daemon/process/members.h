@@ -2,6 +2,8 @@
 /* Tells the traced program's threads from everybody else's, as the kernel reports on them. */
 #pragma once
 
+#include <sched.h>
+
 #include "common/format/perf-records.h"
 #include "daemon/process/cgroup.h"
 #include "decoder/scrub/roster.h"
@@ -29,4 +31,6 @@ bool members_note(struct members *members, const struct thread_record *record);
 bool members_have(const struct members *members, pid_t pid, pid_t tid);
 /* The highest real-time priority among the living threads, or 0. */
 int members_priority(const struct members *members);
+/* The CPUs on which threads run now. It is all of them if there are too many threads to ask. */
+void members_find_cpus(const struct members *members, cpu_set_t *cpus);
 void members_free(struct members *members);

@@ -21,6 +21,8 @@ struct backlog {
 	ARRAY(const struct code_file *) files;
 	size_t next_file;
 	bool is_ending;
+	cpu_set_t allowed_cpus;
+	int usual_policy;
 
 	uint64_t limit;
 	_Atomic uint64_t size;
@@ -135,6 +137,7 @@ struct backlog *backlog_start(struct store *store, struct cst_error **error)
 					     .limit = choose_limit(store->plan),
 					     .news = news };
 		make_lock(&backlog->lock);
+		sched_getaffinity(0, sizeof(backlog->allowed_cpus), &backlog->allowed_cpus);
 		cause = pthread_create(&backlog->thread, NULL, write_jobs, backlog);
 		if (cause == 0) {
 			take_fd(&news);
@@ -157,6 +160,7 @@ int backlog_finish(struct backlog *backlog, struct cst_error **error)
 
 	if (!backlog)
 		return 0;
+	backlog_keep_off(backlog, &(cpu_set_t){ 0 }, false);
 	pthread_mutex_lock(&backlog->lock);
 	backlog->is_ending = true;
 	wake_and_unlock(backlog);
@@ -229,8 +233,22 @@ void backlog_await(struct backlog *backlog, uint64_t deadline)
 	}
 }
 
+void backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_starve)
+{
+	cpu_set_t taken, left;
+
+	CPU_AND(&taken, &backlog->allowed_cpus, cpus);
+	CPU_XOR(&left, &backlog->allowed_cpus, &taken);
+	backlog->usual_policy = may_starve && !CPU_COUNT(&left) ? SCHED_IDLE : SCHED_OTHER;
+	if (!CPU_COUNT(&left))
+		left = backlog->allowed_cpus;
+	pthread_setaffinity_np(backlog->thread, sizeof(left), &left);
+	sched_setaffinity(0, sizeof(left), &left);
+	backlog_set_priority(backlog, 0);
+}
+
 void backlog_set_priority(struct backlog *backlog, int priority)
 {
-	pthread_setschedparam(backlog->thread, priority ? SCHED_FIFO : SCHED_OTHER,
+	pthread_setschedparam(backlog->thread, priority ? SCHED_FIFO : backlog->usual_policy,
 			      &(struct sched_param){ .sched_priority = priority });
 }

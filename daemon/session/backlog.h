@@ -34,5 +34,10 @@ enum backlog_lag backlog_lag(const struct backlog *backlog);
 
 /* Waits while it is behind, but not past @deadline. */
 void backlog_await(struct backlog *backlog, uint64_t deadline);
-/* Gives the thread this real-time priority, or with 0 makes it an ordinary thread again. */
+/*
+ * Keeps the thread and the caller off @cpus, until backlog_finish(). If that leaves none they run
+ * anywhere; the thread, with @may_starve, only when a CPU is idle or it is given a priority.
+ */
+void backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_starve);
+/* Gives the thread this real-time priority, or with 0 takes it away again. */
 void backlog_set_priority(struct backlog *backlog, int priority);

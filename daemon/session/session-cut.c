@@ -155,9 +155,31 @@ static bool must_wait_for_disk(const struct session *session)
 		       (session->throttled_since ? BACKLOG_BEHIND : BACKLOG_ON_TIME);
 }
 
+/*
+ * Time that the recorder takes from the program would show as the program's own. Where the writer
+ * must share a CPU, it works in the pauses. Only root can take a thread out of the idle class
+ * again.
+ */
+static void steer_writer(struct session *session)
+{
+	cpu_set_t cpus;
+
+	members_find_cpus(&session->members, &cpus);
+	backlog_keep_off(session->backlog, &cpus, session->hold && geteuid() == 0);
+}
+
+static bool has_work_for_writer(const struct session *session)
+{
+	return session->backlog &&
+	       (session->batch ||
+		(session_traces_command(session) && request_traces_user(session->request) &&
+		 session->next_file < session->members.tracker.files.next_id));
+}
+
 int session_keep_up(struct session *session, struct cst_error **error)
 {
 	bool waits = must_wait_for_disk(session) && now_ns() >= session->rest_until;
+	bool steers_later;
 	int result;
 
 	if ((waits || (session->hold && hold_is_on(session->hold))) &&
@@ -169,12 +191,20 @@ int session_keep_up(struct session *session, struct cst_error **error)
 		result = check_sinks(session, error);
 	else
 		result = regroup(session, error);
-	if (result < 0 || session_hand_over(session, error) < 0)
+	if (result < 0)
+		return -1;
+	/* Asking about a thread can need a lock that it holds, so that must wait out a pause. */
+	steers_later = has_work_for_writer(session) && session->is_paused;
+	if (has_work_for_writer(session) && !steers_later)
+		steer_writer(session);
+	if (session_hand_over(session, error) < 0)
 		return -1;
 	session_set_trap(session);
 	if (waits)
 		backlog_await(session->backlog, now_ns() + CATCH_UP_TIME);
 	session_unpause(session);
+	if (steers_later)
+		steer_writer(session);
 	if (session->hold && session->backlog)
 		session_throttle(session, backlog_lag(session->backlog) > BACKLOG_ON_TIME);
 	if (must_wait_for_disk(session))

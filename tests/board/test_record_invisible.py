@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -37,7 +38,7 @@ SCRIPTS = {
     "short-write": "cstrace record -o cap -- sh -c 'dd if=/dev/zero bs=1M count=1 2>/dev/null | "
                    "{ sleep 0.2; wc -c; }'",
     "gdb": f"cstrace record --no-images -o /tmp/cap -- env {GDB}; rm -r /tmp/cap",
-    "leak-sanitizer": record("auto", "--filter=main -- leaky"),
+    "leak-sanitizer": "cstrace record -o cap -- leaky",
     "real-time": record("auto", "-- blocked 500 real-time", "512K"),
     "slow-disk": SLOW_DISK + record("auto", "-- blocked 2000"),
     "throttled": THROTTLED + SLOW_DISK + record("auto") + """\
@@ -64,11 +65,14 @@ for each in BACKENDS:
 each_backend = pytest.mark.parametrize("backend", BACKENDS)
 
 
-def add_gdb(board):
-    """Copies Debian's gdb for arm64 to the board, with the libraries that it needs."""
-    root = subprocess.run(["bash", "-c", '. "$0" && arm64_sysroot gdb-minimal',
-                           HERE.parent / "packages.sh"],
-                          stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
+def arm64_packages(*names):
+    """A folder in which these Debian packages are unpacked."""
+    script = ["bash", "-c", '. "$0" && arm64_sysroot "$@"', HERE.parent / "packages.sh", *names]
+    return Path(subprocess.check_output(script, text=True).strip())
+
+
+def add_gdb(board, root):
+    """Copies gdb to the board, with the libraries that it needs."""
     (board.bin / "lib").mkdir()
     pending = [shutil.copy(f"{root}/usr/bin/gdb", board.bin)]
     while pending:
@@ -86,10 +90,12 @@ def jobs(board):
     board.compile("job-shell.c")
     board.compile("pager.c")
     board.compile("tail-latency.c", "-static")
-    board.compile("leaky.c", "-fsanitize=leak", "-Wl,-rpath,/opt/bin/lib")
+    root = arm64_packages("gdb-minimal", "libclang-rt-19-dev")
+    # That of GCC 12 takes billions of instructions to look for leaks on arm64.
+    sanitizer = next(root.rglob("libclang_rt.lsan-aarch64.a"))
+    board.compile("leaky.c", "-Wl,--whole-archive", sanitizer, "-Wl,--no-whole-archive", "-lm")
     board.compile("slow-disk.c", "-shared", "-fPIC", name="slow-disk.so")
-    add_gdb(board)
-    shutil.copy("/usr/aarch64-linux-gnu/lib/liblsan.so.0", board.bin / "lib")
+    add_gdb(board, root)
     return board.run(SCRIPTS)
 
 

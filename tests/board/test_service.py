@@ -71,7 +71,7 @@ SCRIPTS = {
     """,
     "storm": """
         reconfigure 'buffer-size: 64K, images: no, rate-limit: {burst: 2, interval: 1h}'
-        for i in $(seq 8); do crash >/dev/null || true; cstrace ctl status >status; done
+        for i in $(seq 8); do crash >/dev/null || true; sleep 1; cstrace ctl status >status; done
         cstrace ctl list >list
         pid=$(main_pid)
         kill -STOP "$pid"
@@ -185,7 +185,7 @@ def assert_ends_at_the_fault(cstrace, job):
     assert flow.count(decoded) > 50000 and said["fault"] == "in the trace"
     address = re.search(rf"pid {pid}, thread {pid}\) died of SIGSEGV at (\w+) on CPU 1",
                         said["cause"])[1]
-    assert re.search(rf"data-fault .*return_address={address}\n",
+    assert re.search(rf"data-fault .*return_address={address} fatal SIGSEGV\n",
                      cstrace("decode", "--format=ranges", job.folder / "capture").stdout)
     return said
 
