@@ -27,10 +27,11 @@ static void say_unplaced(const struct pc_samples *samples)
 
 static int refuse_empty(const char *what, const char *bit, struct cst_error **error)
 {
-	error_set(error, CST_ERROR_EMPTY, "the trace has no instructions, and no %s", what);
-	return error_hint(error,
-			  "'cstrace info' shows what it holds; on a Cortex-M, set %s in DWT_CTRL",
-			  bit);
+	error_set(error, CST_ERROR_EMPTY, "the trace has no %s", what);
+	return error_hint(
+		error,
+		"on a Cortex-M, set %s in DWT_CTRL; for an ETM's instructions, give its --protocol",
+		bit);
 }
 
 static int check_arguments(const struct report_arguments *arguments, struct cst_error **error)

@@ -16,6 +16,11 @@ static const char *title_of(const struct export_job *job, char *title, size_t si
 	return title;
 }
 
+static bool uses_dwt(const struct export_job *job)
+{
+	return !job->caveats.instructions || dwt_is_asked_for(&job->options->reading);
+}
+
 struct timeline_job {
 	struct timeline timeline;
 	struct cst_stacks *stacks;
@@ -74,7 +79,7 @@ int export_trace_event(struct export_job *job, struct cst_error **error)
 	state.stacks =
 		stacks_new(job->registry, timeline_listen, &state.timeline, CST_BLOCKS_NONE, error);
 	result = state.stacks ? export_read(job, &reader, &state, error) : -1;
-	if (result == 0 && !job->caveats.instructions)
+	if (result == 0 && uses_dwt(job))
 		result = export_dwt_timeline(job, error);
 	else if (result == 0)
 		write_timeline(job, &state.timeline, state.stacks);
@@ -93,7 +98,7 @@ static int read_flames(struct export_job *job, struct stack_tree *tree, struct f
 
 	if (!stacks || export_read_stacks(job, stacks, error) < 0)
 		return -1;
-	if (!job->caveats.instructions)
+	if (uses_dwt(job))
 		return 0;
 	if (stacks_check_cost(stacks, tree->weight, error) < 0 ||
 	    stack_tree_finish(tree, error) < 0 ||
@@ -122,7 +127,7 @@ static int export_flames(struct export_job *job, bool is_picture, struct cst_err
 	job->dwt = &dwt;
 	result = read_flames(job, &tree, &flames, error);
 	stack_tree_release(&tree);
-	if (result == 0 && !job->caveats.instructions)
+	if (result == 0 && uses_dwt(job))
 		result = export_dwt_flames(
 			job, is_picture ? title_of(job, title, sizeof(title)) : NULL, error);
 	else if (result == 0 && is_picture)

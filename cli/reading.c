@@ -76,7 +76,9 @@ static int open_call(struct reading *reading, const struct reading_options *opti
 	if (!reading->capture || check_time(reading, error) < 0)
 		return -1;
 	reading->warnings_said = say_warnings(reading);
-	reading->subject = options->shows_messages ? SUBJECT_ALL : SUBJECT_INSTRUCTIONS;
+	reading->subject = options->shows_messages || options->unit.protocol == CST_PROTOCOL_ITM
+				   ? SUBJECT_ALL
+				   : SUBJECT_INSTRUCTIONS;
 	if (terminal && cst_capture_is_live(reading->capture))
 		terminal_go_live(terminal);
 	if ((options->function &&

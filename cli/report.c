@@ -213,6 +213,7 @@ int command_report(int argc, char **argv)
 
 	if (argp_parse(&report_argp, argc, argv, 0, NULL, &arguments) != 0)
 		return STATUS_USAGE;
+	arguments.wants_dwt |= dwt_is_asked_for(&arguments.reading) && !arguments.reading.function;
 	if (arguments.wants_dwt)
 		return reading_run(&arguments.reading, report_dwt, &arguments);
 	return reading_run(&arguments.reading,

@@ -47,6 +47,7 @@ def itm():
 
 
 def swo():
-    """The same in frames, beside an ETM's trace of three instructions of filter()."""
-    etm = streams.CortexM3().sync(address_of("filter"), True) + b"\x8c"
+    """The same in frames, beside an ETM's trace of filter() in a loop."""
+    unit, start = streams.CortexM3(), address_of("filter")
+    etm = unit.sync(start, True) + unit.step(None, 4, True, start) * 40
     return b"".join(frames.sparse_frames({1: itm(), 2: etm}, Random(1)))

@@ -47,11 +47,17 @@ def test_an_stm_s_lines_name_their_channel(run):
         "master 65 channel 7: Hi\nmaster 65 channel 2: !\n"
 
 
+def test_an_etm_beside_the_itm_adds_no_text(cstrace, tmp_path):
+    (tmp_path / "swo.bin").write_bytes(firmware.swo())
+    result = cstrace("decode", "--format=text", "--protocol=itm", "--strict", tmp_path / "swo.bin")
+    assert len(result.stdout.splitlines()) == 2 and not result.stderr
+
+
 def test_trace_with_no_text_says_so(run):
     assert "cstrace report" in run(firmware.samples(), "decode", "--format=text", status=3).stderr
 
 
-@pytest.mark.parametrize("arguments", [["decode", "--format=text"], ["report", "--dwt"]])
+@pytest.mark.parametrize("arguments", [["decode", "--format=text"], ["report"]])
 def test_the_manual_shows_what_comes(run, arguments):
     page = (ROOT / "docs/microcontrollers.md").read_text()
     shown = re.findall(r"(?s)```text\n(.*?)```", page)
@@ -70,7 +76,7 @@ def test_samples_and_interrupts_in_json(run):
 
 
 def test_samples_make_a_flame_graph(run):
-    assert run(firmware.itm(), "export", "--to=folded").stdout == \
+    assert run(firmware.swo(), "export", "--to=folded").stdout == \
         "[sampled];[sleeping] 3\n[sampled];filter 6\n[sampled];main 1\n"
     assert "filter (6 samples, 60.00%)" in run(firmware.itm(), "export", "--to=flamegraph").stdout
 
