@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* `stopwatch NAME COMMAND...` runs the command, and appends "NAME SECONDS" to the file `figures`. */
+/* `stopwatch NAME COMMAND...` runs the command, and appends "NAME SECONDS" to ./figures. */
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>
