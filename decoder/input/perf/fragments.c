@@ -6,12 +6,24 @@
 #include "decoder/frame/deframer.h"
 #include "decoder/input/perf/reader.h"
 
+/* The last run that was taken from a sink, and the CPU whose ring it went to. */
+struct saved_run {
+	size_t fragment;
+	int32_t cpu;
+	bool is_known;
+};
+
 struct cutter {
 	struct perf_reader *reader;
 	struct hash_map
 		drained; /* for each buffer, the moment at which its sink was last emptied */
 	uint64_t trace_begin;
-	uint64_t unclaimed_bytes;
+	uint64_t unclaimed_bytes, repeat_count;
+	bool has_runs;
+	ARRAY(struct saved_run) last_runs; /* by buffer */
+	/* The latest start of a unit, and the latest on any other CPU than that one's. */
+	int32_t start_cpu;
+	uint64_t start_time, other_start_time;
 };
 
 /* Part of a ring's stream, and what is known of all the fragments that it gives. */
@@ -186,6 +198,75 @@ static int add_unclaimed(struct cutter *cutter, struct ring *ring, const struct 
 	return 0;
 }
 
+static void note_unit_start(struct cutter *cutter, const struct slice *start)
+{
+	if (start->cpu != cutter->start_cpu)
+		cutter->other_start_time = cutter->start_time;
+	cutter->start_cpu = start->cpu;
+	cutter->start_time = start->time_ns;
+}
+
+static int have_same_bytes(const struct cst_capture *capture, const struct fragment *a,
+			   const struct fragment *b, struct cst_error **error)
+{
+	enum { PIECE_SIZE = 4096 };
+	uint8_t first[PIECE_SIZE], second[PIECE_SIZE];
+
+	for (uint64_t at = 0; at < a->size; at += PIECE_SIZE) {
+		size_t size = MIN(a->size - at, (uint64_t)PIECE_SIZE);
+
+		if (capture_read(capture, a, at, first, size, error) < 0 ||
+		    capture_read(capture, b, at, second, size, error) < 0)
+			return -1;
+		if (memcmp(first, second, size) != 0)
+			return 0;
+	}
+	return 1;
+}
+
+/*
+ * A CPU that joins a shared sink just after the driver has stopped and saved it traces nothing, and
+ * the driver later saves the old bytes once more. No flag says so. A loop can make the same bytes
+ * twice too, so they count as a repeat only if a second CPU was using the sink.
+ */
+static int is_repeat(const struct cutter *cutter, const struct saved_run *before, int32_t cpu,
+		     struct cst_error **error)
+{
+	struct cst_capture *capture = cutter->reader->capture;
+	const struct fragment *earlier = &capture->fragments.items[before->fragment];
+	uint64_t other = cpu == cutter->start_cpu ? cutter->other_start_time : cutter->start_time;
+
+	if (!before->is_known || earlier->size != last_fragment(capture)->size ||
+	    (before->cpu == cpu && (!other || other < earlier->window.begin)))
+		return 0;
+	return have_same_bytes(capture, earlier, last_fragment(capture), error);
+}
+
+/* Turns the last fragment, which is @slice's, into a loss if it is a repeat. */
+static int drop_repeat(struct cutter *cutter, const struct slice *slice, struct cst_error **error)
+{
+	struct cst_capture *capture = cutter->reader->capture;
+	struct fragment *fragment = last_fragment(capture);
+	struct saved_run *last;
+	int result;
+
+	if (slice->cpu < 0 || slice->flags & AUX_RAW || !slice->size ||
+	    fragment->size != slice->size)
+		return 0;
+	if (!array_extend_to(&cutter->last_runs, fragment->buffer + 1))
+		return error_no_memory(error);
+	last = &cutter->last_runs.items[fragment->buffer];
+	result = is_repeat(cutter, last, slice->cpu, error);
+	if (result > 0) {
+		fragment->size = fragment->extent_count = 0;
+		fragment->truncated = true;
+		cutter->repeat_count++;
+	} else {
+		*last = (struct saved_run){ capture->fragments.count - 1, slice->cpu, true };
+	}
+	return MIN(result, 0);
+}
+
 static int add_slice(struct cutter *cutter, const struct slice *slice, struct cst_error **error)
 {
 	struct perf_reader *reader = cutter->reader;
@@ -195,13 +276,17 @@ static int add_slice(struct cutter *cutter, const struct slice *slice, struct cs
 	};
 	bool is_cut = ring && slice->size && !ring->is_disordered;
 	bool is_lossy = slice->flags & (AUX_TRUNCATED | AUX_PARTIAL | AUX_COLLISION);
+	size_t count;
 
 	if (!ring || (is_cut && add_unclaimed(cutter, ring, slice, error) < 0))
 		return -1;
 	if (!is_cut && !is_lossy)
 		return 0;
+	count = reader->capture->fragments.count;
 	if (describe(cutter, ring, slice, &stretch.fragment, error) < 0 ||
 	    (is_cut && add_stretch(reader, &stretch, error) < 0))
+		return -1;
+	if (reader->capture->fragments.count > count && drop_repeat(cutter, slice, error) < 0)
 		return -1;
 	if (is_cut)
 		ring->time_ns = slice->time_ns;
@@ -228,13 +313,23 @@ static int cut(struct cutter *cutter, struct cst_error **error)
 {
 	struct perf_reader *reader = cutter->reader;
 
-	array_for_each(slice, &reader->slices)
-		if (add_slice(cutter, slice, error) < 0)
+	array_for_each(slice, &reader->slices) {
+		cutter->has_runs |= slice->size || slice->flags;
+		if (!slice->size && !slice->flags)
+			note_unit_start(cutter, slice);
+		else if (add_slice(cutter, slice, error) < 0)
 			return -1;
+	}
 	array_for_each(ring, &reader->rings)
 		if (finish_ring(cutter, ring, error) < 0)
 			return -1;
-	if (cutter->unclaimed_bytes && reader->slices.count)
+	if (cutter->repeat_count)
+		capture_warn(
+			reader->capture,
+			"%s: in %" PRIu64 " places the kernel saved old trace again and lost the "
+			"new, as two CPUs switched threads at once; record with -a, or on one CPU",
+			reader->name, cutter->repeat_count);
+	if (cutter->unclaimed_bytes && cutter->has_runs)
 		capture_warn(reader->capture,
 			     "%s has %" PRIu64 " bytes of trace that no AUX record describes; "
 			     "they are decoded without being cut into runs",
@@ -254,5 +349,6 @@ int perf_add_fragments(struct perf_reader *reader, struct cst_error **error)
 					     : reader->first_start;
 	result = cut(&cutter, error);
 	hash_map_free(&cutter.drained);
+	array_free(&cutter.last_runs);
 	return result;
 }

@@ -62,7 +62,12 @@ int perf_take_slice(struct perf_reader *reader, const struct perf_record *record
 			       .cpu = MAX(record->trailer.cpu, -1),
 			       .flags = AUX_TRUNCATED };
 
-	if (record->type == RECORD_LOST) {
+	/* A slice with neither a size nor a flag only says that its CPU's unit was started. */
+	if (record->type == RECORD_ITRACE_START) {
+		if (slice.cpu < 0 || reader->slices.count >= MAX_SLICES / 2)
+			return 0;
+		slice.flags = 0;
+	} else if (record->type == RECORD_LOST) {
 		reader->lost_count += MAX(perf_parse_lost(record), 1U);
 	} else {
 		const struct aux_record aux = perf_parse_aux(record);
@@ -107,9 +112,11 @@ static int settle_slices(struct perf_reader *reader, struct cst_error **error)
 {
 	array_sort(&reader->slices, compare_slices);
 	array_for_each(slice, &reader->slices) {
-		struct ring *ring = perf_ring_of(reader, slice->cpu, slice->tid, error);
+		struct ring *ring;
 
-		if (!ring)
+		if (!slice->size && !slice->flags)
+			continue;
+		if (!(ring = perf_ring_of(reader, slice->cpu, slice->tid, error)))
 			return -1;
 		ring->is_raw |= (slice->flags & AUX_RAW) != 0;
 		if (!slice->size)

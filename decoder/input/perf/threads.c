@@ -70,6 +70,8 @@ int perf_take_thread_record(struct perf_reader *reader, const struct perf_record
 		break;
 	case RECORD_ITRACE_START:
 		note_start(reader, &event);
+		if (perf_take_slice(reader, record, error) < 0)
+			return -1;
 		break;
 	case RECORD_SWITCH_CPU_WIDE:
 		event.pid = record->trailer.pid;
