@@ -121,7 +121,8 @@ static void outrank(struct hold *hold, int rival)
 	hold->was_outranked = rival >= hold->idle_priority;
 	if (wanted == hold->priority && wanted == hold->idle_priority)
 		return;
-	if (wanted > hold->priority && set_priority(hold->owner, wanted + OWNER_RANK) != 0)
+	if (wanted > hold->priority &&
+	    set_priority(hold->owner, MAX(wanted, hold->idle_priority) + OWNER_RANK) != 0)
 		wanted = hold->priority;
 	hold->priority = hold->idle_priority = wanted;
 	rank_holders(hold, wanted);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Finds what is to be traced, and sets the kernel to follow it. */
+#include "common/util/text.h"
 #include "daemon/session/session-private.h"
 
 enum { MAX_ATTACH_ROUNDS = 16 };
@@ -85,6 +86,16 @@ static int attach_command(struct session *session, struct cst_error **error)
 	return attach_thread(session, session->pid, error);
 }
 
+/* Following several threads into a shared sink loses trace whenever two switch at once. */
+static bool has_multiplied(pid_t pid)
+{
+	cleanup_free char *status = procfs_read(pid, "status");
+	cleanup_free char *name = text_format("task/%d/children", pid);
+	cleanup_free char *children = name ? procfs_read(pid, name) : NULL;
+
+	return (status && !strstr(status, "\nThreads:\t1\n")) || (children && children[0]);
+}
+
 /* Reports on every process show when a stranger takes over an ID, and survive any exec. */
 static int watch_everyone(struct session *session, struct cst_error **error)
 {
@@ -97,8 +108,8 @@ static int watch_everyone(struct session *session, struct cst_error **error)
 	}
 	if (sideband_attach(&session->sideband, EVERY_THREAD, error) < 0)
 		return -1;
-	/* A process may have many threads already, so it gets no narrow start. */
-	is_wanted |= session->request->scope == SCOPE_PID && session->hold && collector->can_widen;
+	is_wanted |= session->request->scope == SCOPE_PID && collector->can_widen &&
+		     (session->hold || has_multiplied(session->pid));
 	return is_wanted && !collector->is_wide
 		       ? collector->methods->attach(session->collector, EVERY_THREAD, error)
 		       : 0;
