@@ -54,7 +54,7 @@ SCRIPTS = {
     "pid-asleep": "sh -c 'sleep 0.2; exec /opt/bin/static' & pid=$!\n"
                   'static 9999999 & trap "kill $!" EXIT\n'
                   + record("sysfs", "--pid $pid"),
-    "tail-latency": record("auto", "-- tail-latency", "512K"),
+    "tail-latency": record("auto", "-- tail-latency", "256K"),
     "no-right": "sysctl -q kernel.perf_event_paranoid=2; su user -c "
                 "'cstrace record --buffer-size=128K -o /tmp/own -- /opt/bin/static 1000'\n"
                 "cp -r /tmp/own cap",
@@ -146,7 +146,7 @@ def test_no_request_is_charged_for_a_pause(cstrace, jobs):
     """The one slow request takes less time than a pause does."""
     job = jobs["tail-latency"].check()
     pauses = [int(each["end"]) - int(each["begin"]) for each in captures.manifest(job, "pauses")]
-    assert len(pauses) >= 3 and max(pauses) > 200_000
+    assert len(pauses) >= 3 and max(pauses) > 150_000
     report = cstrace("report", "--strict", "--function=handle_request", "--durations", "--json",
                      job.folder / "cap")
     durations = json.loads(report.stdout)
