@@ -47,8 +47,8 @@ SCRIPTS = {
         capture work
         read-kernel $1 $2 >kernel.bin; echo $1""",
     "pointers": f"""
-        echo 0x10000 >$devices/tmc_etr0/buffer_size; user_mode {STARTED}
-        capture sh -c 'for runs in 0 1 4; do
+        echo 0x20000 >$devices/tmc_etr0/buffer_size; user_mode {STARTED}
+        capture sh -c 'for runs in 0 1 8; do
             for i in $(seq $runs); do work; done
             read pointer <$0/rwp; read status <$0/sts; echo $pointer $status
         done' $devices/tmc_etr0/mgmt""",
