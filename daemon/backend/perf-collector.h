@@ -20,8 +20,8 @@ struct perf_collector {
 
 /* perf-buffers.c */
 
-/* After how many bytes in its AUX buffer an event of @sink wakes the reader. */
-uint32_t perf_watermark(const struct perf_collector *collector, size_t sink);
+/* After how many bytes in its AUX buffer an event of sink @index wakes the reader. */
+uint32_t perf_watermark(const struct perf_collector *collector, size_t index);
 /* Gives each ring its AUX buffer, as large as the kernel allows. */
 int perf_map_buffers(struct perf_collector *collector, struct cst_error **error);
 /* Takes in what the kernel has reported so far. */

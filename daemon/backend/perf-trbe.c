@@ -51,19 +51,22 @@ static int open_own_event(const struct perf_set *set, const struct perf_ring *ri
 	return fd >= 0 && perf_ring_share(ring, fd, NULL) == 0 ? take_fd(&fd) : -1;
 }
 
-/* A CPU-wide event admits no other, and traces this thread anyway. */
+/* A CPU-wide event admits no other, and without a filter it traces this thread anyway. */
+static int find_wide_event(const struct perf_set *set, const struct perf_ring *ring)
+{
+	array_for_each(event, &set->events)
+		if (event->cpu == ring->cpu && !set->filter)
+			return event->fd;
+	return -1;
+}
+
 static void fill_up(const struct perf_collector *collector, const struct perf_ring *ring,
 		    uint64_t end)
 {
-	cleanup_close int own = -1;
-	int fd = -1;
+	bool is_wide = collector->base.is_wide;
+	cleanup_close int own = is_wide ? -1 : open_own_event(&collector->events, ring);
+	int fd = is_wide ? find_wide_event(&collector->events, ring) : own;
 
-	if (!collector->base.is_wide)
-		fd = own = open_own_event(&collector->events, ring);
-	else if (!collector->events.filter)
-		array_for_each(event, &collector->events.events)
-			if (event->cpu == ring->cpu)
-				fd = event->fd;
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
 		return;
 	make_trace_until(ring, end);
