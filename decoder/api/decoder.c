@@ -6,6 +6,7 @@
 #include "decoder/engine/decoder-private.h"
 #include "decoder/engine/time-search.h"
 #include "decoder/index/index.h"
+#include "decoder/input/frozen-clock.h"
 
 enum { MAX_JOBS = 256, BYTES_WORTH_A_THREAD = 256 << 10 };
 
@@ -56,6 +57,9 @@ static enum merge_order choose_order(const struct cst_decoder *decoder)
 			return MERGE_BY_FRAGMENT;
 		has_time |= (*source)->rules.has_timestamps;
 	}
+	/* A streamed capture has none of its trace yet. */
+	if (has_time && !decoder->capture->sequel && capture_has_frozen_clock(decoder->capture))
+		return MERGE_BY_FRAGMENT;
 	return has_time ? MERGE_BY_TIME : MERGE_BY_FRAGMENT;
 }
 

@@ -216,6 +216,15 @@ def test_threads_are_attributed_and_merged_by_time(decode, program, field):
         (0x12, 200, ENTRY, 3), (0x10, 101, ENTRY, 3), (0x12, 100, ENTRY, 3), (0x10, 300, ENTRY, 5)]
 
 
+def test_slices_give_the_order_where_timestamps_never_tick(decode, program):
+    configuration = perf.CONTEXT_ID | perf.TIMESTAMPS
+    file = PerfFile([etm4(cpu, configuration) for cpu in (0, 1)], per_cpu=True)
+    file.exec(program(3))
+    for trace_id in (0x12, 0x10, 0x12, 0x10):
+        file.trace(framed(run(tid=100, ticks=7), trace_id))
+    assert [item[0] for item in ranges(decode(file).stdout)] == [0x12, 0x10, 0x12, 0x10]
+
+
 @pytest.mark.parametrize("option, threads", [
     ("--pid=100", [101, 100]), ("--tid=101,300", [101, 300]), ("--cpu=1", [200, 100]),
     ("--time=15,35", [101, 100])])
