@@ -3,7 +3,7 @@
 import functools
 import subprocess
 
-from . import tools
+from . import overhead_rows, tools
 from .measure import expect
 from .results import slowdown
 
@@ -26,4 +26,5 @@ ROWS = {
                                           timings()["perf-record"], 0.5),
     "board/drain": lambda: slowdown(timings()["cstrace-drain"], "dd",
                                     timings()["dd-whole"] - timings()["dd-start"], 1.2),
+    **overhead_rows.ROWS,
 }
