@@ -51,6 +51,7 @@ include daemon/hw/Makemodule.am
 include daemon/plan/Makemodule.am
 include daemon/backend/Makemodule.am
 include daemon/process/Makemodule.am
+include daemon/code/Makemodule.am
 include daemon/session/Makemodule.am
 include daemon/service/Makemodule.am
 include cli/Makemodule.am

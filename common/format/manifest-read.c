@@ -188,6 +188,7 @@ static const struct yaml_field fragment_fields[] = {
 static const struct yaml_field image_fields[] = {
 	TEXT("path", struct manifest_image, path, REQUIRED),
 	TEXT("build-id", struct manifest_image, build_id),
+	YAML_FIELD("checksum", yaml_read_u32, struct manifest_image, checksum),
 	TEXT("file", struct manifest_image, file),
 	TEXT("symbols", struct manifest_image, symbols),
 	NUMBER("address", struct manifest_image, address),

@@ -57,6 +57,7 @@ static void put_image(struct yaml_writer *writer, const struct manifest_image *i
 {
 	yaml_put_text(writer, "path", image->path ?: "");
 	yaml_put_text(writer, "build-id", image->build_id);
+	put_hex(writer, "checksum", image->checksum);
 	yaml_put_text(writer, "file", image->file);
 	yaml_put_text(writer, "symbols", image->symbols);
 	put_hex(writer, "address", image->address);

@@ -54,6 +54,7 @@ struct manifest_fragment {
 struct manifest_image {
 	char *path; /* on the traced machine */
 	char *build_id; /* hexadecimal, or NULL */
+	uint32_t checksum; /* of its code, where it has no build ID; or 0 */
 	char *file; /* NULL if the capture does not hold the bytes */
 	char *symbols; /* for raw kernel text: a file in the form of /proc/kallsyms, or NULL */
 	uint64_t address; /* for raw kernel text: where its first byte was */

@@ -51,6 +51,7 @@ struct mapping_record perf_parse_mapping(const struct perf_record *record)
 	if (record->type == RECORD_MMAP)
 		return mapping;
 	mapping.protection = span_u32(body, 56);
+	mapping.flags = span_u32(body, 60);
 	if (record->misc & MISC_MMAP_BUILD_ID) {
 		mapping.build_id = span_first(span_from(body, 36), span_u32(body, 32) & 0xff);
 	} else {

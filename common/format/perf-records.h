@@ -99,7 +99,7 @@ struct thread_record {
 struct mapping_record {
 	struct history_event event; /* without its image */
 	struct span path, build_id;
-	uint32_t protection;
+	uint32_t protection, flags;
 	uint32_t major, minor; /* a record has these and the inode, or else a build ID */
 	uint64_t inode;
 };

@@ -139,6 +139,21 @@ int perf_set_add(struct perf_set *set, const void *attributes, pid_t tid, int cp
 	return event.fd;
 }
 
+int perf_set_add_each_cpu(struct perf_set *set, const void *attributes, pid_t tid,
+			  struct cst_error **error)
+{
+	long cpu_count = sysconf(_SC_NPROCESSORS_CONF);
+
+	for (int cpu = 0; cpu < cpu_count; cpu++) {
+		cleanup_error struct cst_error *cause = NULL;
+
+		if (perf_set_add(set, attributes, tid, cpu, &cause) < 0 &&
+		    cst_error_errno(cause) != ENODEV)
+			return error_move(error, &cause);
+	}
+	return 0;
+}
+
 /* A ring's own descriptor must stay open, since it is the one that the reader is woken through. */
 static void retire(const struct perf_set *set, const struct perf_member *event)
 {

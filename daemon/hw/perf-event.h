@@ -60,6 +60,9 @@ int perf_open(const void *attributes, pid_t tid, int cpu, struct cst_error **err
 /* Opens an event and returns its descriptor, which stays the set's. Rings can move. */
 int perf_set_add(struct perf_set *set, const void *attributes, pid_t tid, int cpu,
 		 struct cst_error **error);
+/* The same on each CPU that is online. Returns 0 or -1. */
+int perf_set_add_each_cpu(struct perf_set *set, const void *attributes, pid_t tid,
+			  struct cst_error **error);
 /*
  * The kernel ends a CPU's EVERY_THREAD events when it goes offline. This opens them again, and
  * returns how many it opened. It leaves a trace event that is still alive as it is.

@@ -9,11 +9,22 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
+#include <time.h>
 
 #include "common/util/array.h"
 #include "common/util/file.h"
+#include "decoder/image/code-checksum.h"
 
 enum { MAX_SPECIAL_SIZE = 1 << 20 };
+
+/* The clock that dates files ticks slowly, so such a file can change again and keep its times. */
+static bool is_fresh(const struct stat *status)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME_COARSE, &now);
+	return now.tv_sec == status->st_ctim.tv_sec && now.tv_nsec <= status->st_ctim.tv_nsec;
+}
 
 static void read_elf_facts(struct code_file *file)
 {
@@ -48,6 +59,7 @@ struct code_file *code_files_adopt(struct code_files *files, const char *path, i
 	file->fd = take_fd(&owned);
 	if (file->fd >= 0 && fstat(file->fd, &file->status) == 0)
 		read_elf_facts(file);
+	file->was_fresh = is_fresh(&file->status);
 	return entry->pointer = TAKE(file);
 }
 
@@ -77,12 +89,54 @@ static bool is_same_version(const struct stat *a, const struct stat *b)
 	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
+static bool has_same_build_id(const struct code_file *file)
+{
+	Elf *elf = elf_begin(file->fd, ELF_C_READ, NULL);
+	bool is_same = elf_kind(elf) != ELF_K_ELF ||
+		       strcmp(build_id_from_elf(elf).text, file->build_id.text) == 0;
+
+	elf_end(elf);
+	return is_same;
+}
+
+static bool has_same_change_time(const struct stat *a, const struct stat *b)
+{
+	return a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
+/* Anyone can set a modification time. A change time also moves when a file only loses its name. */
 bool code_file_is_intact(const struct code_file *file)
 {
 	struct stat status;
 
-	return file->fd >= 0 && fstat(file->fd, &status) == 0 &&
-	       is_same_version(&status, &file->status);
+	if (file->fd < 0 || fstat(file->fd, &status) < 0 ||
+	    !is_same_version(&status, &file->status))
+		return false;
+	if (has_same_change_time(&status, &file->status))
+		return !file->was_fresh || has_same_build_id(file);
+	return file->build_id.text[0] ? has_same_build_id(file)
+				      : status.st_nlink != file->status.st_nlink ||
+						status.st_mode != file->status.st_mode;
+}
+
+/* A build ID does not show a patch, so wherever there is doubt the file is stored again. */
+static bool is_same_file(const struct code_file *file)
+{
+	struct stat status;
+
+	return code_file_is_intact(file) && fstat(file->fd, &status) == 0 &&
+	       (!status.st_nlink ||
+		(!file->was_fresh && has_same_change_time(&status, &file->status)));
+}
+
+uint32_t code_file_checksum(const struct code_file *file)
+{
+	Elf *elf = elf_begin(file->fd, ELF_C_READ, NULL);
+	uint32_t checksum = code_checksum(elf, file->fd);
+
+	elf_end(elf);
+	/* If it has been written over, no file on a host may pass for it. */
+	return file->fd < 0 || code_file_is_intact(file) ? checksum : ~checksum;
 }
 
 enum proof {
@@ -160,12 +214,6 @@ static int copy_special(pid_t pid, const struct maps_line *mapping)
 	return take_fd(&copy);
 }
 
-static bool is_special(const char *path)
-{
-	return strcmp(path, "[vdso]") == 0 || strcmp(path, "[vectors]") == 0 ||
-	       strcmp(path, "[sigpage]") == 0;
-}
-
 struct code_file *code_files_open(struct code_files *files, pid_t pid,
 				  const struct maps_line *mapping)
 {
@@ -173,14 +221,14 @@ struct code_file *code_files_open(struct code_files *files, pid_t pid,
 	struct code_file *known;
 	int fd;
 
-	if (!mapping->inode && !is_special(mapping->path))
+	if (maps_is_generated(mapping))
 		return find(files, 0, 0) ?: add(files, "//anon", -1, 0, 0);
 	if (!mapping->inode)
 		subkey = hash_bytes(mapping->path, strlen(mapping->path)) ^
 			 (mapping->start > UINT32_MAX);
 	/* While a file is held open, no other can take its inode number. */
 	known = find(files, key, subkey);
-	if (known && code_file_is_intact(known))
+	if (known && is_same_file(known))
 		return known;
 	fd = mapping->inode ? open_mapped_file(pid, mapping) : copy_special(pid, mapping);
 	if (fd < 0 && known && known->fd < 0 && strcmp(known->path, mapping->path) == 0)

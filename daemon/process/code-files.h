@@ -17,6 +17,7 @@ struct code_file {
 	int fd; /* -1 for anonymous memory, and for a file that was out of reach */
 	struct stat status; /* when it was opened */
 	struct build_id build_id;
+	bool was_fresh; /* it had changed within the tick of the clock in which it was opened */
 	uint64_t code_end; /* the offset where an ELF file's last executable segment ends, or 0 */
 	uint64_t address; /* of raw kernel text; 0 for any other file */
 	uint64_t key, subkey;
@@ -42,6 +43,8 @@ void code_files_free(struct code_files *files);
 
 /* Whether it still holds the bytes that were mapped. */
 bool code_file_is_intact(const struct code_file *file);
+/* As code_checksum() gives it. This reads all of its code. */
+uint32_t code_file_checksum(const struct code_file *file);
 
 static inline bool code_file_is_anonymous(const struct code_file *file)
 {

@@ -1,24 +1,19 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/process/fatal-signals.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/epoll.h>
-#include <sys/syscall.h>
 
 #include "common/format/crash.h"
-#include "common/util/file.h"
 #include "daemon/hw/clock.h"
+#include "daemon/hw/tracepoint.h"
 
-#define FORMAT_FILE "events/signal/signal_deliver/format"
 /* The default action, of QUIT, ILL, TRAP, ABRT, BUS, FPE, SEGV, XCPU, XFSZ or SYS. */
 #define FILTER                                                                                     \
 	"sa_handler == 0 && ((sig >= 3 && sig <= 8) || sig == 11 || sig == 24 || sig == 25 || "    \
 	"sig == 31)"
 
-enum { MAX_FORMAT_SIZE = 16 << 10, ARM64_PC_REGISTER = 32 };
-/* From linux/mount.h, which clashes with the C library's headers. */
-enum { MOUNT_CLOSE_ON_EXEC = 1, MOUNT_CREATE = 6 };
+enum { ARM64_PC_REGISTER = 32 };
 
 /* @raw is followed by the registers' ABI, and the program counter. */
 struct signal_sample {
@@ -28,67 +23,30 @@ struct signal_sample {
 	uint8_t raw[];
 };
 
-static bool number_after(const char *text, const char *label, unsigned int *number)
-{
-	const char *at = text ? strstr(text, label) : NULL;
-
-	if (at)
-		*number = strtoul(at + strlen(label), NULL, 10);
-	return at;
-}
-
-static bool offset_of(const char *format, const char *field, unsigned int *offset)
-{
-	return number_after(strstr(format, field), "offset:", offset);
-}
-
-/* A mount that is attached nowhere, and so changes nothing for anyone else. Needs Linux 5.2. */
-static int mount_tracefs_privately(void)
-{
-	cleanup_close int context = syscall(SYS_fsopen, "tracefs", MOUNT_CLOSE_ON_EXEC);
-
-	if (context < 0 || syscall(SYS_fsconfig, context, MOUNT_CREATE, NULL, NULL, 0) < 0)
-		return -1;
-	return syscall(SYS_fsmount, context, MOUNT_CLOSE_ON_EXEC, 0);
-}
-
 static int read_format(struct fatal_signals *signals, unsigned int *id, struct cst_error **error)
 {
-	cleanup_close int tracefs = access("/sys/kernel/tracing/events", F_OK) == 0
-					    ? open("/sys/kernel/tracing", O_PATH | O_CLOEXEC)
-					    : mount_tracefs_privately();
-	size_t size;
-	cleanup_free char *format =
-		file_read_text(tracefs, FORMAT_FILE, MAX_FORMAT_SIZE, &size, NULL);
+	cleanup_free char *format = tracepoint_format("signal/signal_deliver", id, error);
 
-	if (number_after(format, "ID:", id) &&
-	    offset_of(format, " sig;", &signals->number_offset) &&
-	    offset_of(format, " code;", &signals->code_offset) &&
-	    offset_of(format, " sa_handler;", &signals->handler_offset))
+	if (!format)
+		return -1;
+	if (tracepoint_offset(format, " sig;", &signals->number_offset) &&
+	    tracepoint_offset(format, " code;", &signals->code_offset) &&
+	    tracepoint_offset(format, " sa_handler;", &signals->handler_offset))
 		return 0;
-	error_set(error, CST_ERROR_UNSUPPORTED, "cannot read /sys/kernel/tracing/" FORMAT_FILE);
-	return error_hint(error, "use a kernel with CONFIG_EVENT_TRACING, and `mount -t tracefs "
-				 "tracefs /sys/kernel/tracing`");
+	return error_set(error, CST_ERROR_UNSUPPORTED,
+			 "the kernel's signal_deliver tracepoint lacks a field that is needed");
 }
 
 static int watch_cpus(struct perf_set *events, unsigned int id, struct cst_error **error)
 {
 	struct perf_event_attr attributes = perf_attributes(PERF_TYPE_TRACEPOINT, EVERY_THREAD);
-	long cpu_count = sysconf(_SC_NPROCESSORS_CONF);
 
 	attributes.config = id;
 	attributes.sample_period = attributes.wakeup_events = 1;
 	attributes.sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER;
 	attributes.sample_regs_user = 1ULL << ARM64_PC_REGISTER;
 	events->filter = FILTER;
-	for (int cpu = 0; cpu < cpu_count; cpu++) {
-		cleanup_error struct cst_error *cause = NULL;
-
-		if (perf_set_add(events, &attributes, EVERY_THREAD, cpu, &cause) < 0 &&
-		    cst_error_errno(cause) != ENODEV)
-			return error_move(error, &cause);
-	}
-	return 0;
+	return perf_set_add_each_cpu(events, &attributes, EVERY_THREAD, error);
 }
 
 DEFINE_CLEANUP(struct fatal_signals *, fatal_signals_close)

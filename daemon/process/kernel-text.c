@@ -5,6 +5,8 @@
 
 #include "common/util/file.h"
 #include "common/util/text.h"
+#include "daemon/hw/clock.h"
+#include "daemon/hw/kernel-areas.h"
 #include "daemon/hw/kpti.h"
 
 enum {
@@ -29,7 +31,7 @@ static int copy_range(int from, uint64_t offset, uint64_t size, struct cst_error
 	return take_fd(&copy);
 }
 
-static struct build_id read_build_id(int root, const char *module)
+struct build_id kernel_text_build_id(int root, const char *module)
 {
 	cleanup_free char *path =
 		module ? text_format("sys/module/%s/notes/.note.gnu.build-id", module)
@@ -64,7 +66,7 @@ static int save_range(struct kernel_text *text, const struct kcore *kcore, const
 	if (!file)
 		return error_no_memory(error);
 	file->address = start;
-	file->build_id = read_build_id(kcore->root, module);
+	file->build_id = kernel_text_build_id(kcore->root, module);
 	mapping.image = file->id;
 	return array_append(&text->mappings, mapping) ? 0 : error_no_memory(error);
 }
@@ -98,11 +100,9 @@ static int save_modules(struct kernel_text *text, const struct kcore *kcore,
 	return 0;
 }
 
-/* The kernel is slow to print them, so it is asked once and the copy is parsed. */
-static int save_symbols(struct kernel_text *text, int root, struct kallsyms *kallsyms,
-			struct cst_error **error)
+int kernel_text_copy_symbols(int root, struct cst_error **error)
 {
-	cleanup_close int live = openat(root, "proc/kallsyms", O_RDONLY | O_CLOEXEC);
+	cleanup_close int live = openat(root, "proc/kallsyms", O_RDONLY | O_CLOEXEC), copy = -1;
 	char bytes[COPY_SIZE];
 	ssize_t size;
 
@@ -110,16 +110,65 @@ static int save_symbols(struct kernel_text *text, int root, struct kallsyms *kal
 		error_from_errno(error, errno, "cannot read /proc/kallsyms");
 		return error_hint(error, "build the kernel with CONFIG_KALLSYMS");
 	}
-	if ((text->symbols = file_open_scratch(error)) < 0)
+	if ((copy = file_open_scratch(error)) < 0)
 		return -1;
 	while ((size = read(live, bytes, sizeof(bytes))) > 0)
-		if (file_write_all(text->symbols, "a copy of /proc/kallsyms", bytes, size, error) <
-		    0)
+		if (file_write_all(copy, "a copy of /proc/kallsyms", bytes, size, error) < 0)
 			return -1;
 	if (size < 0)
 		return error_from_errno(error, errno, "cannot read /proc/kallsyms");
-	snprintf(bytes, sizeof(bytes), "/proc/self/fd/%d", text->symbols);
-	return kallsyms_read(kallsyms, bytes, error);
+	return take_fd(&copy);
+}
+
+/* The kernel is slow to print them, so it is asked once and the copy is parsed. */
+static int save_symbols(struct kernel_text *text, int root, struct kallsyms *kallsyms,
+			struct cst_error **error)
+{
+	char path[32];
+
+	if ((text->symbols = kernel_text_copy_symbols(root, error)) < 0)
+		return -1;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", text->symbols);
+	return kallsyms_read(kallsyms, path, error);
+}
+
+static void find_writers(struct kernel_text *text, const struct kallsyms *kallsyms)
+{
+	static const char *const names[] = { [WRITES_WORD] = "aarch64_insn_patch_text_nosync",
+					     [COPIES_CODE] = "aarch64_insn_copy",
+					     [COPIES_PAGE] = "text_poke_memcpy" };
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		const struct kernel_symbol *symbol = kallsyms_find(kallsyms, names[i]);
+
+		text->writers[i] = symbol ? symbol->address : 0;
+	}
+}
+
+struct area_saver {
+	struct kernel_text *text;
+	const struct kcore *kcore;
+	struct cst_error *failure;
+};
+
+static void save_area(void *context, const char *module, uint64_t address, uint64_t size)
+{
+	struct area_saver *saver = context;
+
+	if (!saver->failure)
+		save_range(saver->text, saver->kcore, module, address, address + size, address,
+			   &saver->failure);
+}
+
+static int save_bpf_areas(struct kernel_text *text, const struct kcore *kcore,
+			  const struct kallsyms *kallsyms, struct cst_error **error)
+{
+	const struct kernel_symbol *list = kallsyms_find(kallsyms, "pack_list");
+	struct area_saver saver = { text, kcore, NULL };
+
+	if (list)
+		kernel_areas_of_bpf(kcore, list->address, save_area, &saver);
+	return saver.failure ? error_move(error, &saver.failure) : 0;
 }
 
 int kernel_text_save(struct kernel_text *text, int root, bool with_code, struct cst_error **error)
@@ -129,6 +178,7 @@ int kernel_text_save(struct kernel_text *text, int root, bool with_code, struct 
 	const struct kernel_symbol *start, *end;
 	struct trampoline trampoline;
 
+	text->time_ns = now_ns();
 	if ((with_code && kcore_open(&kcore, error) < 0) ||
 	    save_symbols(text, root, &kallsyms, error) < 0)
 		return -1;
@@ -142,10 +192,12 @@ int kernel_text_save(struct kernel_text *text, int root, bool with_code, struct 
 	if (save_range(text, &kcore, NULL, start->address, end->address, start->address, error) < 0)
 		return -1;
 	if (kpti_find_trampoline(&kcore, &kallsyms, &trampoline) &&
-	    save_range(text, &kcore, "kpti-trampoline", trampoline.address,
+	    save_range(text, &kcore, KPTI_IMAGE, trampoline.address,
 		       trampoline.address + trampoline.size, trampoline.source, error) < 0)
 		return -1;
-	return save_modules(text, &kcore, &kallsyms, error);
+	find_writers(text, &kallsyms);
+	return save_bpf_areas(text, &kcore, &kallsyms, error)
+		       ?: save_modules(text, &kcore, &kallsyms, error);
 }
 
 void kernel_text_free(struct kernel_text *text)

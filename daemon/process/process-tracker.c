@@ -2,6 +2,7 @@
 #include "daemon/process/process-tracker.h"
 
 #include "common/format/mapping.h"
+#include "common/format/runtime-names.h"
 
 struct tracked_process *process_tracker_find(const struct process_tracker *tracker, pid_t pid)
 {
@@ -157,7 +158,7 @@ bool process_tracker_add(struct process_tracker *tracker, const struct history_e
 bool process_tracker_add_mapping(struct process_tracker *tracker, pid_t pid, pid_t tid,
 				 uint64_t time_ns, const struct maps_line *mapping)
 {
-	const struct code_file *file = code_files_open(&tracker->files, pid, mapping);
+	const struct code_file *file;
 	struct history_event event = {
 		.time_ns = time_ns,
 		.kind = HISTORY_MAP,
@@ -168,7 +169,10 @@ bool process_tracker_add_mapping(struct process_tracker *tracker, pid_t pid, pid
 		.offset = mapping->offset,
 	};
 
-	if (!file)
+	/* That is mapped only to announce it, and grows for as long as its process runs. */
+	if (jitdump_pid(mapping->path))
+		return true;
+	if (!(file = code_files_open(&tracker->files, pid, mapping)))
 		return false;
 	event.image = file->id;
 	if (code_file_is_anonymous(file))

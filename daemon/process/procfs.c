@@ -31,6 +31,11 @@ int procfs_list_threads(pid_t pid, pid_list *tids, struct cst_error **error)
 	return list_numbers(path, tids, error);
 }
 
+int procfs_list_processes(pid_list *pids, struct cst_error **error)
+{
+	return list_numbers("/proc", pids, error);
+}
+
 char *procfs_read(pid_t tid, const char *name)
 {
 	char path[PROC_PATH_SIZE];
@@ -140,7 +145,7 @@ int procfs_read_process(struct process_tracker *tracker, pid_t pid, uint64_t tim
 int procfs_read_all(struct process_tracker *tracker, uint64_t time_ns, struct cst_error **error)
 {
 	pid_list pids = { 0 };
-	int result = list_numbers("/proc", &pids, error);
+	int result = procfs_list_processes(&pids, error);
 
 	for (size_t i = 0; i < pids.count && result == 0; i++)
 		result = procfs_read_process(tracker, pids.items[i], time_ns, error);

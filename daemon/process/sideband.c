@@ -1,50 +1,49 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/process/sideband.h"
 
+#include <sys/mman.h>
+
 #include "common/util/cleanup.h"
 #include "daemon/hw/clock.h"
 
 int sideband_attach(struct sideband *sideband, pid_t tid, struct cst_error **error)
 {
 	struct perf_event_attr attributes = perf_dummy_attributes(tid);
-	long cpu_count = sysconf(_SC_NPROCESSORS_CONF);
 
 	attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = 1;
 	attributes.task = 1;
 	sideband->is_wide = tid == EVERY_THREAD;
-	for (int cpu = 0; cpu < cpu_count; cpu++) {
-		cleanup_error struct cst_error *cause = NULL;
+	return perf_set_add_each_cpu(&sideband->events, &attributes, tid, error);
+}
 
-		if (perf_set_add(&sideband->events, &attributes, tid, cpu, &cause) < 0 &&
-		    cst_error_errno(cause) != ENODEV)
-			return error_move(error, &cause);
-	}
-	return 0;
+struct maps_line sideband_parse_mapping(const struct perf_record *record)
+{
+	const struct mapping_record given = perf_parse_mapping(record);
+	char *path = strndup((const char *)given.path.bytes, given.path.size);
+
+	return (struct maps_line){
+		.start = given.event.address,
+		.end = given.event.address + given.event.size,
+		.offset = given.event.offset,
+		.inode = given.inode,
+		.major = given.major,
+		.minor = given.minor,
+		.is_executable = true,
+		.is_writable = given.protection & PROT_WRITE,
+		.is_shared = given.flags & MAP_SHARED,
+		.is_deleted = path && maps_cut_deleted(path),
+		.path = path,
+	};
 }
 
 static bool add_mapping(struct process_tracker *tracker, const struct perf_record *record)
 {
-	static const char deleted[] = " (deleted)";
-	const struct mapping_record given = perf_parse_mapping(record);
-	const struct history_event *event = &given.event;
-	size_t length = given.path.size;
-	cleanup_free char *path = strndup((const char *)given.path.bytes, length);
-	const struct maps_line mapping = {
-		.start = event->address,
-		.end = event->address + event->size,
-		.offset = event->offset,
-		.inode = given.inode,
-		.major = given.major,
-		.minor = given.minor,
-		.path = path,
-	};
+	const struct history_event event = perf_parse_mapping(record).event;
+	const struct maps_line mapping = sideband_parse_mapping(record);
+	cleanup_free char *path = (char *)mapping.path;
 
-	if (!path)
-		return false;
-	if (length > strlen(deleted) && strcmp(path + length - strlen(deleted), deleted) == 0)
-		path[length - strlen(deleted)] = '\0';
-	return process_tracker_add_mapping(tracker, event->pid, event->tid, event->time_ns,
-					   &mapping);
+	return path &&
+	       process_tracker_add_mapping(tracker, event.pid, event.tid, event.time_ns, &mapping);
 }
 
 static bool add_thread_event(struct sideband *sideband, struct members *members,

@@ -18,3 +18,6 @@ int sideband_attach(struct sideband *sideband, pid_t tid, struct cst_error **err
 /* Gives @members everything that was reported before this call. */
 int sideband_read(struct sideband *sideband, struct members *members, struct cst_error **error);
 void sideband_free(struct sideband *sideband);
+
+/* Of an MMAP2 record. The caller frees the path, which is NULL when memory runs out. */
+struct maps_line sideband_parse_mapping(const struct perf_record *record);

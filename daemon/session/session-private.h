@@ -9,6 +9,7 @@
 #include "daemon/process/sideband.h"
 #include "daemon/process/throttle.h"
 #include "daemon/session/backlog.h"
+#include "daemon/session/store-code.h"
 
 struct session {
 	const struct request *request;
@@ -24,6 +25,8 @@ struct session {
 	struct members members;
 	struct activity activity;
 	struct kernel_text kernel;
+	struct code_watch *code_watch; /* NULL unless user code is traced */
+	struct kernel_watch *kernel_watch; /* NULL unless the kernel's code is saved */
 	struct fatal_signals *fatal_signals; /* or NULL */
 	struct crash crash;
 

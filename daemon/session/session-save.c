@@ -87,6 +87,15 @@ static int store_processes(struct session *session, const struct session_snapsho
 	return 0;
 }
 
+static int store_code(struct session *session, struct cst_error **error)
+{
+	const struct code_sources sources = { &session->members.tracker, session->code_watch,
+					      session->kernel_watch,
+					      trace_path_root(session->trace_path) };
+
+	return store_changed_code(session->store, &sources, error);
+}
+
 static void sum_up(const struct session *session, struct session_summary *summary)
 {
 	const struct store *store = session->store;
@@ -189,6 +198,7 @@ int session_collect(struct session *session, const struct session_snapshot *snap
 	if ((has_trace && collect_trace(session, &census, summary, error) < 0) ||
 	    store_processes(session, &given, &census.threads, error) < 0 ||
 	    store_kernel(session->store, &session->kernel, error) < 0 ||
+	    (!given.without_trace && store_code(session, error) < 0) ||
 	    store_finish(session->store, session->collector, &session->pauses, error) < 0)
 		return -1;
 	summary->has_subject = given.crash && hash_map_find(&census.threads, given.crash->tid, 0);

@@ -160,6 +160,10 @@ static int save_beginning(struct session *session, struct cst_error **error)
 	    kernel_text_save(&session->kernel, trace_path_root(session->trace_path),
 			     !request->no_images, error) < 0)
 		return -1;
+	if (request->kernel && !request->no_images &&
+	    !(session->kernel_watch = kernel_watch_start(
+		      &session->kernel, trace_path_root(session->trace_path), error)))
+		return -1;
 	if (plan_fears_lockup(session->plan)) {
 		struct clock_reading second = clock_read(session->collector);
 
@@ -185,6 +189,29 @@ void session_set_urgent(struct session *session, bool is_urgent)
 		session->is_urgent = sched_setscheduler(0, is_urgent ? SCHED_FIFO : SCHED_OTHER,
 							&priority) == 0 &&
 				     is_urgent;
+}
+
+static bool is_in_cgroup(void *cgroup, pid_t pid)
+{
+	return cgroup_has(cgroup, pid) > 0;
+}
+
+/* The tracepoints that show mremap() slow every system call a little, and change its path. */
+static int watch_code(struct session *session, struct cst_error **error)
+{
+	const struct request *request = session->request;
+	const struct code_watch_options options = {
+		.pid = session->pid,
+		.wants = request->scope == SCOPE_CGROUP ? is_in_cgroup : NULL,
+		.context = &session->members.cgroup,
+		.is_command = session_traces_command(session),
+		.follows_moves = !session->options.is_service && !request->kernel,
+		.runs_for_ever = request->ring && !session_traces_command(session),
+	};
+
+	if (request_traces_user(request))
+		session->code_watch = code_watch_start(&options, error);
+	return session->code_watch || !request_traces_user(request) ? 0 : -1;
 }
 
 static int start_backlog(struct session *session, struct cst_error **error)
@@ -220,7 +247,8 @@ int session_start(struct session *session, struct cst_error **error)
 		return -1;
 	session_open_hold(session);
 	session_watch_crashes(session);
-	if (session_attach(session, error) < 0 || save_beginning(session, error) < 0)
+	if (watch_code(session, error) < 0 || session_attach(session, error) < 0 ||
+	    save_beginning(session, error) < 0)
 		return -1;
 	session_set_urgent(session, !session->options.is_service);
 	session->deadline =
@@ -262,6 +290,8 @@ int session_close(struct session *session, struct cst_error **error)
 	trace_batch_free(session->batch);
 	store_free(session->store);
 	collector_free(session->collector);
+	code_watch_free(session->code_watch);
+	kernel_watch_free(session->kernel_watch);
 	sideband_free(&session->sideband);
 	activity_end(&session->activity);
 	fatal_signals_close(session->fatal_signals);

@@ -6,6 +6,7 @@
 #include <sys/statvfs.h>
 #include <sys/sysinfo.h>
 
+#include "common/util/file.h"
 #include "common/util/text.h"
 #include "decoder/image/image.h"
 
@@ -109,9 +110,8 @@ static int make_room(struct store *store, uint64_t size, uint64_t most, struct c
 	return spool_shed(&store->spool, size - room, error);
 }
 
-/* Leaves *@name NULL if there is no room. */
-static int copy_file(struct store *store, int from, const char *path, char **name,
-		     struct cst_error **error)
+int store_copy_file(struct store *store, int from, const char *path, char **name,
+		    struct cst_error **error)
 {
 	cleanup_error struct cst_error *cause = NULL;
 	cleanup_free char *file = capture_dir_image_name(store->dir, path, &cause);
@@ -137,6 +137,18 @@ static int copy_file(struct store *store, int from, const char *path, char **nam
 	return is_out_of_room(cst_error_errno(cause)) ? 0 : error_move(error, &cause);
 }
 
+int store_write_file(struct store *store, const char *path, const void *bytes, size_t size,
+		     char **name, struct cst_error **error)
+{
+	cleanup_close int fd = -1;
+
+	if (make_room(store, size + SMALL_FILE_ROOM, store->spool.size, error) < 0 ||
+	    !(*name = capture_dir_image_name(store->dir, path, error)) ||
+	    (fd = capture_dir_create(store->dir, *name, error)) < 0)
+		return -1;
+	return file_write_all(fd, *name, bytes, size, error);
+}
+
 static bool wants_bytes(const struct store *store, const struct code_file *file)
 {
 	if (file->address)
@@ -153,12 +165,14 @@ static int add_image(struct store *store, const struct code_file *file, struct c
 	    (file->build_id.text[0] && !(image->build_id = strdup(file->build_id.text))))
 		return error_no_memory(error);
 	image->address = file->address;
-	if (!wants_bytes(store, file))
+	if (!wants_bytes(store, file)) {
+		image->checksum = image->build_id ? 0 : code_file_checksum(file);
 		return store->manifest.images.count - 1;
+	}
 	if (code_file_is_intact(file) &&
 	    (make_room(store, file->status.st_size + SMALL_FILE_ROOM, store->spool.size / 2,
 		       error) < 0 ||
-	     copy_file(store, file->fd, file->path, &image->file, error) < 0))
+	     store_copy_file(store, file->fd, file->path, &image->file, error) < 0))
 		return -1;
 	/* It may have been written over meanwhile. */
 	if (image->file && !code_file_is_intact(file)) {
@@ -217,7 +231,7 @@ int store_kernel(struct store *store, const struct kernel_text *text, struct cst
 	cleanup_free char *symbols = NULL;
 
 	if (text->symbols >= 0 && !store->plan->request->no_images &&
-	    copy_file(store, text->symbols, "kallsyms", &symbols, error) < 0)
+	    store_copy_file(store, text->symbols, "kallsyms", &symbols, error) < 0)
 		return -1;
 	array_for_each(mapping, &text->mappings) {
 		struct history_event event = *mapping;

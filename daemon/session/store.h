@@ -27,6 +27,12 @@ int store_add_batch(struct store *store, const struct trace_batch *batch, struct
 int store_trim_ring(struct store *store, uint64_t slack, struct cst_error **error);
 /* Copies a file now, before anyone can write over it. */
 int store_add_file(struct store *store, const struct code_file *file, struct cst_error **error);
+/* Each puts a file that recalls @path among the images, and gives its @name as a new string. */
+int store_write_file(struct store *store, const char *path, const void *bytes, size_t size,
+		     char **name, struct cst_error **error);
+/* Leaves *@name NULL if there is no room. */
+int store_copy_file(struct store *store, int from, const char *path, char **name,
+		    struct cst_error **error);
 /* With @has_parent, the store also gets the parent, so what was inherited is left out. */
 int store_process(struct store *store, const struct process_tracker *tracker,
 		  const struct tracked_process *process, bool has_parent, struct cst_error **error);

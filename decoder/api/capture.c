@@ -2,6 +2,7 @@
 #include "decoder/input/capture.h"
 
 #include "common/util/sized.h"
+#include "decoder/engine/code-dating.h"
 #include "decoder/engine/pipeline.h"
 #include "decoder/export/snapshot.h"
 #include "decoder/input/open.h"
@@ -27,7 +28,7 @@ struct cst_capture *cst_capture_open(const char *path, const struct cst_capture_
 	}
 	capture = capture_new(&known, error);
 	if (!capture || input_read(capture, path, &known, error) < 0 ||
-	    capture_finish(capture, &known, error) < 0) {
+	    capture_finish(capture, &known, error) < 0 || capture_date_code(capture, error) < 0) {
 		capture_free(capture);
 		return NULL;
 	}

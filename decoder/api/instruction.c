@@ -116,7 +116,8 @@ bool cst_block_locate(const struct cst_block *block, uint64_t address, uint64_t 
 	if (!block->image)
 		return false;
 	/* Only within a segment are distances in memory those in the file. */
-	cst_image_bytes(block->image, &size);
+	if (!cst_image_bytes(block->image, &size))
+		size = UINT64_MAX;
 	segments = cst_image_segments(block->image, &count);
 	for (size_t i = 0; i < count; i++) {
 		if (block->offset - segments[i].offset < segments[i].size) {

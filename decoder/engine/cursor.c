@@ -38,6 +38,7 @@ static void enter_fragment(struct cursor *cursor)
 		.clock = &capture->clock,
 		.window = fragment->window,
 		.tid = fragment->tid,
+		.idle_name = source->idle_name[0] ? source->idle_name : NULL,
 		.stream = exec_marks_stream(cursor->position.fragment, fragments->source),
 	};
 	/* The marks count from the fragment's first byte. */

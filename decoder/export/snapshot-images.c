@@ -99,6 +99,7 @@ static int describe(struct manifest_image *entry, const struct cst_image *image,
 	entry->path = strdup(recorded->path);
 	entry->build_id = build_id ? strdup(build_id) : NULL;
 	entry->address = recorded->address;
+	entry->checksum = recorded->checksum;
 	return entry->path && (entry->build_id || !build_id) ? 0 : error_no_memory(error);
 }
 
@@ -135,7 +136,8 @@ int snapshot_add_images(struct cst_capture *capture, const struct cst_capture_op
 	for (size_t i = 0; i < count; i++) {
 		const struct cst_image *image = image_set_get(capture->images, i);
 		struct manifest_image *entry = &manifest->images.items[i];
-		bool is_copied = is_mapped[i] && check_file(capture, options, image);
+		bool is_copied = (is_mapped[i] || image_describes_code(image)) &&
+				 !image_is_anonymous(image) && check_file(capture, options, image);
 
 		if (describe(entry, image, is_copied, error) < 0 ||
 		    (is_copied && copy_code(&copier, image, &entry->file, error) < 0) ||

@@ -38,7 +38,7 @@ static bool same_block(const struct cst_block *a, const struct cst_block *b)
 {
 	return a->offset == b->offset && a->image == b->image && a->size == b->size &&
 	       a->isa == b->isa && a->flags == b->flags && a->displacement == b->displacement &&
-	       (a->image || memcmp(a->code, b->code, a->size) == 0);
+	       (a->code == b->code || memcmp(a->code, b->code, a->size) == 0);
 }
 
 /* The slot that holds @block, or the empty one where it belongs. */

@@ -44,6 +44,8 @@ void walk_update_thread(struct walk *walk)
 	if (thread_context_find(&fragment, tid, state->time, state->time_quality, thread,
 				&walk->error) < 0)
 		return;
+	if (thread->tid == 0 && fragment.idle_name)
+		thread->name = fragment.idle_name;
 	if (thread->tid != old.tid || thread->pid != old.pid || thread->execs != old.execs ||
 	    thread->name != old.name || thread->is_hidden != old.is_hidden)
 		state->is_context_due = true;

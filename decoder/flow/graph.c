@@ -113,7 +113,7 @@ static struct block_scan scan_region(const struct graph *graph, const struct reg
 	if (isa == CST_ISA_OTHER || offset - region->offset >= region->size)
 		return (struct block_scan){ .end = END_NO_CODE };
 	if (region->image) {
-		code = cst_image_bytes(region->image, &size) + offset;
+		code = region->code + (offset - region->offset);
 		size = region->size - (offset - region->offset);
 	} else if (graph->read_memory) {
 		size = ask_callback(graph, region, offset, buffer);

@@ -89,17 +89,16 @@ static uint8_t spaces_of(const struct cst_core_state *core)
 static void describe_mapped(const struct view *view, uint64_t address, struct mapping *mapping,
 			    struct region *region)
 {
-	uint64_t size = 0;
-
 	if (address_space_find(view->space, address, spaces_of(&view->core), mapping))
 		region->is_ambiguous = !mapping->image;
 	if (!view->core.is_64bit)
 		mapping->end = MIN(mapping->end, 1ULL << 32);
 	region->image = mapping->image;
-	if (!region->image || !cst_image_bytes(region->image, &size) || mapping->offset >= size)
+	if (!mapping->code)
 		return;
+	region->code = mapping->code;
 	region->offset = mapping->offset;
-	region->size = MIN(mapping->end - mapping->start, size - mapping->offset);
+	region->size = MIN(mapping->end - mapping->start, mapping->code_size);
 	region->misalignment = (mapping->start - mapping->offset) % 4;
 	region->view.core.is_64bit = view->core.is_64bit;
 	region->view.waypoints = view->waypoints;

@@ -17,6 +17,7 @@ struct view {
 /* A part of an image, wherever it is mapped. A callback's memory is one, with no image. */
 struct region {
 	const struct cst_image *image;
+	const uint8_t *code; /* the byte at @offset, which need not be the image's own */
 	uint64_t offset, size; /* both 0 where there is no code to be had */
 	struct view view; /* only as much of it as decides how the code reads */
 	uint32_t misalignment; /* of its addresses from its offsets, within a word */

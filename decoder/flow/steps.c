@@ -43,11 +43,16 @@ static const char *why_no_code(const struct walk *walk, const struct node *node)
 
 	if (node->isa == CST_ISA_OTHER)
 		return "an instruction set that is not decoded";
+	if (region->image && strcmp(cst_image_path(region->image), CHANGED_IMAGE) == 0)
+		return "the code was changing, and its bytes at this moment are not known";
 	if (region->image)
 		return cst_image_file(region->image) ? "the image does not hold this address"
 						     : "the image is missing";
 	if (region->is_ambiguous)
 		return "different code was mapped here, and nothing says which ran";
+	if (BIT(walk_pc(walk), 63) && address_space_has_live_kernel(walk->state->thread.space))
+		return "the kernel made this code as it ran, and it was gone before it could be "
+		       "saved";
 	return unmapped_detail;
 }
 

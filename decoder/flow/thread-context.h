@@ -18,6 +18,7 @@ struct fragment_context {
 	const struct trace_clock *clock;
 	struct window window;
 	int32_t tid; /* where the trace does not say */
+	const char *idle_name; /* of thread 0, which every CPU of a Linux has; or NULL */
 	const struct exec_marks *exec_marks; /* NULL unless they cover @stream */
 	uint64_t stream;
 };

@@ -140,6 +140,11 @@ bool image_is_generated(const struct cst_image *image)
 	return image_is_anonymous(image) || jitdump_pid(cst_image_path(image));
 }
 
+bool image_describes_code(const struct cst_image *image)
+{
+	return image->description.file && describes_code(cst_image_path(image));
+}
+
 bool image_is_live_kernel(const struct cst_image *image)
 {
 	return (image->description.address || image->description.symbols) &&

@@ -66,6 +66,8 @@ const struct cst_image *image_narrow(const struct cst_image *image, uint64_t off
 bool image_is_anonymous(const struct cst_image *image);
 /* Code that a program made as it ran, which need keep to no calling convention. */
 bool image_is_generated(const struct cst_image *image);
+/* A code log, a jitdump or a perf map that came with the capture. */
+bool image_describes_code(const struct cst_image *image);
 /* A copy of a running kernel's memory, for which no file on the host can stand in. */
 bool image_is_live_kernel(const struct cst_image *image);
 /* A program that starts in a dynamic linker. */

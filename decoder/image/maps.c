@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/util/macros.h"
+
 static bool cut_suffix(char *text, const char *suffix)
 {
 	size_t length = strlen(text), cut = strlen(suffix);
@@ -47,4 +49,26 @@ bool maps_parse_line(char *line, struct maps_line *parsed)
 	parsed->is_deleted = maps_cut_deleted(line + path_at);
 	parsed->path = line + path_at;
 	return parsed->start < parsed->end;
+}
+
+static bool is_shared_memory(const char *path)
+{
+	static const char *const prefixes[] = { "/memfd:", "/dev/", "/SYSV", "/run/shm/", "[anon" };
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	return false;
+}
+
+bool maps_has_writable_alias(const struct maps_line *line)
+{
+	return line->is_shared &&
+	       (line->is_writable || line->is_deleted || is_shared_memory(line->path));
+}
+
+bool maps_is_generated(const struct maps_line *line)
+{
+	return (!line->inode && !maps_names_kernel_page(line->path)) ||
+	       maps_has_writable_alias(line) || strcmp(line->path, "/dev/zero") == 0;
 }

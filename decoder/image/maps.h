@@ -19,3 +19,7 @@ bool maps_parse_line(char *line, struct maps_line *parsed);
 bool maps_cut_deleted(char *path);
 /* Whether it is code that the kernel lends to a process, such as the vDSO. That has no file. */
 bool maps_names_kernel_page(const char *path);
+/* A JIT compiler that maps its code twice writes through the mapping that does not run. */
+bool maps_has_writable_alias(const struct maps_line *line);
+/* Whether no file can say what the memory holds. */
+bool maps_is_generated(const struct maps_line *line);

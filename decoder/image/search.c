@@ -200,8 +200,7 @@ static bool try_server(struct hunt *hunt, enum debuginfod_kind kind)
 	return path && try_path(hunt, "%s", path);
 }
 
-/* These are listed with a capture's images, though they are no copies of files that were mapped. */
-static bool describes_code(const char *path)
+bool describes_code(const char *path)
 {
 	return strcmp(path, CODE_LOG_PATH) == 0 || perf_map_pid(path) || jitdump_pid(path);
 }
@@ -261,8 +260,8 @@ static char *describe_problem(const struct hunt *hunt)
 
 	if (strcmp(wanted->path, CHANGED_IMAGE) == 0)
 		return strdup(
-			"it changed as the program ran, and the recorder did not see which "
-			"bytes were there at that moment; a JIT compiler's jitdump would say");
+			"the code there changed as it ran, and the recorder did not see which "
+			"bytes it had at that moment");
 	if (is_anonymous_path(wanted->path))
 		return strdup("code made at run time is in no file; record with `cstrace record`, "
 			      "or supply a dump of it with --image FILE@ADDRESS");

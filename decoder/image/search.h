@@ -45,6 +45,8 @@ struct elf_file *search_debug(struct search *search, const struct image_descript
 /* Whether an --image is meant for @wanted. */
 bool given_image_stands_for(const struct given_image *given,
 			    const struct image_description *wanted);
+/* These are listed with a capture's images, though they are no copies of files that were mapped. */
+bool describes_code(const char *path);
 bool is_anonymous_path(const char *path);
 /* The part of @path after its last slash. */
 const char *path_last_part(const char *path);

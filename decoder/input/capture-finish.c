@@ -141,6 +141,17 @@ static int make_process_tables(struct cst_capture *capture, struct cst_error **e
 	return 0;
 }
 
+static void name_idle_threads(struct cst_capture *capture)
+{
+	if (!has_events_of(&capture->history, 1, INT32_MAX) ||
+	    !process_table_has_kernel(capture->processes))
+		return;
+	array_for_each(source, &capture->sources)
+		if (source->public.cpu >= 0)
+			snprintf(source->idle_name, sizeof(source->idle_name), "swapper/%d",
+				 source->public.cpu);
+}
+
 static void warn_of_data_trace(struct cst_capture *capture)
 {
 	array_for_each(source, &capture->sources) {
@@ -165,8 +176,11 @@ int capture_finish(struct cst_capture *capture, const struct cst_capture_options
 		return -1;
 	if ((!capture->has_mapped_options &&
 	     image_set_map_options(capture->images, &capture->history, error) < 0) ||
-	    find_filtered_code(capture, error) < 0)
+	    code_changes_read(capture, error) < 0 || find_filtered_code(capture, error) < 0)
 		return -1;
 	warn_of_data_trace(capture);
-	return make_process_tables(capture, error) < 0 ? -1 : capture_mark_execs(capture, error);
+	if (make_process_tables(capture, error) < 0 || code_changes_apply(capture, error) < 0)
+		return -1;
+	name_idle_threads(capture);
+	return capture_mark_execs(capture, error);
 }

@@ -49,6 +49,7 @@ void capture_free(struct cst_capture *capture)
 	array_free(&capture->extents);
 	exec_marks_free(&capture->exec_marks);
 	process_table_free(capture->processes);
+	code_changes_free(&capture->changes);
 	image_set_free(capture->images);
 	array_for_each(fd, &capture->descriptors)
 		close(*fd);

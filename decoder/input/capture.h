@@ -6,6 +6,7 @@
 
 #include "common/format/manifest.h"
 #include "decoder/flow/thread-context.h"
+#include "decoder/input/code/changes.h"
 
 enum { MAX_WARNINGS = 100 };
 
@@ -14,6 +15,7 @@ enum { MAX_WARNINGS = 100 };
 struct source {
 	struct cst_source public; /* owns its name */
 	bool is_selected;
+	char idle_name[24]; /* empty unless it traces a CPU of a Linux whose kernel is mapped */
 	/* The capture's table, unless this source has mappings of its own (PID_OF_SOURCE). */
 	struct process_table *processes;
 	history_log own_history;
@@ -58,6 +60,7 @@ struct cst_capture {
 	bool has_mapped_options; /* it holds what --image, --maps and --vmlinux map */
 	struct process_table *processes; /* made once the reader has finished */
 	history_log shared_history; /* less the sources' own mappings, if there are any */
+	struct code_changes changes;
 	window_list pauses; /* while the recorder kept the traced program from running */
 	struct crash crash;
 	struct trace_clock clock;

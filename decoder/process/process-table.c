@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "common/format/code-log.h"
 #include "common/util/sorted.h"
 #include "decoder/process/replay.h"
 
@@ -17,12 +18,15 @@ struct era {
 
 struct address_space {
 	struct era own, shared;
-	const struct image_set *images;
+	struct era own_changes, shared_changes; /* in the overlay */
+	const struct process_table *table;
 };
 
 struct process_table {
 	struct replay replay;
 	const struct image_set *images;
+	const struct code_overlay *overlay; /* or NULL */
+	bool has_live_kernel;
 	pthread_mutex_t lock;
 	struct hash_map spaces; /* hash of the contents and a probe count, to an address space */
 };
@@ -34,6 +38,8 @@ struct process_table *process_table_new(const history_log *history, const struct
 
 	if (table) {
 		table->images = images;
+		for (size_t i = 0; i < image_set_count(images); i++)
+			table->has_live_kernel |= image_is_live_kernel(image_set_get(images, i));
 		pthread_mutex_init(&table->lock, NULL);
 		if (replay_history(&table->replay, history, error) == 0)
 			return table;
@@ -53,6 +59,11 @@ void process_table_free(struct process_table *table)
 	replay_free(&table->replay);
 	pthread_mutex_destroy(&table->lock);
 	free(table);
+}
+
+void process_table_set_overlay(struct process_table *table, const struct code_overlay *overlay)
+{
+	table->overlay = overlay;
 }
 
 static const struct address_space *intern_space(struct process_table *table,
@@ -142,11 +153,23 @@ static struct era view_thread(const struct thread_states *thread, struct window 
 	return era;
 }
 
+static void view_changes(const struct replay *overlay, int32_t tid, struct window window,
+			 struct address_space *space, uint64_t *until)
+{
+	const struct thread_states *thread = replay_thread(overlay, tid);
+	struct thread_view view = { .valid_until = UINT64_MAX };
+
+	if (thread)
+		space->own_changes = view_thread(thread, window, &view);
+	*until = MIN(*until, view.valid_until);
+	space->shared_changes = era_of(overlay->everyone, window, until);
+}
+
 int process_table_view(struct process_table *table, int32_t tid, struct window window,
 		       struct thread_view *view, struct cst_error **error)
 {
 	const struct replay *replay = &table->replay;
-	struct address_space space = { .images = table->images };
+	struct address_space space = { .table = table };
 	const struct thread_states *thread;
 
 	if (tid == TID_UNKNOWN && replay->processes.count == 1)
@@ -157,6 +180,9 @@ int process_table_view(struct process_table *table, int32_t tid, struct window w
 	if (thread)
 		space.own = view_thread(thread, window, view);
 	space.shared = era_of(replay->everyone, window, &view->valid_until);
+	if (table->overlay)
+		view_changes(&table->overlay->table->replay, tid, window, &space,
+			     &view->valid_until);
 	view->space = intern_space(table, &space);
 	return view->space ? 0 : error_no_memory(error);
 }
@@ -202,10 +228,16 @@ bool address_space_is_ambiguous(const struct address_space *space, uint64_t addr
 	return own.is_ambiguous;
 }
 
+bool address_space_has_live_kernel(const struct address_space *space)
+{
+	return space && space->table->has_live_kernel;
+}
+
 static const struct cst_image *image_of(const struct address_space *space,
 					const struct mapping_lookup *lookup)
 {
-	return lookup->is_ambiguous ? NULL : image_set_get(space->images, lookup->map->image);
+	return lookup->is_ambiguous ? NULL
+				    : image_set_get(space->table->images, lookup->map->image);
 }
 
 static bool has_code(const struct address_space *space, const struct mapping_lookup *lookup)
@@ -232,16 +264,38 @@ static struct mapping_lookup find(const struct address_space *space, uint64_t ad
 	return !own.map || has_code(space, &shared) ? shared : own;
 }
 
+/* A dump of anonymous memory takes the names that the process's perf map gives to that. */
+static void name_dump(const struct address_space *space, uint64_t address, struct mapping *mapping)
+{
+	struct mapping_lookup own = { .address = address, .end = UINT64_MAX };
+	const struct cst_image *image;
+
+	if (!mapping->code || cst_image_is_elf(mapping->image))
+		return;
+	find_in_era(&space->own, &own);
+	image = own.map ? image_of(space, &own) : NULL;
+	if (image && image_described(image)->perf_map) {
+		mapping->image = image;
+		mapping->offset = mapping->start;
+	}
+}
+
 static void narrow_to_known_code(struct mapping *mapping, uint64_t address)
 {
 	uint64_t first = mapping->offset, last = first + (mapping->end - mapping->start);
-	uint64_t base = mapping->start - first;
+	uint64_t base = mapping->start - first, size;
+	const uint8_t *bytes;
 
 	mapping->image = image_narrow(mapping->image, address - base, &first, &last);
-	*mapping = (struct mapping){ base + first, base + last, first, mapping->image };
+	*mapping = (struct mapping){ base + first, base + last, first, .image = mapping->image };
+	bytes = cst_image_bytes(mapping->image, &size);
+	if (first < size) {
+		mapping->code = bytes + first;
+		mapping->code_size = size - first;
+	}
 }
 
-bool address_space_find(const struct address_space *space, uint64_t address, uint8_t spaces,
+static bool find_mapped(const struct address_space *space, uint64_t address, uint8_t spaces,
 			struct mapping *mapping)
 {
 	struct mapping_lookup found = find(space, address, spaces);
@@ -259,8 +313,69 @@ bool address_space_find(const struct address_space *space, uint64_t address, uin
 	}
 	*mapping = (struct mapping){ found.start, found.end,
 				     map->offset + (found.start - map->address),
-				     image_of(space, &found) };
+				     .image = image_of(space, &found) };
 	if (mapping->image)
 		narrow_to_known_code(mapping, address);
+	name_dump(space, address, mapping);
 	return true;
+}
+
+static struct mapping_lookup find_change(const struct address_space *space, uint64_t address)
+{
+	struct mapping_lookup found = { .address = address, .end = UINT64_MAX };
+
+	find_in_era(BIT(address, 63) ? &space->shared_changes : &space->own_changes, &found);
+	return found;
+}
+
+static void narrow_mapping(struct mapping *mapping, uint64_t start, uint64_t end)
+{
+	uint64_t skipped = start > mapping->start ? start - mapping->start : 0;
+
+	mapping->start += skipped;
+	mapping->end = MIN(mapping->end, end);
+	mapping->offset += skipped;
+	mapping->code = skipped < mapping->code_size ? mapping->code + skipped : NULL;
+	mapping->code_size -= MIN(skipped, mapping->code_size);
+}
+
+/* Changed code keeps the image and the offsets of what is mapped there, and so its names. */
+static bool lay_change_over(const struct address_space *space, uint64_t address, bool is_mapped,
+			    struct mapping *mapping)
+{
+	const struct code_overlay *overlay = space->table->overlay;
+	struct mapping_lookup found = find_change(space, address);
+	const struct history_event *change = found.map;
+
+	for (int i = 0; change && i < MAX_JOINED_LEAVES && found.end < mapping->end; i++) {
+		struct mapping_lookup next = find_change(space, found.end);
+
+		if (next.map != change || next.is_ambiguous != found.is_ambiguous)
+			break;
+		found.end = next.end;
+	}
+	narrow_mapping(mapping, found.start, found.end);
+	if (!change || (!found.is_ambiguous && change->image == CODE_AS_MAPPED))
+		return is_mapped;
+	if (found.is_ambiguous || change->image == CODE_UNKNOWN) {
+		*mapping =
+			(struct mapping){ mapping->start, mapping->end, .image = overlay->unknown };
+		return true;
+	}
+	if (!mapping->image || strcmp(cst_image_path(mapping->image), ANONYMOUS_IMAGE) == 0) {
+		mapping->image = overlay->generated;
+		mapping->offset = mapping->start;
+	}
+	mapping->code = overlay->bytes + change->offset + (mapping->start - change->address);
+	mapping->code_size = mapping->end - mapping->start;
+	return true;
+}
+
+bool address_space_find(const struct address_space *space, uint64_t address, uint8_t spaces,
+			struct mapping *mapping)
+{
+	bool is_mapped = find_mapped(space, address, spaces, mapping);
+
+	return space->table->overlay ? lay_change_over(space, address, is_mapped, mapping)
+				     : is_mapped;
 }

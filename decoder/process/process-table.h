@@ -13,6 +13,17 @@ struct mapping {
 	uint64_t start, end;
 	uint64_t offset; /* of @start, within the image */
 	const struct cst_image *image; /* NULL where the window cannot tell which of several ran */
+	/* The bytes that were at @start, or NULL. They may end before the mapping does. */
+	const uint8_t *code;
+	uint64_t code_size;
+};
+
+/* What was in memory where that was not the mapped file. */
+struct code_overlay {
+	/* Its mappings have an enum code_kind for an image, and an offset within @bytes. */
+	struct process_table *table;
+	const uint8_t *bytes;
+	const struct cst_image *generated, *unknown; /* stand in where no mapped image will do */
 };
 
 struct thread_view {
@@ -30,6 +41,8 @@ struct thread_view {
 struct process_table *process_table_new(const history_log *history, const struct image_set *images,
 					struct cst_error **error);
 void process_table_free(struct process_table *table);
+/* Holds for the views that are made afterwards. @overlay must outlive the table. */
+void process_table_set_overlay(struct process_table *table, const struct code_overlay *overlay);
 
 /*
  * What @tid saw during @window. An address that held different code within the window has a
@@ -55,3 +68,5 @@ bool address_space_find(const struct address_space *space, uint64_t address, uin
 			struct mapping *mapping);
 /* Whether the process itself had different code at @address. It looks for no file. */
 bool address_space_is_ambiguous(const struct address_space *space, uint64_t address);
+/* Whether its kernel is a copy of the memory of the one that ran. @space may be NULL. */
+bool address_space_has_live_kernel(const struct address_space *space);

@@ -3,6 +3,8 @@
 
 #include <fnmatch.h>
 
+#include "decoder/image/image.h"
+
 /* strlen, strlen@plt and __strlen_asimd, but not a program's own strlen_utf8. */
 static bool is_string_routine(const char *name)
 {
@@ -37,6 +39,10 @@ static void classify(struct function *function)
 	function->is_scheduler = strcmp(function->public.name, "__schedule") == 0;
 	function->public.is_nondeterministic = is_string_routine(function->public.name) ||
 					       is_atomic_routine(function->public.name);
+	function->is_return_trampoline = strcmp(name, "kretprobe_trampoline") == 0 ||
+					 strcmp(name, "arch_rethook_trampoline") == 0 ||
+					 strcmp(name, "return_to_handler") == 0;
+	function->is_probe_slot = strcmp(name, "kprobe_insn_page") == 0;
 	function->is_setjmp = strcmp(name, "setjmp") == 0 || strcmp(name, "sigsetjmp") == 0;
 }
 
@@ -63,6 +69,7 @@ static uint32_t intern(struct functions *functions, const struct function *funct
 			memcpy(added + 1, function->public.name, own_name_size(function));
 	if (function->public.image && function->public.name)
 		classify(added);
+	added->is_generated = function->public.image && image_is_generated(function->public.image);
 	added->is_watched =
 		functions->watches_all ||
 		(functions->watched && cst_function_set_has(functions->watched, &added->public));

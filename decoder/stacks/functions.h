@@ -10,6 +10,9 @@ struct function {
 	struct cst_function public;
 	bool is_plt_header; /* the stub that leads to the dynamic linker */
 	bool is_setjmp;
+	bool is_generated; /* a JIT compiler's code, which jumps in and out of other functions */
+	bool is_return_trampoline; /* a kernel probe has its function return by way of this */
+	bool is_probe_slot; /* where a kprobe runs the instruction that it has replaced */
 	bool is_watched; /* its calls and returns are noted with their positions */
 	bool is_scheduler; /* where Linux switches a thread out, and back in */
 };

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* What exceptions, signals and code that the trace does not show do to a stack. */
 #include "decoder/stacks/frames.h"
+#include "decoder/stacks/system-calls.h"
 
 static bool is_exception(UNUSED const struct stack *stack, const struct frame *frame,
 			 UNUSED const struct arrival *arrival)
@@ -72,13 +73,36 @@ static bool resume_in_handler(struct stack *stack, const struct arrival *arrival
 	return true;
 }
 
+/* Generated code was out of sight until its bytes became known, or has jumped on unseen. */
+static bool carry_on_generated(struct stack *stack, const struct arrival *arrival)
+{
+	const struct frame *top = stack_top(stack);
+	struct frame unseen;
+
+	if (stack->frames.count < 2 || top->kind != FRAME_UNSEEN ||
+	    (!function_at(stack, arrival->region)->is_generated &&
+	     !function_at(stack, top[-1].region)->is_generated))
+		return false;
+	unseen = *top;
+	frames_pop(stack, CST_CALL_LEAVE);
+	if (unseen.return_address != NO_ADDRESS) {
+		frames_push(stack, CST_CALL_FOUND, FRAME_CALLED, arrival->region, unseen.call_block)
+			->return_address = unseen.return_address;
+	} else {
+		stack->departure = (struct departure){ 0, CST_NO_BLOCK, DEPART_RANGE,
+						       .flags = CST_RANGE_TAKEN };
+		stack_follow_range(stack, arrival);
+	}
+	return true;
+}
+
 /* Flow is back in sight. Only an address that the stack expects can show that it still holds. */
 static void regain_sight(struct stack *stack, const struct arrival *arrival)
 {
 	if (is_entry(stack, arrival) && stack->frames.count)
 		frames_push_callee(stack, FRAME_CALLED, arrival, CST_NO_BLOCK);
 	else if (!frames_unwind(stack, stack->frames.count, arrival) &&
-		 !resume_in_handler(stack, arrival))
+		 !resume_in_handler(stack, arrival) && !carry_on_generated(stack, arrival))
 		frames_start_afresh(stack, arrival);
 }
 
@@ -125,12 +149,59 @@ static void resume_unseen(struct stack *stack)
 	frames_pop_to(stack, at);
 }
 
+static bool is_probe_slot(const struct stack *stack, const struct arrival *arrival)
+{
+	const struct function *function = function_at(stack, arrival->region);
+
+	return function->is_probe_slot || (function->is_generated && BIT(arrival->address, 63));
+}
+
+static bool stood_in_for(UNUSED const struct stack *stack, const struct frame *frame,
+			 const struct arrival *arrival)
+{
+	return frame->kind == FRAME_EXCEPTION && !frame->is_system_call &&
+	       frame->return_address == arrival->address - 4;
+}
+
+/*
+ * A probe on a function's first instruction traps before any of the function has run, and returns
+ * to the second. That ends the exception, and completes the call. Gives the arrival to go by.
+ */
+static struct arrival finish_probed_entry(struct stack *stack, const struct arrival *arrival)
+{
+	const struct arrival entry = { arrival->address - 4, arrival->offset - 4, arrival->region };
+	size_t at = is_entry(stack, &entry)
+			    ? frames_search(stack, stack->frames.count, stood_in_for, arrival)
+			    : NOT_FOUND;
+
+	if (at == NOT_FOUND)
+		return *arrival;
+	stack->departure = stack->frames.items[at].interrupted;
+	frames_pop_to(stack, at);
+	return entry;
+}
+
+/* After a probe within a function, the exception of its slot lies over its own. */
+static size_t below_probe_slot(const struct stack *stack, size_t at)
+{
+	const struct frame *frames = stack->frames.items;
+
+	return at >= 2 && frames[at - 1].kind == FRAME_FOUND &&
+			       frames[at - 2].kind == FRAME_EXCEPTION &&
+			       is_probe_slot(stack, &(struct arrival){ frames[at].return_address, 0,
+								       frames[at - 1].region })
+		       ? at - 2
+		       : at;
+}
+
 /* An exception returned to somewhere other than the code that it interrupted. */
 static void return_elsewhere(struct stack *stack, const struct arrival *arrival)
 {
 	size_t at = frames_search(stack, stack->frames.count, is_exception, arrival);
 	const struct frame *frames = stack->frames.items;
 
+	if (at != NOT_FOUND)
+		at = below_probe_slot(stack, at);
 	if (at == NOT_FOUND || at == 0) {
 		frames_pop_to(stack, 0);
 		frames_push_found(stack,
@@ -141,6 +212,8 @@ static void return_elsewhere(struct stack *stack, const struct arrival *arrival)
 	frames_pop_to(stack, at + 1);
 	if (holds(&frames[at - 1], arrival) && goes_on_at(&frames[at], arrival))
 		frames_pop_to(stack, at);
+	else if (is_probe_slot(stack, arrival))
+		frames_push(stack, CST_CALL_FOUND, FRAME_FOUND, arrival->region, CST_NO_BLOCK);
 	else if (is_entry(stack, arrival))
 		deliver_signal(stack, arrival);
 	else if (stack->departure.is_broken || !frames_unwind(stack, at, arrival))
@@ -179,9 +252,14 @@ static bool may_resume(const struct stack *stack, const struct arrival *arrival)
 void stack_arrive(struct stack *stack, const struct arrival *arrival)
 {
 	const struct departure *departure = &stack->departure;
+	struct arrival probed;
 
 	while (stack->frames.count && may_resume(stack, arrival) && resume(stack, arrival->address))
 		continue;
+	if (has_left_exception(departure)) {
+		probed = finish_probed_entry(stack, arrival);
+		arrival = &probed;
+	}
 	if (departure->is_broken && has_left_exception(departure))
 		resume_unseen(stack);
 	if (stack->frames.count && skips_code(stack, arrival))
@@ -224,11 +302,21 @@ static void chain_exception(struct stack *stack, uint64_t address)
 	}
 }
 
+static const char *name_of(const struct stack *stack, const struct cst_exception *exception)
+{
+	uint32_t block = departed_block(stack);
+
+	if (!exception->is_call)
+		return exception->name;
+	return block == CST_NO_BLOCK
+		       ? "syscall"
+		       : system_call_name(cst_decoder_block(stack->clock->sink->decoder, block));
+}
+
 void stack_take_exception(struct stack *stack, const struct cst_exception *exception)
 {
 	uint64_t address = exception->has_return_address ? exception->return_address : NO_ADDRESS;
-	uint32_t function =
-		functions_event(stack->functions, exception->is_call ? "syscall" : exception->name);
+	uint32_t function = functions_event(stack->functions, name_of(stack, exception));
 	struct frame *frame;
 
 	if (has_left_exception(&stack->departure))

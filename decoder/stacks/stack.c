@@ -22,6 +22,16 @@ static void return_to_unknown(struct stack *stack, size_t start, const struct ar
 	frames_push_found(stack, start ? CST_CALL_FOUND : CST_CALL_CALLER, arrival);
 }
 
+/* The trampoline takes the place of the frames from @start up, and returns for them. */
+static void return_by_trampoline(struct stack *stack, size_t start, const struct arrival *arrival)
+{
+	const struct frame first = stack->frames.items[start];
+
+	frames_pop_to(stack, start);
+	frames_push_callee(stack, FRAME_CALLED, arrival, first.call_block)->return_address =
+		first.return_address;
+}
+
 static void follow_return(struct stack *stack, const struct arrival *arrival)
 {
 	size_t start = frames_chain_start(stack);
@@ -38,6 +48,9 @@ static void follow_return(struct stack *stack, const struct arrival *arrival)
 		frames_pop_to(stack, start);
 		if (is_setjmp && start && stack_top(stack)->kind != FRAME_EXCEPTION)
 			stack_top(stack)->landing = arrival->address;
+	} else if (function_at(stack, arrival->region)->is_return_trampoline &&
+		   is_entry(stack, arrival)) {
+		return_by_trampoline(stack, start, arrival);
 	} else if ((is_unknown && (!start || is_entry(stack, arrival))) ||
 		   !frames_unwind(stack, stack->frames.count - 1, arrival)) {
 		if (is_unknown)
@@ -86,6 +99,29 @@ static bool jump_back(struct stack *stack, const struct arrival *arrival)
 	return false;
 }
 
+static bool crosses_generated_code(const struct stack *stack, const struct arrival *arrival)
+{
+	return function_at(stack, stack_top(stack)->region)->is_generated ||
+	       function_at(stack, arrival->region)->is_generated;
+}
+
+/*
+ * Generated code can leave for its interpreter with a call that never returns. That shows when the
+ * interpreter jumps to generated code again, and then the stack must not go on growing.
+ */
+static void drop_dead_calls(struct stack *stack)
+{
+	const struct frame *frames = stack->frames.items;
+	size_t top = stack->frames.count - 1, at = top;
+
+	while (at && top - at < MAX_TAIL_CHAIN &&
+	       function_at(stack, frames[at - 1].region)->is_generated)
+		at--;
+	if (at && at < top && frames[at].kind == FRAME_TAIL &&
+	    frames[at - 1].region == frames[top].region)
+		frames_pop_to(stack, at);
+}
+
 static void follow_jump(struct stack *stack, const struct arrival *arrival)
 {
 	const struct frame *top = stack_top(stack);
@@ -93,13 +129,18 @@ static void follow_jump(struct stack *stack, const struct arrival *arrival)
 
 	if (holds(top, arrival))
 		return;
+	if (is_indirect && function_at(stack, arrival->region)->is_generated) {
+		drop_dead_calls(stack);
+		top = stack_top(stack);
+	}
 	if (!top->is_stub && !is_entry(stack, arrival)) {
 		if (is_indirect && top->return_address == arrival->address)
 			return follow_return(stack, arrival);
 		if (is_indirect ? frames_unwind(stack, stack->frames.count, arrival)
 				: jump_back(stack, arrival))
 			return;
-		if (is_indirect && has_bounds(stack, arrival))
+		if (is_indirect && has_bounds(stack, arrival) &&
+		    !crosses_generated_code(stack, arrival))
 			return frames_start_afresh(stack, arrival);
 	}
 	follow_tail_call(stack, arrival);

@@ -90,16 +90,33 @@ static void archive_frame_function(struct stacks_archive *archive, struct frame 
 	functions->all.items[frame->function]->public.is_interrupt |= stored.is_interrupt;
 }
 
+static const uint8_t *changed_code(const struct cst_capture *capture, uint64_t *size)
+{
+	*size = capture->changes.log_size;
+	return capture->changes.overlay.bytes;
+}
+
+/* Where in the code log the block has its bytes, or 0 if they are its image's. */
+static uint64_t offset_in_log(const struct cst_capture *capture, const struct cst_block *block)
+{
+	uint64_t size, offset = (uintptr_t)block->code - (uintptr_t)changed_code(capture, &size);
+
+	return offset < size ? offset : 0;
+}
+
 /* The table of blocks is shared between threads, and is no part of what a reader sees change. */
-static uint32_t restore_block(struct stacks_archive *archive, struct cst_block block)
+static uint32_t restore_block(struct stacks_archive *archive, struct cst_block block,
+			      uint64_t log_offset)
 {
 	struct cst_decoder *decoder = (struct cst_decoder *)archive->stacks->sites.decoder;
-	uint64_t size;
+	uint64_t size = 0, offset = log_offset ?: block.offset;
 	const uint8_t *bytes = block.image ? cst_image_bytes(block.image, &size) : NULL;
 
-	if (!bytes || block.offset > size || block.size > size - block.offset)
+	if (log_offset)
+		bytes = changed_code(archive->stacks->capture, &size);
+	if (!bytes || offset > size || block.size > size - offset)
 		return CST_NO_BLOCK;
-	block.code = bytes + block.offset;
+	block.code = bytes + offset;
 	return block_table_add(&decoder->blocks, &block, NULL);
 }
 
@@ -107,15 +124,18 @@ static void archive_block(struct stacks_archive *archive, uint32_t *number)
 {
 	struct archive *bytes = &archive->archive;
 	struct cst_block block = { 0 };
+	uint64_t log_offset = 0;
 	uint32_t image = 0;
 
 	if (!bytes->is_reading && *number != CST_NO_BLOCK) {
 		block = *cst_stacks_block(archive->stacks, *number);
+		log_offset = offset_in_log(archive->stacks->capture, &block);
 		image = number_of(archive, block.image);
 	}
 	if (ARCHIVE(bytes, image)) {
 		block.image = image_of(archive, image);
 		ARCHIVE(bytes, block.offset);
+		ARCHIVE(bytes, log_offset);
 		block.displacement = (int32_t)archive_number(bytes, (uint32_t)block.displacement);
 		ARCHIVE(bytes, block.size);
 		ARCHIVE(bytes, block.instruction_count);
@@ -124,7 +144,7 @@ static void archive_block(struct stacks_archive *archive, uint32_t *number)
 		ARCHIVE(bytes, block.flags);
 	}
 	if (bytes->is_reading)
-		*number = restore_block(archive, block);
+		*number = restore_block(archive, block, log_offset);
 }
 
 static void archive_departure(struct stacks_archive *archive, struct departure *departure)

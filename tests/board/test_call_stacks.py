@@ -46,7 +46,7 @@ def test_stacks_survive_migration_and_signals(cstrace, jobs, name):
 
 def test_kernel_code_nests_in_its_system_call(cstrace, jobs):
     stacks = [stack for stack in folded(cstrace, capture(jobs, "kernel")) if ";__arm64_sys_clock_nanosleep" in stack]
-    assert stacks and all(re.search(r";main;nap;usleep;.*;\[syscall];", stack) for stack in stacks)
+    assert stacks and all(re.search(r";main;nap;usleep;.*;\[syscall:clock_nanosleep];", stack) for stack in stacks)
 
 
 def test_a_sleep_is_in_the_timeline_and_not_in_the_profile(cstrace, jobs):

@@ -4,13 +4,13 @@ import http.server
 import lzma
 import os
 import shutil
-import struct
 import subprocess
 import threading
 
 import pytest
 
 from tests.cli import perf_file as perf
+from tests.cli.code_files import go_table
 from tests.cli.perf_file import ENTRY, PerfFile, build_id, framed, run
 from tests.cli.perf_fixtures import decode  # noqa: F401
 
@@ -63,19 +63,9 @@ def test_mini_debug_info_gives_names(listing, compiled, tmp_path):
         assert ("hidden" in listing(recording(app))) == is_named
 
 
-def go_table(magic, name):
-    """A table of one function, of 4 bytes at ENTRY."""
-    names = f"\0{name}\0".encode().ljust(32, b"\0")
-    if magic == 0xFFFFFFFA:
-        header = struct.pack("<I4B7Q", magic, 0, 0, 4, 8, 1, 0, 64, 0, 0, 0, 96)
-        return header + names + struct.pack("<4Qi", ENTRY, 24, ENTRY + 4, ENTRY, 1)
-    header = struct.pack("<I4B8Q", magic, 0, 0, 4, 8, 1, 0, ENTRY - 16, 72, 0, 0, 0, 104)
-    return header + names + struct.pack("<4Ii", 16, 12, 20, 16, 1)
-
-
 @pytest.mark.parametrize("magic", [0xFFFFFFFA, 0xFFFFFFF0, 0xFFFFFFF1])
 def test_a_stripped_go_program_has_its_names(listing, compiled, tmp_path, magic):
-    (tmp_path / "table").write_bytes(go_table(magic, "main.(*Server).run"))
+    (tmp_path / "table").write_bytes(go_table(magic, ENTRY, "main.(*Server).run"))
     objcopy("--strip-all", f"--add-section=.gopclntab={tmp_path}/table", compiled(SOURCE, FLAGS),
             tmp_path / "app")
     assert "main.(*Server).run" in listing(recording(tmp_path / "app"))

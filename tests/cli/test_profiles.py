@@ -80,7 +80,8 @@ def test_call_tree_is_exact(cstrace, known):
     assert Counter((call.stack[-1], *call.costs) for call in calls if call.name == "spin") == {
         ("leaf", "22"): 1000, ("main", "10002"): 1}
     assert max(call.stack.count("fib") for call in calls) == 14
-    assert sum(call.name == "[syscall]" and call.stack[-1] == "getppid" for call in calls) == 3
+    assert [call.name for call in calls if call.stack[-1:] and call.stack[-1] == "getppid"] == [
+        "[syscall:getppid]"] * 3
     assert {call.name for call in calls if "return" in call.notes} >= {"_start", "exit"}
 
 

@@ -15,6 +15,7 @@ enum trailer_field {
 };
 
 enum { FLAG_ENABLE_ON_EXEC = 12, FLAG_SAMPLE_ID_ALL = 18, FLAG_USE_CLOCKID = 25 };
+enum { LINUX_CLOCK_MONOTONIC = 1 };
 
 int perf_add_attribute(struct perf_reader *reader, struct span attribute, struct span ids,
 		       struct cst_error **error)
@@ -28,6 +29,8 @@ int perf_add_attribute(struct perf_reader *reader, struct span attribute, struct
 			BIT(flags, FLAG_SAMPLE_ID_ALL) ? span_u64(attribute, 24) & FIELDS_ALL : 0,
 		.starts_at_exec = BIT(flags, FLAG_ENABLE_ON_EXEC),
 		.has_own_clock = BIT(flags, FLAG_USE_CLOCKID),
+		.has_monotonic_clock = BIT(flags, FLAG_USE_CLOCKID) &&
+				       span_u32(attribute, 92) == LINUX_CLOCK_MONOTONIC,
 	};
 
 	if (reader->attributes.count >= MAX_ATTRIBUTES)

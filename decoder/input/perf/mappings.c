@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
 
+#include "decoder/input/code/runtimes.h"
 #include "decoder/input/perf/reader.h"
 
 static uint64_t hash_span(struct span span)
@@ -131,17 +132,22 @@ static bool has_property(const struct cst_capture *capture, const char *name, co
 	return false;
 }
 
+static bool was_made_here(const struct perf_reader *reader)
+{
+	struct utsname host;
+
+	return uname(&host) == 0 && has_property(reader->capture, "host", host.nodename) &&
+	       has_property(reader->capture, "kernel", host.release);
+}
+
 /* With -z or a pipe perf records no build IDs, yet its own machine still has the files. */
 static bool is_on_host(const struct perf_reader *reader, const struct mapped_file *file)
 {
-	struct utsname host;
 	struct stat status;
 
-	return file->inode && uname(&host) == 0 &&
-	       has_property(reader->capture, "host", host.nodename) &&
-	       has_property(reader->capture, "kernel", host.release) &&
-	       stat(file->path, &status) == 0 && status.st_dev == file->device &&
-	       status.st_ino == file->inode && status.st_ctime <= reader->written_at;
+	return file->inode && was_made_here(reader) && stat(file->path, &status) == 0 &&
+	       status.st_dev == file->device && status.st_ino == file->inode &&
+	       status.st_ctime <= reader->written_at;
 }
 
 static int add_file(struct perf_reader *reader, const struct mapped_file *file,
@@ -172,5 +178,7 @@ int perf_settle_mappings(struct perf_reader *reader, struct cst_error **error)
 			return -1;
 		event->image = *number - 1;
 	}
-	return 0;
+	reader->capture->changes.knows_clock =
+		!reader->lacks_times && perf_trace_attribute(reader).has_monotonic_clock;
+	return runtimes_find_beside(reader->capture, reader->name, was_made_here(reader), error);
 }

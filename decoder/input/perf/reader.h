@@ -29,6 +29,7 @@ struct attribute {
 	uint64_t config, config2;
 	uint64_t trailer_fields; /* of its sample_type; none without sample_id_all */
 	bool starts_at_exec, has_own_clock;
+	bool has_monotonic_clock; /* as a jitdump has */
 };
 
 struct cpu_unit {

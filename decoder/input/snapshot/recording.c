@@ -67,6 +67,7 @@ static int add_image(struct snapshot_reader *reader, const struct manifest_image
 		image->symbols ? reader_path(reader, image->symbols, error) : NULL;
 	struct image_description description = { .path = image->path,
 						 .build_id = image->build_id,
+						 .checksum = image->checksum,
 						 .file = file,
 						 .symbols = symbols,
 						 .address = image->address };

@@ -178,6 +178,7 @@ static void write_interrupted(struct printer *printer, const struct printed_sour
 {
 	struct cst_block code = *printer_block(printer, &printed->last);
 	struct writer *out = printer->out;
+	const uint8_t *bytes;
 	uint64_t offset, size;
 
 	if (!cst_block_locate(&code, printed->last.address, address, &offset))
@@ -185,9 +186,12 @@ static void write_interrupted(struct printer *printer, const struct printed_sour
 	writer_string(out, "#   interrupted at ");
 	writer_location(out, code.image, offset);
 	write_file_and_line(printer, out, " ", code.image, offset);
-	code.code = cst_image_bytes(code.image, &size) + offset;
+	/* Only a file's bytes are known beyond the block, and only if the block has them too. */
+	bytes = cst_image_bytes(code.image, &size);
+	size = bytes && code.offset < size && code.code == bytes + code.offset ? size - offset : 0;
+	code.code = size ? bytes + offset : NULL;
 	/* An AArch32 branch may have changed the instruction set. */
-	if (size - offset >= 4 && (code.isa == CST_ISA_A64 || !(code.flags & CST_RANGE_BRANCH))) {
+	if (size >= 4 && (code.isa == CST_ISA_A64 || !(code.flags & CST_RANGE_BRANCH))) {
 		writer_string(out, ":  ");
 		disassemble(printer->disassembler, out, &code, 0, address);
 	}

@@ -148,7 +148,8 @@ static struct code_mapping mapping_of(const struct cst_block *block, uint64_t ad
 	const struct cst_segment *segments = cst_image_segments(block->image, &count);
 	uint64_t start = 0, end;
 
-	cst_image_bytes(block->image, &end);
+	if (!cst_image_bytes(block->image, &end))
+		end = block->offset + block->size;
 	for (size_t i = 0; i < count; i++) {
 		if (block->offset - segments[i].offset < segments[i].size) {
 			start = segments[i].offset / SMALLEST_PAGE * SMALLEST_PAGE;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "common/util/text.h"
+#include "decoder/image/image.h"
 #include "decoder/output/writer.h"
 
 uint64_t gaps_total(const struct cst_totals *totals)
@@ -55,6 +56,15 @@ char *fault_describe(const struct cst_image_fault *fault)
 		name = strdup(cst_image_path(image));
 	if (!name)
 		return NULL;
+	if (strcmp(name, CHANGED_IMAGE) == 0)
+		return text_format("flow is lost at %#" PRIx64 "%s: %s", fault->first_address,
+				   fault->count > 1 ? " and elsewhere" : "",
+				   cst_image_problem(image));
+	if (fault->reason == CST_GAP_IMAGE_MISMATCH &&
+	    (image_is_live_kernel(image) || image_is_generated(image)))
+		return text_format("%s changed while it was traced, and the copy is not the code "
+				   "that ran, first at %#" PRIx64,
+				   name, fault->first_address);
 	if (fault->reason == CST_GAP_IMAGE_MISMATCH)
 		return text_format("%s is not the code that ran, first at %#" PRIx64
 				   "; supply the right file with --image, --image-dir or --vmlinux",
@@ -96,7 +106,8 @@ enum image_status image_status(const struct hash_map *gaps, const struct cst_ima
 	*count = mismatches + gaps_of(gaps, image, CST_GAP_NO_IMAGE);
 	if (mismatches)
 		return IMAGE_STATUS_MISMATCH;
-	if (cst_image_file(image))
+	if (cst_image_file(image) ||
+	    (!*count && strcmp(cst_image_path(image), GENERATED_IMAGE) == 0))
 		return IMAGE_STATUS_FOUND;
 	return *count ? IMAGE_STATUS_MISSING : IMAGE_STATUS_UNUSED;
 }
