@@ -16,7 +16,8 @@ from tests.tracer import flow_digest
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT / "python"), "PYTHONDONTWRITEBYTECODE": "1",
                             "LD_LIBRARY_PATH": str(BUILD / ".libs")}
 READERS = ["decoder/analysis/**/*", "decoder/output/**/*", "cli/decode*", "cli/report*",
-           "cli/annotate*", "cli/diff*", "cli/export*", "cli/reading*", "cli/functions*"]
+           "cli/annotate*", "cli/diff*", "cli/export*", "cli/reading*", "cli/functions*",
+           "cli/gdb/*"]
 
 
 def run(*command):
