@@ -6,12 +6,13 @@ import signal
 import sys
 import time
 
-from . import board_rows, corpus_rows, decoding_rows, format_rows, scale_rows, seeking_rows
+from . import (arm64_rows, board_rows, corpus_rows, decoding_rows, format_rows, recorded_rows,
+               scale_rows, seeking_rows)
 from .measure import WrongResult, options
 from .results import Skipped, as_line, as_markdown
 
 ROWS = {**decoding_rows.ROWS, **corpus_rows.ROWS, **format_rows.ROWS, **scale_rows.ROWS,
-        **seeking_rows.ROWS, **board_rows.ROWS}
+        **seeking_rows.ROWS, **recorded_rows.ROWS, **arm64_rows.ROWS, **board_rows.ROWS}
 EXAMPLES = """\
 Examples:
   ./run bench                        every row
@@ -31,7 +32,7 @@ def parse_arguments():
     parser.add_argument("patterns", nargs="*", metavar="ROW", help="a row, a group or a wildcard")
     parser.add_argument("--list", action="store_true", help="print the rows' names")
     parser.add_argument("--markdown", action="store_true",
-                        help="print the tables of docs/performance.md")
+                        help="print the rows as tables")
     parser.add_argument("--cpu", action="store_true",
                         help="compare CPU time, not elapsed time, where a row has one job")
     parser.add_argument("--whole", action="store_true",

@@ -23,8 +23,8 @@ from . import plan, programs, tools
 
 GENERATION = 1  # raise it when a recipe or the tracer's output changes
 KB, MB = 1 << 10, 1 << 20
-PROGRAMS = ("gzip", "lua", "cc1", "xz", "sqlite", "perl")
-DENSE = ("gzip", "xz")  # many instructions to a byte of trace
+PROGRAMS = ("gzip", "lua", "cc1", "xz", "sqlite", "perl", "bzip2", "awk", "jq")
+DENSE = ("gzip", "xz", "bzip2")  # many instructions to a byte of trace
 PREFIXES = {name: f"{name}-prefix" for name in PROGRAMS} | {"1g": "x1"}
 TRACE = "cstrace.bin"
 
@@ -175,7 +175,8 @@ TINY = {  # to try each kind of trace quickly
     "tiny-fragments": recipe(crowd, 2, 1),
 }
 RECIPES = {
-    **{name: recipe(single, name, limit=24 * MB if name == "xz" else 64 * MB) for name in PROGRAMS},
+    **{name: recipe(single, name, limit=24 * MB if name in ("xz", "bzip2") else 64 * MB)
+       for name in PROGRAMS},
     **{f"{name}-prefix": recipe(single, name, limit=MB // 2 if name in DENSE else MB)
        for name in PROGRAMS},
     **{name: recipe(single, "sqlite", **options) for name, options in OPTIONS.items()},
@@ -193,8 +194,7 @@ RECIPES = {
 }
 
 
-@functools.cache
-def get(name):
+def cached(name, make):
     folder = tools.cache() / f"bench-{GENERATION}" / name
     folder.parent.mkdir(parents=True, exist_ok=True)
     with open(folder.with_name(f".{name}.lock"), "w") as lock:
@@ -204,6 +204,12 @@ def get(name):
             partial = folder.with_name(f".{name}.partial")
             shutil.rmtree(partial, ignore_errors=True)
             partial.mkdir()
-            RECIPES[name](partial)
+            make(partial)
             partial.rename(folder)
+    return folder
+
+
+@functools.cache
+def get(name):
+    folder = cached(name, RECIPES[name])
     return Capture(name, folder, **json.loads((folder / "truth.json").read_text()))

@@ -2,15 +2,17 @@
 """Rows for decoding alone: each kind of trace, each kind of input, each entry point."""
 import functools
 import statistics
+import sys
 from functools import partial
 
 from . import captures, peers, tools
-from .formats import checked_command, expect_flows, expect_total
+from .formats import checked_command, command, expect_flows, expect_total, report_rows
 from .measure import best_time, best_times, expect, in_process, output
 from .results import Result, duration, slowdown, speedup
 
 LARGE_ETM4 = (*captures.PROGRAMS, "timed", "return-stack", "eight", "fragments")
-TARGETS = {**dict.fromkeys(LARGE_ETM4, 35), "1g": 35, "ete": 20, "small": 25}
+TARGETS = {**dict.fromkeys(LARGE_ETM4, 65), "eight": 45, "fragments": 45, "1g": 65, "ete": 20,
+           "small": 25}
 INPUTS = {"perf.data": ("gzip", "cc1", "sqlite", "ete", "eight", "fragments"),
           "raw": ("sqlite", "ete", "eight")}
 RESETS = 2000
@@ -30,8 +32,8 @@ def beside_opencsd(name):
 
 
 def geometric_mean():
-    mean = statistics.geometric_mean(beside_opencsd(name).figure for name in LARGE_ETM4)
-    return Result(mean, "×", ("≥", 50), peer=f"opencsd-count, {LARGE_ETM4[0]} to {LARGE_ETM4[-1]}")
+    mean = statistics.geometric_mean(beside_opencsd(name).figure for name in captures.PROGRAMS)
+    return Result(mean, "×", ("≥", 100), peer="opencsd-count, over the programs")
 
 
 def beside_snapshot(form, name):
@@ -62,6 +64,16 @@ def reset_stream():
     return Result(ours * 1e6, " µs", ("<", 50), duration(ours), "OpenCSD", duration(theirs))
 
 
+def python_calls(name):
+    """perf's own Python scripts get a call for each branch, and are slower than its text."""
+    capture = captures.get(name)
+    words = ["env", f"PYTHONPATH={tools.ROOT}/python", f"LD_LIBRARY_PATH={tools.BUILD}/.libs",
+             sys.executable, "-B", tools.ROOT / "examples/count-calls.py", capture.folder]
+    expect("calls", sum(int(line.split()[0]) for line in output(words).splitlines()),
+           sum(row["calls"] for row in report_rows(command("report", capture))))
+    return speedup(best_time(words), *peers.time_beside(peers.PERF_CALLS, capture))
+
+
 ROWS = {
     **{f"decode/{name}": partial(beside_opencsd, name) for name in LARGE_ETM4},
     "decode/geometric-mean": geometric_mean,
@@ -71,5 +83,6 @@ ROWS = {
        for form, names in INPUTS.items() for name in (*names, "64k")},
     **{f"library/{entry}/{name}": partial(entry_point, entry, name)
        for entry in ("decoder", "stream", "packets") for name in ("sqlite", "64k")},
+    **{f"library/python/{name}": partial(python_calls, name) for name in ("small", "64k")},
     "library/reset/4k": reset_stream,
 }

@@ -7,10 +7,10 @@ from functools import partial
 from . import captures, tools
 from .formats import FORMATS, check_info, checked_command, command
 from .measure import best_of, best_time, best_times, expect, output, time_once
-from .peers import time_beside
+from .peers import OPENCSD, time_beside
 from .results import Skipped, slowdown, speedup
 
-ON_EVERY_PROGRAM = ("listing", "branches", "packets", "report", "lcov", "autofdo")
+ON_EVERY_PROGRAM = ("listing", "branches", "packets", "report", "durations", "lcov", "autofdo")
 PROFILES = ("report", "folded", "flamegraph", "callgrind", "lcov", "autofdo", "llvm", "bolt")
 
 
@@ -18,6 +18,13 @@ def beside_peer(format_name, name, has_target=True):
     kind, capture = FORMATS[format_name], captures.get(name)
     ours = best_time(checked_command(format_name, capture))
     return speedup(ours, *time_beside(kind.peer, capture), kind.target if has_target else None)
+
+
+def beside_opencsd(format_name, name):
+    """A profile does far more than OpenCSD's count, which is still the fastest peer."""
+    capture = captures.get(name)
+    return speedup(best_time(checked_command(format_name, capture)),
+                   *time_beside(OPENCSD, capture), 45)
 
 
 def snapshot_export(name):
@@ -45,7 +52,7 @@ def two_jobs(format_name, name):
     one, two = checked_command(format_name, capture), command(format_name, capture, jobs=2)
     expect("the digest of two jobs' output", output(two, ["cksum"]), output(one, ["cksum"]))
     ours, theirs = best_times(two, one, elapsed=True)
-    return speedup(ours, "one job", theirs, 1.7)
+    return speedup(ours, "one job", theirs, 1.8)
 
 
 def programs_for(format_name):
@@ -56,6 +63,8 @@ ROWS = {
     **{f"format/{kind}/{name}": partial(beside_peer, kind, name, name != "64k")
        for kind in FORMATS if kind != "info" for name in (*programs_for(kind), "64k")},
     **{f"format/snapshot/{name}": partial(snapshot_export, name) for name in ("sqlite", "64k")},
+    **{f"profile/{kind}/{name}": partial(beside_opencsd, kind, name)
+       for kind in ("report", "folded", "llvm", "bolt") for name in captures.PROGRAMS},
     **{f"jobs/info/{name}": partial(two_jobs, "info", name)
        for name in ("gzip", "cc1", "sqlite", "timed", "ete", "eight", "fragments")},
     **{f"jobs/{kind}/{name}": partial(two_jobs, kind, name)

@@ -3,7 +3,7 @@
 import functools
 import json
 import re
-from collections import namedtuple
+from collections import Counter, namedtuple
 
 from . import peers, tools
 from .measure import expect, expect_between, output
@@ -130,6 +130,34 @@ def check_perf(words, capture):
     peers.expect_samples("exported.data", capture.instructions)
 
 
+@functools.cache
+def busiest_function(capture):
+    """The row of the report with the most calls, less those that a name cannot single out."""
+    rows = report_rows([tools.CSTRACE, "report", capture.folder])
+    names = Counter(row["name"] for row in rows)
+    plain = (row for row in rows if names[row["name"]] == 1 and re.fullmatch(r"\w+", row["name"]))
+    return max(plain, key=lambda row: row["calls"])
+
+
+def of_busiest_function(option):
+    return lambda capture: [option + "{name}@{image}".format(**busiest_function(capture))]
+
+
+def check_durations(words, capture):
+    expect("calls", json.loads(output([*words, "--json"]))["calls"],
+           busiest_function(capture)["calls"])
+
+
+def check_callers(words, capture):
+    expect("calls", sum(row["calls"] for row in report_rows(words)),
+           busiest_function(capture)["calls"])
+
+
+def check_annotate(words, capture):
+    expect("instructions", sum(map(int, re.findall(r"(?m)^# .*: (\d+) instructions", output(words)))),
+           busiest_function(capture)["self"])
+
+
 LISTED_RANGES = counted_ranges(r"^(\w+)-(\w+):(\d+)$")
 FORMATS = {
     "info": Format("info --json", check_info, peers.OPENCSD, None),
@@ -141,14 +169,19 @@ FORMATS = {
     "packets": Format("decode --format=packets", check_packets, peers.PERF_PACKETS),
     "jsonl": Format("decode --format=jsonl", counted_by("sum", '"instructions":'), peers.LISTER),
     "report": Format("report", check_report, peers.PERF_PROFILE, 200),
-    "diff": Format("diff", check_diff, peers.OPENCSD_TWICE, more=lambda capture: [capture.folder]),
+    "durations": Format("report --durations", check_durations, peers.OPENCSD, 45,
+                        of_busiest_function("--function=")),
+    "callers": Format("report", check_callers, peers.OPENCSD, None,
+                      of_busiest_function("--callers=")),
+    "annotate": Format("annotate", check_annotate, peers.OPENCSD, None, of_busiest_function("")),
+    "diff": Format("diff", check_diff, peers.OPENCSD_TWICE, 25, lambda capture: [capture.folder]),
     "trace-event": Format("export --to=trace-event", check_trace_event, peers.PERF_CALLS),
     "folded": Format("export --to=folded", check_folded, peers.PERF_CALLS),
     "flamegraph": Format("export --to=flamegraph", counted_by("sum", "<title>all ("),
                          peers.PERF_CALLS),
     "callgrind": Format("export --to=callgrind", counted_by("sum", "summary: "), peers.PERF_CALLS),
-    "lcov": Format("export --to=lcov", check_lcov, peers.OPENCSD, 20, with_debug_information),
-    "autofdo": Format("export --to=autofdo", LISTED_RANGES, peers.OPENCSD, 20, for_busiest_image),
+    "lcov": Format("export --to=lcov", check_lcov, peers.OPENCSD, 45, with_debug_information),
+    "autofdo": Format("export --to=autofdo", LISTED_RANGES, peers.OPENCSD, 45, for_busiest_image),
     "llvm": Format("export --to=llvm", LISTED_RANGES, peers.PERF_INJECT, more=for_busiest_image),
     "bolt": Format("export --to=bolt", counted_ranges(r"^[Ff] (\w+) (\w+) (\d+)$"),
                    peers.PERF_INJECT, more=for_busiest_image),

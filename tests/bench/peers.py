@@ -30,13 +30,15 @@ def time_beside(peer, capture):
 
 @functools.cache
 def opencsd(capture, what):
-    """The count, and the seconds of the whole process. One run gives both, since it is slow."""
+    """The count, and the seconds of the whole process. It is slow, so it runs three times."""
     command, printed = [tools.program("opencsd-count"), what, capture.folder,
                         1], tools.scratch() / "count"
     with open(printed, "w") as file:
         seconds = time_once(command, stdout=file)
     if seconds < options.seconds:
         seconds = min(seconds, best_time(command))
+    elif options.seconds:
+        seconds = min(seconds, time_once(command), time_once(command))
     return int(printed.read_text().split()[0]), seconds
 
 

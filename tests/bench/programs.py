@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """The Debian arm64 programs that the benchmark traces, and the work that each is given."""
-PACKAGES = ("gzip", "lua5.4", "cpp-12", "xz-utils", "sqlite3", "perl-base")
+PACKAGES = ("gzip", "lua5.4", "cpp-12", "xz-utils", "sqlite3", "perl-base", "bzip2", "mawk",
+            "jq")
 LIBC = "lib/aarch64-linux-gnu/libc.so.6"
 
 
@@ -44,3 +45,24 @@ for (1 .. $ARGV[0]) {
     $h{$1} .= reverse $2 if sprintf("%x-%o", $s, $_) =~ /^(\\w{1,3})\\w*-(\\d+)/;
 }
 print scalar(split /7/, join ",", map { $h{$_} } sort keys %h);""", count]
+
+
+def bzip2(root, _):
+    return [root / "bin/bzip2", "-c", root / LIBC]
+
+
+def awk(root, _):
+    return [root / "usr/bin/mawk", """BEGIN { s = 1
+    for (i = 0; i < 60000; i++) {
+        s = (s * 75 + 74) % 65537
+        n = split(sprintf("%d %x %o", s, s, i), words)
+        if (words[2] ~ /^[a-f]+[0-9]/) seen[substr(words[2], 1, 3)] += n
+    }
+    for (key in seen) total += length(key) * seen[key]
+    print total }"""]
+
+
+def jq(root, _):
+    return [root / "usr/bin/jq", "-n", """[range(9000) | {id: ., name: "n\\(. * 7919 % 1009)"}]
+    | group_by(.name) | map({key: .[0].name, value: map(.id) | add}) | from_entries
+    | tojson | fromjson | length"""]

@@ -17,6 +17,7 @@ CORPUS = ROOT.parent / "shared" / "corpus"
 LIBRARY = [f"-I{ROOT}/decoder/include", f"-L{BUILD}/.libs",
            f"-Wl,-rpath,{BUILD}/.libs", "-lcstrace"]
 SOURCES = {
+    "count-plugin": ["count-plugin.c", "-shared", "-fPIC"],
     "funnel": ["funnel.c", "../tracer/formatter.c"],
     "opencsd-count": ["opencsd-count.c", "-lopencsd_c_api"],
     "read-text": ["read-text.c", "flows.c"],
