@@ -193,7 +193,8 @@ struct code_watch *code_watch_start(const struct code_watch_options *options,
 				    struct cst_error **error)
 {
 	CLEANUP(code_watch_free) struct code_watch *watch = calloc(1, sizeof(*watch));
-	struct sentry_duties duties = { watch_take_reports, take_turn, watch };
+	struct sentry_duties duties = { watch_take_reports, take_turn, watch,
+					!options->runs_for_ever };
 
 	if (!watch)
 		return (void)error_no_memory(error), NULL;

@@ -210,7 +210,9 @@ struct kernel_watch *kernel_watch_start(const struct kernel_text *text, int root
 					struct cst_error **error)
 {
 	CLEANUP(kernel_watch_free) struct kernel_watch *watch = malloc(sizeof(*watch));
-	struct sentry_duties duties = { .on_report = take_reports, .context = watch };
+	struct sentry_duties duties = { .on_report = take_reports,
+					.context = watch,
+					.meets_pauses = true };
 
 	if (!watch)
 		return (void)error_no_memory(error), NULL;

@@ -81,6 +81,18 @@ static bool listen_to(int epoll, int fd)
 	return epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &interest) == 0;
 }
 
+/*
+ * A pause spins at priority 1. If that kept a thread of ours from a lock that it has been granted,
+ * the drain would wait for it. The service may not go so high, and never pauses.
+ */
+static void make_real_time(pthread_t thread)
+{
+	for (int priority = 2; priority > 0; priority--)
+		if (pthread_setschedparam(thread, SCHED_FIFO,
+					  &(struct sched_param){ .sched_priority = priority }) == 0)
+			return;
+}
+
 static int post(struct sentries *sentries, const struct perf_ring *ring)
 {
 	struct sentry *sentry = &sentries->each[sentries->count++];
@@ -97,8 +109,7 @@ static int post(struct sentries *sentries, const struct perf_ring *ring)
 	CPU_ZERO(&cpu);
 	CPU_SET(ring->cpu, &cpu);
 	pthread_setaffinity_np(sentry->thread, sizeof(cpu), &cpu);
-	pthread_setschedparam(sentry->thread, SCHED_FIFO,
-			      &(struct sched_param){ .sched_priority = 1 });
+	make_real_time(sentry->thread);
 	return 0;
 }
 
@@ -107,7 +118,9 @@ static int start_timer(struct sentries *sentries)
 	int cause = helper_thread_start(&sentries->timer.thread, keep_time, sentries);
 
 	sentries->timer.is_running = cause == 0;
-	if (cause == 0)
+	if (cause == 0 && sentries->duties.meets_pauses)
+		make_real_time(sentries->timer.thread);
+	else if (cause == 0)
 		pthread_setschedparam(sentries->timer.thread, SCHED_OTHER,
 				      &(struct sched_param){ 0 });
 	return cause;

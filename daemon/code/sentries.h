@@ -13,9 +13,10 @@ struct sentries;
 /* Both run under one lock. */
 struct sentry_duties {
 	void (*on_report)(void *context);
-	/* May be NULL. It runs at the usual priority, and returns the moment of its next run. */
+	/* May be NULL. It returns the moment of its next run. */
 	uint64_t (*on_timer)(void *context);
 	void *context;
+	bool meets_pauses; /* so the timer must be real-time too */
 };
 
 /* Watches the rings that @events has now. Stop *@made even after a failure. */
