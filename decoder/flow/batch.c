@@ -17,11 +17,6 @@ void batch_free(struct batch *batch)
 	array_free(&batch->marks);
 }
 
-bool batch_mark(struct batch *batch, uint64_t key)
-{
-	return array_append(&batch->marks, (struct merge_mark){ batch->records.count, key });
-}
-
 void batch_seal(struct batch *batch)
 {
 	array_for_each(entry, &batch->events)

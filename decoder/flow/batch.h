@@ -30,8 +30,6 @@ struct batch {
 
 void batch_clear(struct batch *batch);
 void batch_free(struct batch *batch);
-/* False when memory runs out. */
-bool batch_mark(struct batch *batch, uint64_t key);
 /* Points the records at their events, once nothing more is to be added. */
 void batch_seal(struct batch *batch);
 
@@ -40,3 +38,9 @@ void totals_add(struct cst_totals *sum, const struct cst_totals *more);
 /* The last context of @source among the first @count records of a sealed batch, or NULL. */
 const struct cst_context *batch_last_context(const struct batch *batch, uint16_t source,
 					     size_t count);
+
+/* False when memory runs out. */
+static inline bool batch_mark(struct batch *batch, uint64_t key)
+{
+	return array_append(&batch->marks, (struct merge_mark){ batch->records.count, key });
+}

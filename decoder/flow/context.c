@@ -61,12 +61,7 @@ void walk_update_thread(struct walk *walk)
 
 static void set_time(struct walk *walk, uint64_t timestamp)
 {
-	struct flow_state *state = walk->state;
-
-	state->time = fragment_context_time(&walk->follower->fragment, timestamp);
-	state->time_quality = TIME_EXACT;
-	if (walk->follower->marks_time && !batch_mark(walk->batch, state->time))
-		error_no_memory(&walk->error);
+	walk_set_time(walk, fragment_context_time(&walk->follower->fragment, timestamp));
 }
 
 static bool is_timed(const struct walk *walk)

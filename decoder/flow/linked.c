@@ -76,6 +76,29 @@ static ALWAYS_INLINE bool pop_target(struct return_stack *returns, struct finder
 	return true;
 }
 
+/* Takes a cycle count, or a timestamp at which the thread and its code stay as they are. */
+static ALWAYS_INLINE bool take_time(struct walk *walk, const struct element *element,
+				    struct cst_record *out, uint64_t source)
+{
+	const struct fragment_context *fragment = &walk->follower->fragment;
+	uint64_t time;
+
+	if (element->kind == ELEMENT_CYCLES) {
+		store(out, (words){ HEAD(.kind = CST_RECORD_CYCLES) | source, element->value });
+		return true;
+	}
+	if (element->kind != ELEMENT_TIMESTAMP || element->flags || !fragment->processes ||
+	    walk->state->thread.is_hidden)
+		return false;
+	time = fragment_context_time(fragment, element->value);
+	if (time >= walk->state->thread.valid_until)
+		return false;
+	store(out, (words){ HEAD(.kind = CST_RECORD_TIMESTAMP) | source, element->value });
+	walk->batch->records.count = out + 1 - walk->batch->records.items;
+	walk_set_time(walk, time);
+	return true;
+}
+
 /* Brings the state up to date. @last and @jump are the latest node and address, if any. */
 static void finish(struct walk *walk, const struct node *last, bool atom,
 		   const struct element *jump, struct target next)
@@ -118,10 +141,9 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 		uint64_t atoms = element->atoms >> done % MAX_ELEMENT_ATOMS;
 
 		if (UNLIKELY(element->kind != ELEMENT_FLOW)) {
-			if (element->kind != ELEMENT_CYCLES || next.link == LINK_NONE)
+			if (next.link == LINK_NONE || !take_time(walk, element, out, source))
 				break;
-			store(out++,
-			      (words){ HEAD(.kind = CST_RECORD_CYCLES) | source, element->value });
+			out++;
 			continue;
 		}
 		for (left = element->count - done; left; left--, atoms >>= 1) {

@@ -45,6 +45,15 @@ static inline void walk_leave_gap(struct walk *walk)
 	walk->state->gap_image = NULL;
 }
 
+/* @time holds from the end of the batch's records on. */
+static inline void walk_set_time(struct walk *walk, uint64_t time)
+{
+	walk->state->time = time;
+	walk->state->time_quality = TIME_EXACT;
+	if (walk->follower->marks_time && !batch_mark(walk->batch, time))
+		error_no_memory(&walk->error);
+}
+
 /* emit.c: records, unless the thread context is hidden. */
 void emit_record(struct walk *walk, struct cst_record record);
 void emit_event(struct walk *walk, enum cst_record_kind kind, const struct cst_event *event);

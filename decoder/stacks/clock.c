@@ -243,7 +243,8 @@ void clock_cycles(struct clock *clock, uint64_t count)
 	clock->sink->has_cycles = true;
 }
 
-void clock_cycles_so_far(struct clock *clock, uint64_t cycles)
+/* The part of the next count that has passed by now. */
+static void clock_cycles_so_far(struct clock *clock, uint64_t cycles)
 {
 	/* With no code since the last reading, they passed outside the trace. */
 	clock_cycles(clock, clock->instructions == clock->cycles.instructions ? 0 : cycles);
@@ -269,8 +270,15 @@ static uint64_t time_in_trace(struct clock *clock, uint64_t elapsed, uint64_t in
 /* The recorder's own pauses are no function's time. */
 static uint64_t time_unpaused(struct clock *clock, uint64_t start, uint64_t elapsed)
 {
-	uint64_t paused = cst_capture_paused(clock->sink->capture, start, start + elapsed);
+	struct call_sink *sink = clock->sink;
+	struct cst_pause next = { UINT64_MAX, UINT64_MAX };
+	uint64_t paused;
 
+	if (LIKELY(start >= sink->unpaused.begin && start + elapsed <= sink->unpaused.end))
+		return elapsed;
+	cst_capture_next_pause(sink->capture, start, &next);
+	sink->unpaused = (struct cst_pause){ start, next.begin };
+	paused = cst_capture_paused(sink->capture, start, start + elapsed);
 	if (paused && !clock->is_broken)
 		clock_break(clock);
 	return elapsed - paused;
@@ -285,7 +293,9 @@ void clock_timestamp(struct clock *clock, uint64_t time)
 							instructions)
 					: 0;
 	size_t after_break = clock->is_broken ? clock->break_event : SIZE_MAX;
-	double rate = instructions ? (double)used / (double)instructions : 0;
+	double rate = instructions && axis->stamped < clock_waiting(clock)
+			      ? (double)used / (double)instructions
+			      : 0;
 
 	for (size_t i = axis->stamped; i < clock_waiting(clock); i++) {
 		uint64_t part =
@@ -298,6 +308,17 @@ void clock_timestamp(struct clock *clock, uint64_t time)
 	clock->wall = start + elapsed;
 	clock->is_broken = false;
 	clock->sink->has_time = true;
+}
+
+void clock_take_record(struct clock *clock, const struct cst_record *record)
+{
+	if (record->kind == CST_RECORD_CYCLES) {
+		clock_cycles(clock, record->value == CST_CYCLES_UNKNOWN ? 0 : record->value);
+		return;
+	}
+	if (record->flags & CST_TIMESTAMP_HAS_CYCLES)
+		clock_cycles_so_far(clock, record->block);
+	clock_timestamp(clock, cst_capture_time(clock->sink->capture, record->value));
 }
 
 void clock_break(struct clock *clock)

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <cstrace/process.h>
+
 #include "decoder/stacks/functions.h"
 
 /* Where events go. The first failure sticks, and later events are dropped. */
@@ -20,6 +22,7 @@ struct call_sink {
 	const struct cst_record *records, *record;
 	cst_position position;
 	uint64_t watched_calls;
+	struct cst_pause unpaused; /* a time that is known to hold no pause of the recorder */
 };
 
 struct clock_axis {
@@ -117,8 +120,8 @@ void clock_hand_over(struct clock *clock, struct cst_thread *thread);
 
 void clock_timestamp(struct clock *clock, uint64_t time);
 void clock_cycles(struct clock *clock, uint64_t count);
-/* The part of the next count that has passed by now. */
-void clock_cycles_so_far(struct clock *clock, uint64_t cycles);
+/* A CST_RECORD_TIMESTAMP or a CST_RECORD_CYCLES. */
+void clock_take_record(struct clock *clock, const struct cst_record *record);
 /* An unknown time passed here with nothing traced. */
 void clock_break(struct clock *clock);
 

@@ -132,12 +132,13 @@ static ALWAYS_INLINE bool jump_plainly(struct stack *stack, size_t depth, const 
 	return true;
 }
 
-/* Most calls and returns need none of stack_arrive()'s care. @range follows another range. */
+/* Most calls and returns need none of stack_arrive()'s care. @range follows range @last. */
 static ALWAYS_INLINE bool arrive_plainly(struct stack *stack, const struct site *all,
+					 const struct cst_record *last,
 					 const struct cst_record *range)
 {
-	const struct site *from = &all[range[-1].block], *to = &all[range->block];
-	uint8_t how = range[-1].flags & (CST_RANGE_TAKEN | TRANSFERS);
+	const struct site *from = &all[last->block], *to = &all[range->block];
+	uint8_t how = last->flags & (CST_RANGE_TAKEN | TRANSFERS);
 	size_t depth = stack->frames.count;
 
 	if (UNLIKELY(depth >= MIN(stack->frames.capacity, CST_MAX_STACK_DEPTH)))
@@ -147,9 +148,8 @@ static ALWAYS_INLINE bool arrive_plainly(struct stack *stack, const struct site 
 	if (UNLIKELY(!to->is_plain_entry))
 		return false;
 	if (how != TAKEN_CALL)
-		return how == CST_RANGE_TAKEN && jump_plainly(stack, depth, to, range[-1].block);
-	push_plainly(stack, depth, FRAME_CALLED, to, range[-1].block,
-		     range[-1].address + from->size);
+		return how == CST_RANGE_TAKEN && jump_plainly(stack, depth, to, last->block);
+	push_plainly(stack, depth, FRAME_CALLED, to, last->block, last->address + from->size);
 	return true;
 }
 
@@ -161,6 +161,24 @@ static ALWAYS_INLINE void announce_block(struct stack *stack, const struct cst_r
 		  stack->frames.count);
 }
 
+static ALWAYS_INLINE bool stays_within(const struct site *all, size_t known, uint32_t region,
+				       const struct cst_record *last, const struct cst_record *next)
+{
+	return !(last->flags & TRANSFERS) && next->kind == CST_RECORD_RANGE &&
+	       next->block < known && all[next->block].region == region;
+}
+
+/* Takes the clock's readings from @record on. A source's first timestamp is left to the caller. */
+static NOINLINE const struct cst_record *
+pass_time(struct clock *clock, const struct cst_record *record, const struct cst_record *end)
+{
+	for (; record < end && (record->kind == CST_RECORD_CYCLES ||
+				(record->kind == CST_RECORD_TIMESTAMP && clock->time.is_traced));
+	     record++)
+		clock_take_record(clock, record);
+	return record;
+}
+
 /* @range has arrived. */
 static ALWAYS_INLINE const struct cst_record *follow(struct sites *sites, struct stack *stack,
 						     const struct cst_record *range,
@@ -170,23 +188,26 @@ static ALWAYS_INLINE const struct cst_record *follow(struct sites *sites, struct
 	size_t known = sites->all.count;
 	uint64_t instructions = stack->clock->instructions;
 	uint32_t region = all[range->block].region;
+	const struct cst_record *last;
 
 	for (;;) {
-		uint8_t flags;
-
 		do {
 			if (has_blocks)
 				announce_block(stack, range, instructions);
 			instructions += range->instruction_count;
-			flags = range++->flags;
-		} while (LIKELY(!(flags & TRANSFERS) && range != end &&
-				range->kind == CST_RECORD_RANGE && range->block < known &&
-				all[range->block].region == region));
-		if (UNLIKELY(range == end || range->kind != CST_RECORD_RANGE))
-			break;
+			last = range++;
+		} while (LIKELY(range != end && stays_within(all, known, region, last, range)));
 		stack->clock->instructions = instructions;
-		if (UNLIKELY(range->block >= known || !arrive_plainly(stack, all, range))) {
-			depart_from(stack, all, range - 1);
+		if (UNLIKELY(range == end || range->kind != CST_RECORD_RANGE)) {
+			range = pass_time(stack->clock, range, end);
+			if (range == end || range->kind != CST_RECORD_RANGE ||
+			    has_blocks != wants_blocks(sites, stack->clock))
+				break;
+			if (stays_within(all, known, region, last, range))
+				continue;
+		}
+		if (UNLIKELY(range->block >= known || !arrive_plainly(stack, all, last, range))) {
+			depart_from(stack, all, last);
 			if (!know_site(sites, stack->functions, range->block))
 				return NULL;
 			if (!has_blocks && wants_blocks(sites, stack->clock))
@@ -198,8 +219,7 @@ static ALWAYS_INLINE const struct cst_record *follow(struct sites *sites, struct
 		}
 		region = all[range->block].region;
 	}
-	stack->clock->instructions = instructions;
-	depart_from(stack, all, range - 1);
+	depart_from(stack, all, last);
 	return range;
 }
 

@@ -88,6 +88,7 @@ static bool note_unread_trace(struct cst_stacks *stacks, const struct cst_decode
 static int start_following(struct cst_stacks *stacks, struct cst_error **error)
 {
 	stacks->sink.position = 0;
+	stacks->sink.unpaused = (struct cst_pause){ 0 };
 	for (size_t i = 0; i < stacks->capture->sources.count; i++)
 		if (traces_instructions(cst_capture_source(stacks->capture, i)) &&
 		    !note_unread_trace(stacks, stacks->sites.decoder, i))
@@ -160,13 +161,9 @@ static bool follow_event(struct cst_stacks *stacks, struct cpu_state *cpu,
 		clock_break(&cpu->clock);
 		break;
 	case CST_RECORD_TIMESTAMP:
-		cpu_state_note_record(stacks, cpu, true);
-		if (record->flags & CST_TIMESTAMP_HAS_CYCLES)
-			clock_cycles_so_far(&cpu->clock, record->block);
-		clock_timestamp(&cpu->clock, cst_capture_time(stacks->capture, record->value));
-		break;
 	case CST_RECORD_CYCLES:
-		clock_cycles(&cpu->clock, record->value == CST_CYCLES_UNKNOWN ? 0 : record->value);
+		cpu_state_note_record(stacks, cpu, record->kind == CST_RECORD_TIMESTAMP);
+		clock_take_record(&cpu->clock, record);
 		break;
 	default:
 		break;

@@ -6,7 +6,13 @@
 #include "decoder/isa/isa.h"
 #include "decoder/protocol/etm4/fields.h"
 
-enum { SYNC_ZEROS = 11, SYNC_END = 0x80, IGNORE_HEADER = 0x70, LONGEST_ADDRESS_PACKET = 9 };
+enum {
+	SYNC_ZEROS = 11,
+	SYNC_END = 0x80,
+	IGNORE_HEADER = 0x70,
+	TIMESTAMP_HEADER = 0x02,
+	LONGEST_ADDRESS_PACKET = 9
+};
 
 static bool has_32bit_addresses(const struct cst_unit *unit)
 {
@@ -186,10 +192,17 @@ static size_t parse_run(void *state, const uint8_t *bytes, size_t size, element_
 			if (!header || bytes + size - at < MAX_PACKET_SIZE)
 				break;
 			*out = (struct element){ .count = count, .atoms = atoms };
-			elements->count = out + (count != 0) - elements->items;
+			out += count != 0;
+			atoms = count = 0;
+			/* As Linux sets a unit up, one can follow nearly every atom. */
+			if (header == TIMESTAMP_HEADER) {
+				*out = (struct element){ .kind = ELEMENT_TIMESTAMP };
+				at = etm4_take_timestamp(etm, at + 1, out++);
+				continue;
+			}
+			elements->count = out - elements->items;
 			etm4_parse_whole(etm, at, &packet, elements);
 			out = elements->items + elements->count;
-			atoms = count = 0;
 			at += packet.used;
 			if (etm->phase != ETM4_RUNNING)
 				break;

@@ -63,6 +63,23 @@ static inline void etm4_set_address(struct element *element, uint64_t address)
 	element->address = address & ~1ULL;
 }
 
+/* Reads up to nine bytes from @at, which replace the last timestamp's low bits. Gives their end. */
+static inline const uint8_t *etm4_take_timestamp(struct etm4 *etm, const uint8_t *at,
+						 struct element *element)
+{
+	uint64_t value = etm->timestamp;
+
+	for (unsigned int shift = 0;; shift += 7) {
+		uint64_t mask = shift == 56 ? 0xff : 0x7f, byte = *at++;
+
+		value = (value & ~(mask << shift)) | (byte & mask) << shift;
+		if (LIKELY(!BIT(byte, 7)) || shift == 56)
+			break;
+	}
+	element->value = etm->timestamp = value;
+	return at;
+}
+
 /* @bytes holds MAX_PACKET_SIZE at least. */
 void etm4_parse_whole(struct etm4 *etm, const uint8_t *bytes, struct packet *packet,
 		      element_list *elements);

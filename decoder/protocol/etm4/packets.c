@@ -227,16 +227,8 @@ static void parse_trace_on(struct packet_cursor *in)
 static void parse_timestamp(struct packet_cursor *in)
 {
 	struct element *element = element_add(in->elements, ELEMENT_TIMESTAMP);
-	uint64_t value = in->etm->timestamp;
 
-	for (unsigned int shift = 0;; shift += 7) {
-		uint64_t mask = shift == 56 ? 0xff : 0x7f, byte = *in->at++;
-
-		value = (value & ~(mask << shift)) | (byte & mask) << shift;
-		if (shift == 56 || !BIT(byte, 7))
-			break;
-	}
-	element->value = in->etm->timestamp = value;
+	in->at = etm4_take_timestamp(in->etm, in->at, element);
 	if (BIT(in->header, 0)) {
 		element->flags = ELEMENT_HAS_COUNT;
 		element->number = read_count(in, 3) & ((1U << in->etm->cycle_count_bits) - 1);
