@@ -35,7 +35,7 @@ const uint8_t *archive_bytes(struct archive *archive, const uint8_t *bytes, size
 	if (archive->is_reading)
 		return cursor_take(&archive->unread, *size).at;
 	archive->has_failed |= !array_reserve(&archive->written, *size);
-	if (*size && !archive->has_failed) {
+	if (bytes && *size && !archive->has_failed) {
 		memcpy(archive->written.items + archive->written.count, bytes, *size);
 		archive->written.count += *size;
 	}

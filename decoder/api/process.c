@@ -17,7 +17,7 @@ static bool note_event(thread_list *threads, struct hash_map *living,
 
 	if (!entry)
 		return false;
-	if (!entry->number || event->kind == HISTORY_FORK) {
+	if (!threads->items || !entry->number || event->kind == HISTORY_FORK) {
 		if (!array_append(threads,
 				  (struct cst_recorded_thread){ event->pid, event->tid, "",
 								event->time_ns, CST_TIME_END }))

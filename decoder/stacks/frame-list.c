@@ -59,7 +59,7 @@ static struct cst_frame describe(const struct cst_stacks *stacks, const struct s
 				 size_t at)
 {
 	const struct frame *own = &stack->frames.items[at];
-	const struct frame *callee = own == stack_top(stack) ? NULL : own + 1;
+	const struct frame *callee = at + 1 == stack->frames.count ? NULL : own + 1;
 	uint64_t end = callee ? end_of_caller(callee) : stack->departure.next;
 	uint32_t block = callee ? callee->call_block : end ? stack->departure.block : CST_NO_BLOCK;
 	struct cst_frame frame = stacks_frame_at(stacks, own->function, block);
@@ -83,10 +83,9 @@ static struct cst_frame describe(const struct cst_stacks *stacks, const struct s
 }
 
 ssize_t cst_stacks_frames(struct cst_stacks *stacks, const struct cst_thread *thread,
-			  const struct cst_frame **result, struct cst_error **error)
+			  const struct cst_frame **frames, struct cst_error **error)
 {
 	const struct stack *stack = &stacks->threads.items[thread->index]->stack;
-	const struct frame *frames = stack->frames.items;
 
 	stacks->lent_frames.count = 0;
 	if (!array_reserve(&stacks->lent_frames, 2 * stack->frames.count))
@@ -94,9 +93,9 @@ ssize_t cst_stacks_frames(struct cst_stacks *stacks, const struct cst_thread *th
 	for (size_t at = stack->frames.count; at--;) {
 		stacks->lent_frames.items[stacks->lent_frames.count++] =
 			describe(stacks, stack, at);
-		if (frames[at].kind == FRAME_EXCEPTION)
+		if (stack->frames.items[at].kind == FRAME_EXCEPTION)
 			at = list_interrupted(stacks, stack, at);
 	}
-	*result = stacks->lent_frames.items;
+	*frames = stacks->lent_frames.items;
 	return stacks->lent_frames.count;
 }

@@ -26,7 +26,7 @@ RECORDINGS = {
     "trbe": ("server", [], "cstrace record -o /tmp/cap -- taskset 1 /opt/bin/chatter 8000"),
     "jit": ("default", [], f"cstrace record -o /tmp/cap -- luajit -e '{LUA}'"),
     "ring": ("default", ["--systemd"], "systemctl start cstraced; /opt/bin/chatter 5000\n"
-                                       "cp -r $(cstrace ctl snapshot) /tmp/cap"),
+                                       "ln -s $(cstrace ctl snapshot) /tmp/cap"),
 }
 COMMANDS = {"info": ["info"], "report": ["report"], "flamegraph": ["export", "--to=flamegraph"]}
 

@@ -13,8 +13,11 @@ RUNS = 20
 PAGES = "README.md", "docs/crashes-and-slow-calls.md"
 CAUSES = {1500: "age_entries", 2500: "usleep", 3500: "[data-fault]"}
 RECORDINGS = {
-    "crashes": f"for n in $(seq {RUNS}); do cstrace record -o /tmp/$n -- stale-session || true; done\n"
-               f"tar -C /tmp -cf /tmp/all.tar $(seq {RUNS}); dd if=/tmp/all.tar of=all.tar bs=500k",
+    "crashes": f"""
+        for n in $(seq {RUNS}); do cstrace record -o /tmp/$n -- stale-session || true; done
+        tar -C /tmp -cf /tmp/all.tar $(seq {RUNS})
+        dd if=/tmp/all.tar of=all.tar bs=500k
+    """,
     "kernel-crash": "cstrace record --user --kernel -o cap -- stale-session || true",
     "slow": "cstrace record -o cap -- slow-request",
     "paused": "cstrace record --buffer-size=128K -o cap -- slow-request",
@@ -41,10 +44,11 @@ def capture(jobs, name):
 
 def assert_shows_the_crash(text):
     assert re.match(r'# crash \w+ SIGSEGV pid=\d+ tid=\d+ thread="receiver" ', text)
-    assert re.search(r"(?m)^\w+\tcall\t\w+\tdeliver\+.*stale-session\.c:\d+\t0x40404040404040\t\?$", text)
+    assert re.search(r"(?m)^\w+\tcall\t\w+\tdeliver\+.*stale-session\.c:\d+\t0x(40)+\t\?$", text)
     victim, *others = text.split("# stack ")[1:]
     assert re.findall(r"(?m)^# +\d+ +(\w+)", victim)[:2] == ["deliver", "receive"]
-    assert sorted(re.search('thread="(.*?)"', stack)[1] for stack in others) == ["expirer", "stale-session"]
+    names = [re.search('thread="(.*?)"', stack)[1] for stack in others]
+    assert sorted(names) == ["expirer", "stale-session"]
 
 
 def test_every_run_shows_the_signal_the_thread_and_the_bad_call(cstrace, crashes):

@@ -19,4 +19,4 @@ struct annotated_page {
 	bool has_cycles;
 };
 
-void annotated_write(const struct annotated_page *page, const struct annotation *annotation);
+void annotated_write(const struct annotated_page *shared, const struct annotation *annotation);
