@@ -45,6 +45,11 @@ struct cst_stacks {
 	const struct cst_call *call; /* the one that the decoder is narrowed to, or NULL */
 	uint64_t steady_time, steady_instructions; /* the pace before that call */
 	ARRAY(struct cst_frame) lent_frames;
+	struct {
+		cst_position position; /* 0 if there is none */
+		uint8_t *state;
+		size_t size;
+	} bookmark; /* a little before the last seek backwards */
 };
 
 /* stacks.c: forgets every thread, and follows the same decoder again from its start. */

@@ -54,6 +54,7 @@ void cst_stacks_free(struct cst_stacks *stacks)
 	forget_threads(stacks);
 	sites_release(&stacks->sites);
 	array_free(&stacks->lent_frames);
+	free(stacks->bookmark.state);
 	array_free(&stacks->threads);
 	functions_release(&stacks->functions);
 	cst_registry_free(stacks->own_registry);
