@@ -22,6 +22,7 @@ static Session *session;
 [[gnu::noinline]] static void tidy_up()
 {
 	expire(session);
+	std::this_thread::sleep_for(std::chrono::hours(1));
 }
 
 int main()

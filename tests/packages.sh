@@ -20,7 +20,7 @@ CSTRACE_TEST_PACKAGES=(
 	libopencsd-bin libopencsd-dev linux-perf time
 	debhelper build-essential bash-completion man-db jq xxd
 	lcov autofdo llvm-19 clang-19 lld-19 bolt-19
-	valgrind chromium libdebuginfod1 libclang-rt-19-dev
+	gdb gdb-multiarch valgrind chromium libdebuginfod1 libclang-rt-19-dev
 )
 # From Debian 13 on, gold is no longer part of binutils.
 grep -qx 'VERSION_ID="12"' /etc/os-release ||

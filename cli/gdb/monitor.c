@@ -44,7 +44,7 @@ void write_crash(const struct playback *playback, FILE *out)
 {
 	struct cst_crash crash;
 
-	if (!cst_capture_crash(playback->capture, &crash))
+	if (!cst_capture_crash(playback->capture, &crash) || playback->is_oops)
 		fputs(playback->is_oops ? "The kernel's oops is here"
 					: "No signal was recorded, but this fault never returned",
 		      out);

@@ -82,6 +82,15 @@ static int explain_stop(struct gdb_server *server, struct cst_error **error)
 	return 0;
 }
 
+/* gdb 13 hangs at its next command if the history ends while it steps off a breakpoint. */
+static int report_edge_of_step(struct gdb_server *server, FILE *reply, struct cst_error **error)
+{
+	static const char text[] = "No more reverse-execution history.\n";
+
+	connection_print(server->connection, text, strlen(text));
+	return write_stop(server, GDB_NO_SIGNAL, "", reply, error);
+}
+
 static int report_stop(struct gdb_server *server, FILE *reply, struct cst_error **error)
 {
 	const struct motion *motion = &server->motion;
@@ -93,6 +102,8 @@ static int report_stop(struct gdb_server *server, FILE *reply, struct cst_error 
 		return write_stop(server, GDB_SIGTRAP, server->knows_swbreak ? "swbreak:;" : "",
 				  reply, error);
 	case STOP_EDGE:
+		if (server->was_step)
+			return report_edge_of_step(server, reply, error);
 		return write_stop(server, GDB_SIGTRAP,
 				  motion->direction == FORWARDS ? "replaylog:end;"
 								: "replaylog:begin;",
@@ -175,6 +186,7 @@ static int make_move(struct gdb_server *server, const struct move *move, struct 
 				   error);
 	if (stack && !stack->count)
 		server->stop_thread = server->playback.now.runner.thread;
+	server->was_step = move->is_step;
 	server->ran_one_thread = move->thread && cst_stacks_thread(server->playback.stacks, 1);
 	return stack ? 0 : -1;
 }

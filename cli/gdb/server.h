@@ -27,6 +27,7 @@ struct gdb_server {
 	ARRAY(uint32_t) frame_owners; /* the thread of each slot of frame records */
 
 	uint32_t stop_thread;
+	bool was_step;
 	bool ran_one_thread; /* of several */
 	bool owes_stop; /* the last move is over, and gdb has only been told to load its libraries
 			 */

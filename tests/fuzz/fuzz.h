@@ -22,6 +22,7 @@ void fuzz_perf_data(struct input input);
 void fuzz_device_tree(struct input input);
 void fuzz_filters(struct input input);
 void fuzz_configuration(struct input input);
+void fuzz_gdb_remote(struct input input);
 
 /* A broken promise is a finding, as a crash is. */
 #define expect(condition) ((condition) ? (void)0 : fuzz_fail(#condition))

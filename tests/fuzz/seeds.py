@@ -190,6 +190,23 @@ def configuration_seeds():
     yield b"profiles: {a: {cpu: [0, 2-3], filter: [odd, 'stop 0x10 @x'], pid: 7}}"
 
 
+def remote_seeds():
+    """One packet on each line."""
+    documents = ["features:read:target.xml", "threads:read:", "libraries:read:", "exec-file:read:",
+                 "libraries-svr4:read:", "traceframe-info:read:"]
+    shortcuts = ["start", "calls 3", "call odd 2", "call even slowest", "stack", "now", "time 1.5",
+                 "process", "process 1000", "crash", "end", "help"]
+    for packets in (
+            ["qSupported:swbreak+", "QStartNoAckMode", "?", "qC", "Hg0", "g", "T3e8", "qOffsets",
+             *(f"qXfer:{name}:0,40" for name in documents), "QTFrame:0", "m400120,10", "D"],
+            ["Z0,400120,4", "bc", "g", "m7f00000000000000,30", "z0,400120,4", "Hc3e8", "bs",
+             "vCont;s:3e8;c", "vCont;r400000,400200:3e8", "vCont;C0b", "$?#3f-\3"],
+            ["bc", *(packet for manner in ("step", "next", "nexti", "finish") for packet in
+                     (f"qcstrace.state:{manner}", *["s"] * 12, *["bs"] * 4))],
+            [f"qRcmd,{text.encode().hex()}" for text in shortcuts]):
+        yield "\n".join(packets).encode()
+
+
 # Each takes the folder in which the target will run.
 TARGETS = {name: lambda _, name=name: protocol_seeds(name) for name in PROTOCOLS} | {
     "frames": lambda _: frame_seeds(),
@@ -200,6 +217,7 @@ TARGETS = {name: lambda _, name=name: protocol_seeds(name) for name in PROTOCOLS
     "device-tree": lambda _: device_tree_seeds(),
     "filters": lambda _: FILTERS,
     "configuration": lambda _: configuration_seeds(),
+    "gdb-remote": lambda _: remote_seeds(),
 }
 
 

@@ -29,6 +29,7 @@ static const struct target {
 	{ "device-tree", fuzz_device_tree },
 	{ "filters", fuzz_filters },
 	{ "configuration", fuzz_configuration },
+	{ "gdb-remote", fuzz_gdb_remote },
 }, *target;
 
 int LLVMFuzzerInitialize(const int *count, char *const *const *arguments)
