@@ -83,7 +83,7 @@ def traced_frame(name: int) -> Frame | None:
 
 
 def run(command: str) -> str:
-    return gdb.execute(command, to_string=True)
+    return str(gdb.execute(command, to_string=True))
 
 
 def frames_from(frame: gdb.Frame | None) -> Iterator[gdb.Frame]:
@@ -101,7 +101,7 @@ def known_registers(frame: gdb.Frame, names: list[str]) -> dict[str, gdb.Value]:
             if not value.is_optimized_out and "<unavailable>" not in str(value)}
 
 
-class TraceUnwinder(gdb.unwinder.Unwinder):
+class TraceUnwinder(gdb.unwinder.Unwinder):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("cstrace")
         self.is_stepping = False
@@ -164,7 +164,7 @@ class TraceUnwinder(gdb.unwinder.Unwinder):
             name = frame.caller
 
 
-class NamedFrame(gdb.FrameDecorator.FrameDecorator):
+class NamedFrame(gdb.FrameDecorator.FrameDecorator):  # type: ignore[misc]
     """Names a frame as `bt` does without filters."""
 
     def function(self) -> str:
@@ -265,7 +265,7 @@ class Session:
         gdb.execute("frame")
 
 
-class Shortcuts(gdb.Command):
+class Shortcuts(gdb.Command):  # type: ignore[misc]
     """Go straight to a moment of the trace, or list what lies around this one.
 Usage: cstrace SHORTCUT [ARGUMENT...]
 "cstrace help" lists the shortcuts."""

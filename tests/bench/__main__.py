@@ -6,13 +6,14 @@ import signal
 import sys
 import time
 
-from . import (arm64_rows, board_rows, corpus_rows, decoding_rows, format_rows, recorded_rows,
+from . import (arm64_rows, board_rows, corpus_rows, decoding_rows, format_rows, gdb_rows, recorded_rows,
                scale_rows, seeking_rows)
 from .measure import WrongResult, options
 from .results import Skipped, as_line, as_markdown
 
 ROWS = {**decoding_rows.ROWS, **corpus_rows.ROWS, **format_rows.ROWS, **scale_rows.ROWS,
-        **seeking_rows.ROWS, **recorded_rows.ROWS, **arm64_rows.ROWS, **board_rows.ROWS}
+        **seeking_rows.ROWS, **recorded_rows.ROWS, **arm64_rows.ROWS, **gdb_rows.ROWS,
+        **board_rows.ROWS}
 EXAMPLES = """\
 Examples:
   ./run bench                        every row

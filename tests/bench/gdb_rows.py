@@ -4,7 +4,7 @@ import functools
 import json
 from functools import partial
 
-from . import captures, tools
+from . import tools
 from .formats import checked_command
 from .measure import WrongResult, best_of, best_times, expect, output, time_to_first_line
 from .results import Result, Skipped, slowdown

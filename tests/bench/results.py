@@ -18,6 +18,7 @@ TITLES = {
     "scale": "Scaling",
     "memory": "Peak resident memory",
     "seek": "Going to one place",
+    "gdb": "In gdb",
     "board": "Recording, on the virtual board",
 }
 RELATIONS = {"≥": operator.ge, "≤": operator.le, "<": operator.lt, ">": operator.gt}

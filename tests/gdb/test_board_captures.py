@@ -143,7 +143,8 @@ def test_shortcuts(debug, jobs):
     run.check(slowest, entries[7])
     run.check(second, entries[1])
     run.check(start, 0)
-    assert re.findall(r"(?m)(\w+)$", calls.text) == [*["plugin_run"] * 2, "here", *["plugin_run"] * 2]
+    two_calls = ["plugin_run"] * 2
+    assert re.findall(r"(?m)(\w+)$", calls.text) == [*two_calls, "here", *two_calls]
     assert "shows 11 such calls" in missing.text and "no shortcut" in unknown.text
     time = re.search(r"\d+\.\d{9}", calls.text)[0]
     _, there, _, before = debug(folder, f"cstrace time {time}", "reverse-stepi", "cstrace now")

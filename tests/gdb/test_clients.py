@@ -46,7 +46,8 @@ def replies(cstrace, capture, text):
     return cstrace("gdbserver", capture, input=text).stdout
 
 
-@pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 9))])
+@pytest.mark.parametrize("seed",
+                         [1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 9))])
 def test_random_walk_across_checkpoints(debug, churn, churn_run, seed):
     check_walk(debug, churn, churn_run, seed, 300)
 
@@ -106,7 +107,7 @@ def test_the_machine_interface_steps_back_and_lists_frames(small, tmp_path):
         assert re.findall(r'func="(\w+)"', ask("-stack-list-frames")) == ["getppid", "main"]
         lines = [re.search(r'func="main".*line="(\d+)"', ask(f"-exec-{each}", "*stopped"))[1]
                  for each in ("finish --reverse", "next --reverse", "next",
-                              "step-instruction --reverse")]
+                              "next-instruction --reverse")]
         assert lines == ["6", "5", "6", "5"]
         gdb.stdin.close()
 
