@@ -86,7 +86,7 @@ static bool take_range(struct dating *dating, struct source_watch *source,
 {
 	uint8_t *finding;
 
-	if (!array_extend_to(&dating->blocks, range->block + 1))
+	if (!array_extend_to(&dating->blocks, range->block + 1) || !dating->blocks.items)
 		return false;
 	finding = &dating->blocks.items[range->block];
 	*finding = *finding ?: examine(cst_decoder_block(dating->decoder, range->block));
@@ -131,7 +131,8 @@ static int search(struct dating *dating, struct cst_error **error)
 	const struct cst_record *records;
 	ssize_t count;
 
-	if (!array_extend_to(&dating->sources, dating->capture->sources.count))
+	if (!array_extend_to(&dating->sources, dating->capture->sources.count) ||
+	    !dating->sources.items)
 		return error_no_memory(error);
 	if (!(dating->decoder = cst_decoder_new(dating->capture, NULL, error)))
 		return -1;
@@ -205,7 +206,8 @@ int capture_date_code(struct cst_capture *capture, struct cst_error **error)
 
 	array_for_each(entry, &capture->changes.entries)
 		has_work |= is_undated(entry);
-	if (!has_work || !capture->clock.is_known || capture->filters.count || capture->sampled)
+	if (!has_work || !capture->sources.count || !capture->clock.is_known ||
+	    capture->filters.count || capture->sampled)
 		return 0;
 	if (search_everything(&dating, error) < 0)
 		return -1;

@@ -5,4 +5,4 @@
 #include "decoder/image/symbol-table.h"
 
 /* Reads .gopclntab as Go has written it since 1.16. Does nothing for any other file. */
-void go_symbols_add(struct symbol_table *table, const struct elf_file *file);
+void go_symbols_add(struct symbol_table *symbols, const struct elf_file *file);

@@ -372,10 +372,10 @@ static bool try_debug_places(struct hunt *hunt, const struct elf_file *code)
 struct elf_file *search_debug(struct search *search, const struct image_description *wanted,
 			      const struct elf_file *code)
 {
-	const char *build_id = wanted->symbols ? wanted->build_id : code->build_id.text;
+	const char *build_id = wanted->symbols ? wanted->build_id ?: "" : code->build_id.text;
 	struct hunt hunt = { .search = search,
 			     .wanted = wanted,
-			     .build_id = build_id && build_id[0] ? build_id : NULL,
+			     .build_id = build_id[0] ? build_id : NULL,
 			     .accept = accept_debug,
 			     .debug_section = ".debug_info" };
 	GElf_Shdr header;
