@@ -152,3 +152,24 @@ void fuzz_perf_data(struct input input)
 	input_save(input, "perf.data");
 	read_capture("perf.data", (struct cst_capture_options){ .symfs = "." });
 }
+
+static void read_changed(struct input input, const char *path)
+{
+	input_save(input, path);
+	read_capture("changed", (struct cst_capture_options){ 0 });
+}
+
+void fuzz_code_log(struct input input)
+{
+	read_changed(input, "changed/code-log");
+}
+
+void fuzz_jitdump(struct input input)
+{
+	read_changed(input, "changed/jitdump");
+}
+
+void fuzz_perf_map(struct input input)
+{
+	read_changed(input, "changed/perf-map");
+}

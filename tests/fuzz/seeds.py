@@ -9,6 +9,7 @@ from random import Random
 
 from tests.cli import frames
 from tests.cli import perf_file as perf
+from tests.fuzz import code_seeds
 from tests.tracer import REGISTERS
 from tests.tracer.snapshot import Core, Image, write_snapshot
 
@@ -214,6 +215,11 @@ TARGETS = {name: lambda _, name=name: protocol_seeds(name) for name in PROTOCOLS
     "trace-dump": lambda _: trace_dump_seeds(),
     "manifest": lambda _: manifest_seeds(),
     "perf-data": lambda _: perf_seeds(),
+    "code-log": lambda _: code_seeds.code_log_seeds(),
+    "jitdump": lambda _: code_seeds.jitdump_seeds(),
+    "perf-map": lambda _: code_seeds.perf_map_seeds(),
+    "elf": code_seeds.elf_seeds,
+    "dwarf": code_seeds.dwarf_seeds,
     "device-tree": lambda _: device_tree_seeds(),
     "filters": lambda _: FILTERS,
     "configuration": lambda _: configuration_seeds(),
@@ -230,5 +236,6 @@ def furnish(target, folder):
         (folder / name).mkdir()
     for name in "proc", "recording":
         (folder / name / "kallsyms").write_text(KALLSYMS)
+    code_seeds.furnish(folder)
     for number, seed in enumerate(TARGETS[target](folder)):
         (folder / "seeds" / str(number)).write_bytes(seed)

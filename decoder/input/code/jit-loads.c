@@ -5,7 +5,7 @@
 #include "decoder/image/jitdump.h"
 #include "decoder/input/code/runtimes.h"
 
-enum { WORD = 4, MAX_LOADS = 1 << 22, MAX_COMPARISONS = 1 << 30 };
+enum { WORD = 4, PAGE = 4096, MAX_LOADS = 1 << 22, MAX_COMPARISONS = 1 << 30 };
 /* From the writing of a function to its listing. */
 #define LISTING_DELAY_NS 100000
 
@@ -161,6 +161,27 @@ static bool weigh_entry(struct listing *listing, const history_log *maps, size_t
 	return true;
 }
 
+/*
+ * A page that has been unmapped is unknown from the last look at it. But a compiler that lists its
+ * code would have listed anything new there, so what was seen or listed last still holds.
+ */
+static bool trust_lost_pages(code_entries *entries, const history_log *maps)
+{
+	__attribute__((cleanup(hash_map_free))) struct hash_map listed = { 0 };
+
+	array_for_each(map, maps)
+		for (uint64_t page = map->address / PAGE; page <= (mapping_end(map) - 1) / PAGE;
+		     page++)
+			if (!hash_map_put(&listed, page, map->pid))
+				return false;
+	array_for_each(entry, entries)
+		if (entry->kind == CODE_UNKNOWN && entry->size == PAGE &&
+		    entry->address % PAGE == 0 &&
+		    hash_map_find(&listed, entry->address / PAGE, entry->pid))
+			entry->size = 0;
+	return true;
+}
+
 int jit_loads_overrule(struct cst_capture *capture, const history_log *maps,
 		       struct cst_error **error)
 {
@@ -170,6 +191,8 @@ int jit_loads_overrule(struct cst_capture *capture, const history_log *maps,
 
 	if (!capture->changes.overlay.bytes || !maps->count)
 		return 0;
+	if (!trust_lost_pages(entries, maps))
+		return error_no_memory(error);
 	array_for_each(map, maps)
 		if (!array_append(entries,
 				  (struct code_entry){ map->time_ns, 0, map->address, map->size,
