@@ -60,6 +60,15 @@ static void follow_return(struct stack *stack, const struct arrival *arrival)
 	}
 }
 
+/* An interpreter's handlers jump to each other without end, and none is the caller of the next. */
+static bool is_dispatch(const struct stack *stack, const struct arrival *arrival)
+{
+	const struct frame *top = stack_top(stack);
+
+	return top->kind == FRAME_TAIL && function_at(stack, top->region)->is_generated &&
+	       function_at(stack, arrival->region)->is_generated;
+}
+
 /* A tail call nests, as the source has it. A stub gives way to its target. */
 static void follow_tail_call(struct stack *stack, const struct arrival *arrival)
 {
@@ -73,7 +82,7 @@ static void follow_tail_call(struct stack *stack, const struct arrival *arrival)
 	if (top->is_stub && function_at(stack, top->region)->is_plt_header &&
 	    has_bounds(stack, arrival))
 		stack->functions->all.items[arrival->region]->public.is_stub = true;
-	if (top->is_stub || depth - start >= MAX_TAIL_CHAIN)
+	if (top->is_stub || depth - start >= MAX_TAIL_CHAIN || is_dispatch(stack, arrival))
 		depth--;
 	for (size_t at = start; at < depth; at++)
 		if (frames[at].region == arrival->region)
