@@ -52,6 +52,7 @@ include daemon/plan/Makemodule.am
 include daemon/backend/Makemodule.am
 include daemon/process/Makemodule.am
 include daemon/code/Makemodule.am
+include daemon/trigger/Makemodule.am
 include daemon/session/Makemodule.am
 include daemon/service/Makemodule.am
 include cli/Makemodule.am

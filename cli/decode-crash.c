@@ -7,7 +7,7 @@ DEFINE_CLEANUP(struct cst_lines *, cst_lines_free)
 
 static void say_doubts(const struct crash_view *view)
 {
-	if (!view->is_recorded && !view->site->is_oops)
+	if (!view->is_recorded && !view->site->is_oops && !view->site->trigger)
 		say("the capture records no fatal signal; this is the last fault from which the "
 		    "trace shows no return");
 	if (!cst_stacks_have_time(view->stacks) && cst_capture_source_count(view->capture) > 1 &&

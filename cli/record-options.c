@@ -14,7 +14,9 @@ static const char help[] =
 	"  cstrace record --user --kernel -- ls\n"
 	"  cstrace record --pid 1234 --window 2ms --every 1s --duration 60s\n"
 	"  cstrace record --unit nginx --duration 1s\n"
-	"  cstrace record --all --ring\n\n"
+	"  cstrace record --all --ring\n"
+	"  cstrace record --trigger 'handle>5ms' -- ./server\n\n"
+	"SIGUSR2 saves a ring, and so does a traced program's call of cst_trigger().\n"
 	"The exit status is the command's, or 125 if recording failed or traced nothing.";
 
 static void refuse(const struct argp_state *state, const struct cst_error *error)

@@ -8,7 +8,7 @@
 #include "cli/command.h"
 #include "cli/record-job-control.h"
 #include "cli/record-options.h"
-#include "daemon/session/session.h"
+#include "cli/record-triggers.h"
 
 /* How long a command is traced after it has been passed a signal, so that its exit is seen. */
 #define GRACE (2 * SECOND)
@@ -16,6 +16,8 @@
 struct recording {
 	struct record_options options;
 	struct session *session;
+	struct record_triggers triggers;
+	uint64_t deadline; /* for a command that outlives its last trigger */
 	sigset_t first_mask; /* which the command inherits */
 	int signals;
 	int signal; /* that ended the recording, or 0 */
@@ -31,8 +33,9 @@ static int catch_signals(struct recording *recording, struct cst_error **error)
 	int fd;
 
 	sigemptyset(&caught);
-	for (const int *number = (const int[]){ SIGINT, SIGTERM, SIGHUP, SIGQUIT, 0 }; *number;
-	     number++) {
+	for (const int *number = (const int[]){ SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2,
+						SIGALRM, 0 };
+	     *number; number++) {
 		struct sigaction action;
 
 		/* Under nohup, a hangup stays without effect. */
@@ -51,6 +54,18 @@ static int catch_signals(struct recording *recording, struct cst_error **error)
 	return fd;
 }
 
+/* These would end an ordinary program, and lose the trace with it. */
+static void take_other_signal(struct recording *recording, int number)
+{
+	const struct trigger trigger = trigger_of_signal(number);
+
+	if (number == SIGUSR2 && recording->options.request.ring)
+		record_triggers_fire(&recording->triggers, &trigger);
+	else
+		say("ignored %s; SIGUSR2 saves a --ring, and SIGINT ends the recording",
+		    trigger.text);
+}
+
 /* Returns the time at which to stop. A terminal has signalled the command itself. */
 static uint64_t take_signal(struct recording *recording, uint64_t stop)
 {
@@ -58,6 +73,11 @@ static uint64_t take_signal(struct recording *recording, uint64_t stop)
 
 	if (read(recording->signals, &signal, sizeof(signal)) != sizeof(signal))
 		return stop;
+	if (signal.ssi_signo == SIGUSR1 || signal.ssi_signo == SIGUSR2 ||
+	    signal.ssi_signo == SIGALRM) {
+		take_other_signal(recording, signal.ssi_signo);
+		return stop;
+	}
 	if (recording->command && signal.ssi_code == SI_KERNEL && signal.ssi_signo != SIGHUP)
 		return stop;
 	recording->signal = signal.ssi_signo;
@@ -84,17 +104,22 @@ static int watch(struct recording *recording, struct cst_error **error)
 	struct pollfd sources[] = { { .fd = session_fd(recording->session), .events = POLLIN },
 				    { .fd = recording->signals, .events = POLLIN } };
 	uint64_t stop = NEVER;
-	int end = SESSION_RUNNING;
+	int end = SESSION_RUNNING, was_last = 0;
 
-	while (end == SESSION_RUNNING && now_ns() < stop) {
-		struct timespec timeout = time_until(stop);
+	while (end == SESSION_RUNNING && !was_last && now_ns() < stop) {
+		uint64_t due = MIN(stop, record_triggers_due(&recording->triggers));
+		struct timespec timeout = time_until(due);
 
-		if (ppoll(sources, COUNT_OF(sources), stop == NEVER ? NULL : &timeout, NULL) < 0 &&
+		if (ppoll(sources, COUNT_OF(sources), due == NEVER ? NULL : &timeout, NULL) < 0 &&
 		    errno != EINTR)
 			return error_from_errno(error, errno, "cannot wait for the trace");
 		if (sources[1].revents)
 			stop = take_signal(recording, stop);
 		end = dispatch(recording, error);
+		if (end >= 0)
+			was_last = record_triggers_work(&recording->triggers,
+							end != SESSION_RUNNING || now_ns() >= stop,
+							error);
 	}
 	/* Beside --pid, a command only sets how long to trace. */
 	recording->ends_command =
@@ -103,7 +128,7 @@ static int watch(struct recording *recording, struct cst_error **error)
 	if (recording->ends_command && recording->command &&
 	    !session_command_status(recording->session, &recording->status))
 		kill(recording->command, SIGTERM);
-	return end < 0 ? -1 : session_freeze(recording->session, error);
+	return end < 0 || was_last < 0 ? -1 : session_freeze(recording->session, error);
 }
 
 static int trace(struct recording *recording, struct cst_error **error)
@@ -111,6 +136,8 @@ static int trace(struct recording *recording, struct cst_error **error)
 	if (session_start(recording->session, error) < 0)
 		return -1;
 	recording->command = session_command_pid(recording->session);
+	if (recording->options.request.duration)
+		recording->deadline = now_ns() + recording->options.request.duration;
 	if (!recording->command && !recording->options.request.duration && isatty(STDERR_FILENO))
 		say("recording; press Ctrl-C to stop");
 	return watch(recording, error);
@@ -174,25 +201,32 @@ static void tell_silence(const struct session *session, const struct session_sum
 	}
 }
 
-static void tell_crash(struct session *session, const char *path)
+static bool tell_crash(struct session *session, const char *path)
 {
 	const char *crash = manifest_property(session_manifest(session), "crash");
 
 	if (crash)
 		say("%s; 'cstrace decode --crash %s' shows the way there", crash, path);
+	return crash;
 }
 
 static int save(struct recording *recording, struct cst_error **error)
 {
 	struct session *session = recording->session;
 	const struct device *sink = session_plan(session)->sinks.items[0].device;
-	const char *path = recording->options.output;
+	const struct record_triggers *triggers = &recording->triggers;
+	const char *path = triggers->output.path;
 	cleanup_free char *buffers = NULL;
 	struct session_summary summary;
 
-	if (session_collect(session, NULL, &summary, error) < 0)
+	if (triggers->copied && !triggers->has_incident && !session_has_crash(session))
+		return 0;
+	if ((triggers->has_incident
+		     ? incident_collect(&triggers->incident, session, NULL, &summary, error)
+		     : session_collect(session, NULL, &summary, error)) < 0)
 		return -1;
-	tell_crash(session, path);
+	if (!tell_crash(session, path))
+		record_triggers_tell(session, path);
 	if (session_commit(session, error) < 0)
 		return -1;
 	if (!summary.has_trace) {
@@ -215,6 +249,29 @@ static int save(struct recording *recording, struct cst_error **error)
 	return 0;
 }
 
+/* The capture is kept even so, as it has the end of the ring. */
+static int check_triggers(const struct recording *recording, struct cst_error **error)
+{
+	const struct record_triggers *triggers = &recording->triggers;
+
+	if (triggers->has_incident || triggers->copied || !triggers->request->triggers.count)
+		return 0;
+	if (session_check_triggers(recording->session, error) < 0)
+		return -1;
+	say("no trigger fired, so the capture holds the end of the run");
+	return 0;
+}
+
+static void end_command_on_time(struct recording *recording, uint64_t *stop)
+{
+	if (!recording->triggers.has_incident || recording->ends_command || !recording->deadline ||
+	    now_ns() < recording->deadline)
+		return;
+	kill(recording->command, SIGTERM);
+	recording->ends_command = true;
+	*stop = MIN(*stop, now_ns() + GRACE);
+}
+
 /* A command can outlive its recording, as when the disk fills. It then runs on untraced. */
 static void await_command(struct recording *recording)
 {
@@ -231,6 +288,7 @@ static void await_command(struct recording *recording)
 			return;
 		if (pid > 0)
 			job_control_stop_with(pid, WSTOPSIG(recording->status));
+		end_command_on_time(recording, &stop);
 		if (now_ns() >= stop) {
 			say("the command is still running, as process %d", recording->command);
 			return;
@@ -260,21 +318,26 @@ static void say_note(const char *text)
 static int record(struct recording *recording, struct cst_error **error)
 {
 	const struct capture_access access = record_access();
-	const struct session_output output = { recording->options.output, &access };
 	const struct session_options options = { .command = recording->options.command,
 						 .command_mask = &recording->first_mask,
-						 .output = &output,
+						 .output = &recording->triggers.output,
 						 .on_note = say_note,
 						 .notes_crashes = true };
 	int result;
 
 	recording->signals = catch_signals(recording, error);
-	if (recording->signals < 0)
+	if (recording->signals < 0 ||
+	    record_triggers_init(&recording->triggers, &recording->options.request,
+				 recording->options.output, &access, error) < 0)
 		return -1;
 	recording->session = session_open(&recording->options.request, &options, error);
 	if (!recording->session)
 		return -1;
-	result = trace(recording, error) < 0 ? -1 : save(recording, error);
+	recording->triggers.session = recording->session;
+	result = trace(recording, error) < 0 || save(recording, error) < 0
+			 ? -1
+			 : check_triggers(recording, error);
+	result |= record_triggers_finish(&recording->triggers, error);
 	recording->has_status = session_command_status(recording->session, &recording->status);
 	return session_close(recording->session, error) < 0 ? -1 : result;
 }

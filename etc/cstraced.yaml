@@ -29,8 +29,8 @@ profiles:
 
     # Where the ring is: etr, etf, tmc_etr0, 20070000.etr, or tpiu for a probe.
     #sink: auto
-    # The size of the ring in an ETR or TRBE. A busy core can fill 4M in 16 ms.
-    buffer-size: 4M
+    # The size of the ring in an ETR or TRBE, such as 32M. By default it is about 8M for each CPU.
+    #buffer-size:
     # auto, sysfs or perf.
     #backend: auto
     # Store no more than this much of the end of the ring.
@@ -49,20 +49,30 @@ profiles:
     # Keep CPUs out of the deep idle states that would end their trace. It costs power.
     #idle-hold: true
 
-    # What saves the ring, besides `cstrace ctl snapshot`.
+    # Save the ring when a function is entered, such as report_error@/usr/bin/server; or when a
+    # call takes too long, such as handle>5ms. It may be a list.
+    #trigger:
+    # Trace on for this long, such as 2ms, after a function, a request or a signal.
+    #after:
+    # Stop after this many captures.
+    #captures:
+
+    # What else saves the ring, besides `cstrace ctl snapshot`.
     triggers:
       # A process dies of SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT or another signal that dumps core.
       crash: true
       # The kernel reports an oops, a warning or a lockup.
       kernel: false
-      # The service gets SIGUSR1.
+      # A traced program calls cst_trigger().
+      request: true
+      # The service gets SIGUSR1 or SIGUSR2.
       signal: true
       # The service stops, or the traced pid ends.
       stop: false
       # This often, such as 10m.
       timer: off
 
-    # For each of crash, kernel and signal: this many at once, then as many in each interval.
+    # For each kind but stop and timer: this many at once, then as many in each interval.
     rate-limit:
       burst: 5
       interval: 1m

@@ -164,7 +164,8 @@ static int place_crash(struct playback *playback, const struct cst_crash_site *s
 		playback->crash.start = playback->crash.pc = site->address;
 		playback->crash.source = thread->source;
 	}
-	playback->has_crash = true;
+	/* The program lives on after a trigger, so that is only the place to begin at. */
+	playback->has_crash = !site->trigger;
 	playback->is_oops = site->is_oops;
 	playback->fatal_exception = site->exception;
 	playback->now = playback->crash;

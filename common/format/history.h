@@ -76,6 +76,13 @@ struct crash {
 	bool has_pc, has_address; /* zero is a likely value of both */
 };
 
+/* The moment for which a ring was saved, where that was no crash. */
+struct trigger_mark {
+	uint64_t time_ns; /* 0 if there was none */
+	uint64_t pc; /* of the breakpoint that the thread met, or 0 */
+	int32_t pid, tid; /* 0 if no thread caused it */
+};
+
 /* Converts trace timestamps to moments, in the way of perf's TIME_CONV record. */
 struct trace_clock {
 	bool is_known;

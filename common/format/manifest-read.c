@@ -246,6 +246,14 @@ static const struct yaml_field crash_fields[] = {
 	{ 0 },
 };
 
+static const struct yaml_field trigger_fields[] = {
+	NUMBER("at", struct trigger_mark, time_ns, REQUIRED),
+	ID("pid", struct trigger_mark, pid),
+	ID("tid", struct trigger_mark, tid),
+	NUMBER("pc", struct trigger_mark, pc),
+	{ 0 },
+};
+
 /* The arguments after @most are the item's defaults. */
 #define LIST(list, what, function, fields, type, most, ...)                                        \
 	static const type list##_initial = { __VA_ARGS__ };                                        \
@@ -287,6 +295,8 @@ static const struct yaml_field file_fields[] = {
 		   .detail = clock_fields),
 	YAML_FIELD("crash", read_crash, struct manifest_reader, manifest.crash,
 		   .detail = crash_fields),
+	YAML_FIELD("trigger", yaml_read_mapping, struct manifest_reader, manifest.trigger,
+		   .detail = trigger_fields),
 	ROWS(properties),
 	ROWS(sources),
 	ROWS(images),

@@ -122,6 +122,17 @@ static void put_crash(struct yaml_writer *writer, const struct crash *crash)
 	yaml_end_row(writer);
 }
 
+static void put_trigger(struct yaml_writer *writer, const struct trigger_mark *trigger)
+{
+	yaml_begin_row(writer, "trigger");
+	put_number(writer, "at", trigger->time_ns, 0);
+	put_id(writer, "pid", trigger->pid, 0);
+	put_id(writer, "tid", trigger->tid, 0);
+	if (trigger->pc)
+		yaml_put_word(writer, "pc", "%#" PRIx64, trigger->pc);
+	yaml_end_row(writer);
+}
+
 #define PUT_ROWS(writer, key, array, put)                                                          \
 	do {                                                                                       \
 		yaml_begin_list(writer, key);                                                      \
@@ -155,6 +166,8 @@ int manifest_write(const struct manifest *manifest, int fd, struct cst_error **e
 		put_clock(&writer, &manifest->clock);
 	if (manifest->crash.signal)
 		put_crash(&writer, &manifest->crash);
+	if (manifest->trigger.time_ns)
+		put_trigger(&writer, &manifest->trigger);
 	PUT_ROWS(&writer, "sources", &manifest->sources, put_source);
 	PUT_ROWS(&writer, "images", &manifest->images, put_image);
 	PUT_ROWS(&writer, "filters", &manifest->filters, put_filter);

@@ -84,6 +84,7 @@ struct manifest {
 	history_log history;
 	window_list pauses; /* while the recorder kept the traced program from running */
 	struct crash crash;
+	struct trigger_mark trigger;
 	struct trace_clock clock;
 	int32_t main_pid; /* whose last address space becomes the ini dumps; 0: the first */
 	bool only_known_threads; /* trace of threads that the history lacks is not shown */

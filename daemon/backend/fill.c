@@ -8,8 +8,6 @@
 #define SHORTEST_POLL (200 * MICROSECOND)
 
 enum {
-	/* The bus into a sink carries no more than the trace of this many cores. */
-	MOST_CORES_ON_A_BUS = 8,
 	/* Under scatter-gather, an ETR's memory is contiguous only within pages of this size. */
 	SCATTER_PAGE_SIZE = 4096,
 	/* The fill levels at which to drain, in eighths of the room. */

@@ -14,6 +14,12 @@
 /* The default buffers of all CPUs together take this, or with very many CPUs this much each. */
 #define DEFAULT_TOTAL (1024 * MIB)
 #define MANY_CPUS_EACH (8 * MIB)
+/*
+ * In microseconds, what a ring must outlast with every CPU at full speed: a quiet CPU's last sync
+ * can be a scheduler tick and two slices of the sync keeper old, and stopping takes up to a
+ * millisecond.
+ */
+#define SHORTEST_RING_TIME 9000
 
 enum {
 	SHARE_OF_FREE_MEMORY = 4,
@@ -66,6 +72,17 @@ static uint64_t likely_limit(const struct plan *plan, const struct sink_state *s
 	return power_of_two_below(MAX(most, DEFAULT_LEAST));
 }
 
+/* A slow call is seen only at its end, and is likely to last well past the trigger's limit. */
+static uint64_t needed_ring_size(const struct request *request, size_t cpus)
+{
+	uint64_t longest = 0;
+
+	array_for_each(trigger, &request->triggers)
+		longest = MAX(longest, trigger->limit / 1000);
+	return (SHORTEST_RING_TIME + 4 * longest + request->after / 1000) * CORE_TRACE_RATE *
+	       MIN(cpus, MOST_CORES_ON_A_BUS);
+}
+
 static uint64_t default_size(const struct plan *plan, size_t sink,
 			     const struct hardware_state *hardware)
 {
@@ -76,6 +93,8 @@ static uint64_t default_size(const struct plan *plan, size_t sink,
 	size = MIN(size, hardware->kernel.free_memory / SHARE_OF_FREE_MEMORY / count);
 	if (request_pauses(request) && !request->ring)
 		size = MIN(size, MIN(MAX(PAUSED_SIZE_PER_CPU * cpus, PAUSED_LEAST), PAUSED_MOST));
+	if (request->runs_all_the_time)
+		size = MIN(size, needed_ring_size(request, cpus));
 	/* A sample cannot fill a large buffer, and each drain pays to allocate it again. */
 	if (request->window)
 		size = MIN(size, request->window / 1000 * CORE_TRACE_RATE * 2 * cpus);

@@ -7,6 +7,8 @@
 
 /* What one core is taken to make at most, in bytes a microsecond. */
 enum { CORE_TRACE_RATE = 1000 };
+/* The bus into a sink carries no more than the trace of this many cores. */
+enum { MOST_CORES_ON_A_BUS = 8 };
 
 struct hardware_state;
 struct etm;

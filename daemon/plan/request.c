@@ -174,6 +174,18 @@ PARSER(parse_exclude)
 	return filter_specs_parse(&request->filters, value, true, error);
 }
 
+PARSER(parse_trigger)
+{
+	return function_trigger_parse(&request->triggers, value, error);
+}
+
+PARSER(parse_captures)
+{
+	if (!text_to_number(value, &request->captures) || request->captures == 0)
+		return refuse(option, value, "a number from 1", error);
+	return 0;
+}
+
 const struct request_option request_options[] = {
 	{ "pid", "PID", "Trace a running process", parse_pid, 0 },
 	{ "cgroup", "PATH", "Trace a control group and those below it, such as a container's",
@@ -196,6 +208,12 @@ const struct request_option request_options[] = {
 	  FIELD(window) },
 	{ "every", "TIME", "Start a sample this often", parse_duration, FIELD(every) },
 	{ "ring", NULL, "Keep only the last bufferful", parse_flag, FIELD(ring) },
+	{ "trigger", "FUNCTION",
+	  "Trace into a ring, and save it when NAME[@FILE] is entered; or with 'NAME>TIME', when a "
+	  "call of it takes longer",
+	  parse_trigger, 0 },
+	{ "after", "TIME", "Trace on for this long after a trigger", parse_duration, FIELD(after) },
+	{ "captures", "N", "Save the ring at this many triggers (default: 1)", parse_captures, 0 },
 	{ "pause", NULL,
 	  "Hold the traced CPUs during each drain, so that nothing is lost (the "
 	  "default for a command)",
@@ -272,7 +290,10 @@ int request_set(struct request *request, const char *name, const char *value,
 	}
 	if (option->argument && (!value || !*value))
 		return error_set(error, CST_ERROR_BAD_ARGUMENT, "%s needs a value", name);
-	return option->parse(request, option, value, error);
+	if (option->parse(request, option, value, error) < 0)
+		return -1;
+	request->ring |= request->triggers.count || request->after || request->captures;
+	return 0;
 }
 
 int request_check(const struct request *request, struct cst_error **error)
@@ -284,7 +305,9 @@ int request_check(const struct request *request, struct cst_error **error)
 	else if (request->window && request->window >= request->every)
 		problem = "window must be shorter than every";
 	else if (request->window && request->ring)
-		problem = "ring keeps only the last buffer, so it cannot go with window and every";
+		problem = "a ring, as for a trigger, keeps only the last buffer, so it cannot go "
+			  "with "
+			  "window and every";
 	else if (request->pause && request->no_pause)
 		problem = "pause and no-pause exclude each other";
 	else if (request->return_stack && request->branch_broadcast)
@@ -298,6 +321,7 @@ void request_free(struct request *request)
 	free(request->unit);
 	free(request->sink);
 	filter_specs_free(&request->filters);
+	function_triggers_free(&request->triggers);
 	memset(request, 0, sizeof(*request));
 }
 

@@ -9,6 +9,7 @@
 #include "common/util/array.h"
 #include "common/util/error.h"
 #include "daemon/plan/filter-syntax.h"
+#include "daemon/plan/trigger-syntax.h"
 
 enum scope { SCOPE_COMMAND, SCOPE_PID, SCOPE_ALL, SCOPE_CGROUP };
 enum backend { BACKEND_AUTO, BACKEND_SYSFS, BACKEND_PERF };
@@ -28,6 +29,10 @@ struct request {
 	bool pause, no_pause; /* ask request_pauses(), since the default depends on the scope */
 	bool no_images, ring, no_idle_hold;
 	filter_spec_list filters; /* from both "filter" and "exclude" */
+	function_trigger_list triggers;
+	uint64_t after; /* how long to trace on after a trigger */
+	uint64_t captures; /* how many triggers to save */
+	bool runs_all_the_time; /* so its ring is by default no larger than it must be */
 };
 
 struct request_option {
@@ -44,8 +49,8 @@ extern const struct request_option request_options[];
 
 /*
  * Sets one option. A flag takes NULL for true, or true, false, yes, no, on or off, and has an
- * opposite with or without "no-". "cpu", "filter" and "exclude" add up when repeated. An unknown
- * @name is CST_ERROR_NOT_FOUND, with a suggestion as the hint; a bad value is
+ * opposite with or without "no-". "cpu", "filter", "exclude" and "trigger" add up when repeated.
+ * An unknown @name is CST_ERROR_NOT_FOUND, with a suggestion as the hint; a bad value is
  * CST_ERROR_BAD_ARGUMENT. The message does not say where the value came from.
  */
 int request_set(struct request *request, const char *name, const char *value,

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/plan/unit-setup.h"
 
-#define DEFAULT_SYNC_PERIOD 4096
-/* A quiet CPU's trace is lost up to its first sync in a ring that a busy one has wrapped. */
+#define DEFAULT_SYNC_PERIOD 4096 /* as perf sets it */
+/* In a ring, each quiet CPU is made to trace this much again and again, to keep it decodable. */
 #define RING_SYNC_PERIOD 512
 #define CYCLE_THRESHOLD 0x100 /* as perf sets it */
 #define EVENT_ALWAYS 1
@@ -140,9 +140,18 @@ static uint32_t excluded_levels(const struct unit_setup *setup)
 	       ~((request_traces_user(request) ? EL0 : 0) | (request->kernel ? kernel : 0));
 }
 
-static uint64_t usual_sync_period(const struct request *request)
+static uint64_t chosen_sync_period(const struct request *request)
 {
-	return request->ring ? RING_SYNC_PERIOD : DEFAULT_SYNC_PERIOD;
+	return request->sync_period ?: request->ring ? RING_SYNC_PERIOD : DEFAULT_SYNC_PERIOD;
+}
+
+uint64_t setup_sync_period(const struct plan *plan)
+{
+	bool is_chosen = plan->backend == BACKEND_SYSFS;
+
+	array_for_each(source, &plan->sources)
+		is_chosen &= !source->etm->has_fixed_sync_period;
+	return is_chosen ? chosen_sync_period(plan->request) : DEFAULT_SYNC_PERIOD;
 }
 
 static void add_settings(struct etm_state *state, const struct unit_setup *setup)
@@ -158,7 +167,7 @@ static void add_settings(struct etm_state *state, const struct unit_setup *setup
 	etm_state_set(state, "s_exlevel_vinst", "0x%x", etm->secure_levels);
 	if (!etm->has_fixed_sync_period)
 		etm_state_set(state, "syncfreq", "0x%x",
-			      __builtin_ctzll(request->sync_period ?: usual_sync_period(request)));
+			      __builtin_ctzll(chosen_sync_period(request)));
 	if (request->cycles)
 		etm_state_set(state, "cyc_threshold", "0x%x",
 			      MAX(etm->least_cycle_threshold, CYCLE_THRESHOLD));

@@ -21,3 +21,5 @@ int setup_make_state(struct etm_state *state, const struct unit_setup *setup,
 		     struct cst_error **error);
 /* The TRCCONFIGR that the driver should make of the plan. */
 uint32_t setup_config(const struct plan *plan, enum kernel_level kernel_level);
+/* The most bytes that any of the plan's units makes between two syncs. */
+uint64_t setup_sync_period(const struct plan *plan);

@@ -33,4 +33,6 @@ bool members_have(const struct members *members, pid_t pid, pid_t tid);
 int members_priority(const struct members *members);
 /* The CPUs on which threads run now. It is all of them if there are too many threads to ask. */
 void members_find_cpus(const struct members *members, cpu_set_t *cpus);
+/* Fills the zeroed @to with the logs, files and roster, and follows nothing. Free it either way. */
+bool members_copy(struct members *to, const struct members *from);
 void members_free(struct members *members);

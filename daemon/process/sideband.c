@@ -53,6 +53,9 @@ static bool add_thread_event(struct sideband *sideband, struct members *members,
 
 	if (thread.event.pid <= 0)
 		return true;
+	if (thread.event.kind == HISTORY_NAME && sideband->takes_name &&
+	    sideband->takes_name(sideband->context, &thread.event))
+		return true;
 	/* An exec that changes a thread's rights looks like its exit to events that follow it. */
 	if (!sideband->is_wide && thread.event.kind == HISTORY_EXIT)
 		sideband->escapes += !procfs_is_ending(thread.event.tid);

@@ -11,6 +11,9 @@ struct sideband {
 	size_t lost;
 	size_t escapes; /* threads that the kernel stopped reporting on, though they lived */
 	bool is_wide;
+	/* May be NULL. Shown each new name of a thread; true if that was a message and no name. */
+	bool (*takes_name)(void *context, const struct history_event *name);
+	void *context;
 };
 
 /* Follows a thread and those that it starts, or EVERY_THREAD. */

@@ -10,7 +10,7 @@
 #include "common/util/directory.h"
 #include "common/util/hash-map.h"
 #include "common/util/text.h"
-#include "daemon/service/trigger.h"
+#include "daemon/trigger/trigger.h"
 
 #define NAME_PREFIX "capture-"
 #define TIME_FORMAT "%Y%m%dT%H%M%SZ"

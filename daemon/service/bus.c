@@ -12,11 +12,17 @@
 /* So that every caller who is already queued shares the next capture. */
 #define AHEAD_OF_SAVING (SD_EVENT_PRIORITY_NORMAL - 1)
 
+/* A call whose answer waits for a capture to be written. */
+struct caller {
+	sd_bus_message *call;
+	uint64_t incident;
+};
+
 struct bus {
 	struct recorder *recorder;
 	sd_bus *connection; /* or NULL */
 	sd_event_source *reconnect_timer;
-	ARRAY(sd_bus_message *) callers; /* of Snapshot, who wait for the capture */
+	ARRAY(struct caller) callers; /* in the order of their incidents */
 };
 
 /* The bus hangs up on a sender of anything but UTF-8. */
@@ -70,6 +76,14 @@ METHOD(call_reload)
 	return reply(call, error);
 }
 
+/* There must be room in the list. */
+static int await_latest_incident(struct bus *bus, sd_bus_message *call)
+{
+	bus->callers.items[bus->callers.count++] =
+		(struct caller){ sd_bus_message_ref(call), bus->recorder->incidents };
+	return 1;
+}
+
 METHOD(call_snapshot)
 {
 	struct bus *bus = context;
@@ -78,26 +92,10 @@ METHOD(call_snapshot)
 	if (!recorder->session)
 		return sd_bus_error_setf(failure, BUS_ERROR_NOT_RECORDING, "cstraced is %s: %s",
 					 recorder_state_name(recorder), recorder->status ?: "");
-	if (!array_append(&bus->callers, call))
+	if (!array_reserve(&bus->callers, 1))
 		return -ENOMEM;
-	sd_bus_message_ref(call);
 	recorder_fire(recorder, &(struct trigger){ .kind = TRIGGER_MANUAL, .time_ns = now_ns() });
-	return 1;
-}
-
-static void answer_callers(void *context, const char *path, const struct cst_error *error)
-{
-	struct bus *bus = context;
-	cleanup_free char *safe = text_escape(path ?: "");
-
-	array_for_each(call, &bus->callers) {
-		if (path)
-			sd_bus_reply_method_return(*call, "s", safe);
-		else
-			reply(*call, error);
-		sd_bus_message_unref(*call);
-	}
-	array_free(&bus->callers);
+	return await_latest_incident(bus, call);
 }
 
 static int append_capture(sd_bus_message *answer, const struct archive *archive,
@@ -115,10 +113,9 @@ static int append_capture(sd_bus_message *answer, const struct archive *archive,
 				     safe_cause);
 }
 
-METHOD(call_list)
+static int send_list(sd_bus_message *call, const struct archive *archive)
 {
 	__attribute__((cleanup(sd_bus_message_unrefp))) sd_bus_message *answer = NULL;
-	const struct archive *archive = &recorder_of(context)->archive;
 	cleanup_error struct cst_error *error = NULL;
 	cleanup_listing archive_listing listing = { 0 };
 	int result;
@@ -133,6 +130,44 @@ METHOD(call_list)
 	if (result >= 0)
 		result = sd_bus_message_close_container(answer);
 	return result < 0 ? result : sd_bus_send(NULL, answer, NULL);
+}
+
+/* Whoever has just seen a crash expects to find its capture in the list. */
+METHOD(call_list)
+{
+	struct bus *bus = context;
+
+	if (bus->recorder->answered == bus->recorder->incidents)
+		return send_list(call, &bus->recorder->archive);
+	return array_reserve(&bus->callers, 1) ? await_latest_incident(bus, call) : -ENOMEM;
+}
+
+static void answer_caller(const struct bus *bus, sd_bus_message *call, const char *path,
+			  const struct cst_error *error)
+{
+	cleanup_free char *safe = text_escape(path ?: "");
+
+	if (sd_bus_message_is_method_call(call, NULL, "List"))
+		send_list(call, &bus->recorder->archive);
+	else if (path)
+		sd_bus_reply_method_return(call, "s", safe);
+	else
+		reply(call, error);
+	sd_bus_message_unref(call);
+}
+
+static void answer_callers(void *context, uint64_t incident, const char *path,
+			   const struct cst_error *error)
+{
+	struct bus *bus = context;
+	size_t kept = 0;
+
+	array_for_each(caller, &bus->callers)
+		if (caller->incident <= incident)
+			answer_caller(bus, caller->call, path, error);
+		else
+			bus->callers.items[kept++] = *caller;
+	bus->callers.count = kept;
 }
 
 static int get_text(UNUSED sd_bus *connection, UNUSED const char *path,
@@ -268,8 +303,8 @@ void bus_free(struct bus *bus)
 	if (!bus)
 		return;
 	bus->recorder->on_saved = NULL;
-	array_for_each(call, &bus->callers)
-		sd_bus_message_unref(*call);
+	array_for_each(caller, &bus->callers)
+		sd_bus_message_unref(caller->call);
 	array_free(&bus->callers);
 	if (bus->connection)
 		disconnect(bus);

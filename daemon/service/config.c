@@ -13,12 +13,11 @@ enum {
 	MAX_FILE_SIZE = 1 << 20,
 	MAX_PROFILES = 256,
 	MAX_KEYS = 64,
-	DEFAULT_BUFFER_SIZE = 4 << 20,
 };
 
 static const struct profile default_profile = {
-	.request = { .ring = true },
-	.triggers = { .crash = true, .signal = true },
+	.request = { .ring = true, .runs_all_the_time = true },
+	.triggers = { .crash = true, .signal = true, .request = true },
 	.rate = { .burst = 5, .interval = 60 * SECOND },
 	.retention = { .count = 20, .size = 512 << 20 },
 };
@@ -68,6 +67,7 @@ static int read_positive(struct yaml_reader *reader, const struct yaml_field *fi
 static const struct yaml_field trigger_fields[] = {
 	YAML_FIELD("crash", yaml_read_bool, struct trigger_choice, crash),
 	YAML_FIELD("kernel", yaml_read_bool, struct trigger_choice, kernel),
+	YAML_FIELD("request", yaml_read_bool, struct trigger_choice, request),
 	YAML_FIELD("signal", yaml_read_bool, struct trigger_choice, signal),
 	YAML_FIELD("stop", yaml_read_bool, struct trigger_choice, stop),
 	YAML_FIELD("timer", read_timer, struct trigger_choice, timer),
@@ -116,7 +116,8 @@ static int set_option(struct yaml_reader *reader, const struct yaml_field *field
 static int read_option(struct yaml_reader *reader, const struct yaml_field *field, void *member,
 		       struct cst_error **error)
 {
-	if (is_called(field, "cpu") || is_called(field, "filter") || is_called(field, "exclude"))
+	if (is_called(field, "cpu") || is_called(field, "filter") || is_called(field, "exclude") ||
+	    is_called(field, "trigger"))
 		return yaml_read_each(reader, field, member, set_option, error);
 	return set_option(reader, field, member, error);
 }
@@ -183,7 +184,6 @@ static int complete_profile(struct profile *profile, struct cst_error **error)
 	}
 	if (request->scope == SCOPE_COMMAND)
 		request->scope = SCOPE_ALL;
-	request->buffer_size = request->buffer_size ?: DEFAULT_BUFFER_SIZE;
 	return request_check(request, error);
 }
 

@@ -36,8 +36,9 @@ static const struct argp_option option_table[] = {
 static const char help[] =
 	"The flight recorder of cstrace: traces into a ring all the time, and saves it "
 	"under " ARCHIVE_PATH " when something goes wrong.\v"
-	"SIGUSR1 saves the ring, and SIGHUP reads the configuration again. The exit status is 69 "
-	"if the hardware cannot run the profile, 78 for a bad configuration, and 1 for any other "
+	"SIGUSR1 or SIGUSR2 saves the ring, and SIGHUP reads the configuration again. "
+	"The exit status is 69 if the hardware cannot run the profile, 78 for a bad configuration, "
+	"and 1 for any other "
 	"failure or when --check finds a fault.\n\n"
 	"Examples:\n"
 	"  systemctl enable --now cstraced\n"
@@ -99,26 +100,26 @@ static int restore(void)
 static int on_signal(UNUSED sd_event_source *source, const struct signalfd_siginfo *signal,
 		     void *context)
 {
+	const struct trigger trigger = trigger_of_signal(signal->ssi_signo);
 	struct recorder *recorder = context;
 
 	if (signal->ssi_signo == SIGHUP) {
 		sd_notify(false, "RELOADING=1");
 		recorder_reload(recorder, NULL);
 		sd_notify(false, "READY=1");
-	} else if (signal->ssi_signo != SIGUSR1) {
+	} else if (signal->ssi_signo == SIGTERM || signal->ssi_signo == SIGINT) {
 		recorder_fire_stop(recorder);
 		sd_event_exit(recorder->loop, 0);
 	} else if (recorder->session && recorder->config->profile->triggers.signal) {
-		recorder_fire(recorder,
-			      &(struct trigger){ .kind = TRIGGER_SIGNAL, .time_ns = now_ns() });
+		recorder_fire(recorder, &trigger);
 	} else {
-		log_event(LOG_NOTICE, "ignored", "ignored SIGUSR1: %s",
+		log_event(LOG_NOTICE, "ignored", "ignored %s: %s", trigger.text,
 			  recorder->session ? "the signal trigger is off" : "not recording");
 	}
 	return 0;
 }
 
-static const int caught_signals[] = { SIGTERM, SIGINT, SIGHUP, SIGUSR1 };
+static const int caught_signals[] = { SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2 };
 
 /* From the start, so that none can end the service while it holds the hardware. */
 static void block_signals(void)
@@ -192,7 +193,7 @@ static int run_loop(struct recorder *recorder, struct cst_error **error)
 	    loop_check(sd_event_set_watchdog(recorder->loop, true), error) < 0)
 		return -1;
 	sd_notify(false, "READY=1");
-	return loop_check(sd_event_loop(recorder->loop), error);
+	return recorder_run(recorder, error);
 }
 
 static int run(struct recorder *recorder)

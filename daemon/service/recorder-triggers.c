@@ -1,20 +1,24 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* From a trigger to a capture: stop first, merge what else comes, save, and trace on. */
-#include <inttypes.h>
-#include <malloc.h>
-
+/* From a trigger to a copy of the ring: stop first, merge what else comes, copy, and trace on. */
 #include "daemon/service/log.h"
 #include "daemon/service/recorder.h"
-#include "daemon/service/saving.h"
-
-/* Between the stop and the save, so that callers who are already queued share the capture. */
-#define GATHERING_TIME (5 * MILLISECOND)
 
 static void log_trigger(const struct trigger *trigger, const char *event, const char *outcome)
 {
 	cleanup_free char *cause = trigger_describe(trigger, NULL);
 
 	log_event(LOG_WARNING, event, "%s: %s", outcome, cause ?: trigger_name(trigger->kind));
+}
+
+/* A sink that failed to stop is tried again when it is read, and reported then. */
+static void stop_ring(struct recorder *recorder)
+{
+	if (recorder->incident.stopped)
+		return;
+	session_freeze(recorder->session, NULL);
+	recorder->incident.stopped = now_ns();
+	/* The bus comes before this timer, so that callers who are queued share the capture. */
+	loop_set_timer(recorder->save_timer, 0);
 }
 
 /* The capture is about a fault if there was one before the stop. */
@@ -26,12 +30,14 @@ static void coalesce(struct recorder *recorder, const struct trigger *trigger)
 	incident->coalesced += recorder->has_incident;
 	if (!trigger_is_fault(trigger))
 		return;
+	if (recorder->has_incident)
+		stop_ring(recorder);
 	if (recorder->has_incident && !trigger_is_fault(&incident->trigger) &&
 	    trigger->time_ns > recorder->resumed && trigger->time_ns < incident->stopped)
 		incident->trigger = *trigger;
 	else
 		log_trigger(trigger, "coalesced",
-			    "no capture of its own, as another was under way");
+			    "no capture of its own, as the ring was being copied for another");
 }
 
 /* Each kind has its own allowance, so that a storm of one cannot hide another. */
@@ -50,6 +56,8 @@ static bool admit(struct recorder *recorder, const struct trigger *trigger)
 
 void recorder_fire(struct recorder *recorder, const struct trigger *trigger)
 {
+	uint64_t stop, now;
+
 	if (!recorder->session)
 		return;
 	if (recorder->has_incident || trigger->time_ns < recorder->resumed) {
@@ -58,35 +66,36 @@ void recorder_fire(struct recorder *recorder, const struct trigger *trigger)
 	}
 	if (!admit(recorder, trigger))
 		return;
-	/* A sink that failed to stop is tried again when it is read, and reported then. */
-	session_freeze(recorder->session, NULL);
 	recorder->incident = (struct incident){ .trigger = *trigger,
-						.stopped = now_ns(),
 						.time = time(NULL),
+						.number = ++recorder->incidents,
 						.suppressed = recorder->newly_suppressed };
 	recorder->newly_suppressed = 0;
 	recorder->has_incident = true;
-	loop_set_timer(recorder->save_timer, GATHERING_TIME);
+	stop = trigger_stop_time(trigger, recorder->config->profile->request.after);
+	now = now_ns();
+	if (stop > now)
+		loop_set_timer(recorder->save_timer, stop - now);
+	else
+		stop_ring(recorder);
+}
+
+void recorder_poll(struct recorder *recorder)
+{
+	struct trigger trigger;
+
+	watches_poll(&recorder->watches);
+	while (recorder->session && session_next_trigger(recorder->session, &trigger))
+		if (trigger.kind != TRIGGER_REQUEST || recorder->config->profile->triggers.request)
+			recorder_fire(recorder, &trigger);
 }
 
 void recorder_fire_stop(struct recorder *recorder)
 {
-	watches_poll(&recorder->watches);
+	recorder_poll(recorder);
 	if (recorder->config->profile->triggers.stop)
 		recorder_fire(recorder,
 			      &(struct trigger){ .kind = TRIGGER_STOP, .time_ns = now_ns() });
-}
-
-void recorder_prune(const struct recorder *recorder)
-{
-	cleanup_error struct cst_error *error = NULL;
-	int count =
-		archive_prune(&recorder->archive, &recorder->config->profile->retention, &error);
-
-	if (count < 0)
-		log_error(LOG_ERR, "prune-failed", "old captures remain", error);
-	else if (count)
-		log_event(LOG_INFO, "pruned", "removed the oldest %d of the captures", count);
 }
 
 static void date_report(struct incident *incident)
@@ -97,62 +106,43 @@ static void date_report(struct incident *incident)
 		incident->trigger.time_ns = MIN(time_ns, incident->trigger.time_ns);
 }
 
-static void trace_on(struct recorder *recorder)
+/* Incidents end in order, so those that wait to be written go first. */
+static void fail_to_copy(struct recorder *recorder, struct cst_error *cause)
 {
 	cleanup_error struct cst_error *error = NULL;
 
-	watches_poll(&recorder->watches);
-	recorder->has_incident = false;
-	sd_event_source_set_enabled(recorder->save_timer, SD_EVENT_OFF);
-	recorder_set_urgent(recorder, true);
+	recorder_flush(recorder);
+	recorder_conclude(recorder,
+			  &(struct save_job){ .incident = recorder->incident, .error = cause });
 	if (session_resume(recorder->session, &error) < 0)
 		recorder_recover(recorder, error);
-	recorder->resumed = now_ns();
 }
 
-/* A request that waited out a save can find the ring empty. That save has all that it asked for. */
-static bool is_answered_already(const struct recorder *recorder, const struct cst_error *error)
+void recorder_copy(struct recorder *recorder)
 {
-	return recorder->previous && cst_error_code(error) == CST_ERROR_EMPTY &&
-	       !trigger_is_fault(&recorder->incident.trigger) &&
-	       recorder->incident.stopped - recorder->resumed < SECOND;
-}
+	cleanup_error struct cst_error *error = NULL;
+	struct incident *incident = &recorder->incident;
+	struct session *copy;
 
-static char *save_and_count(struct recorder *recorder, struct cst_error **error)
-{
-	char *path = save_incident(recorder->session, &recorder->archive, recorder->config->profile,
-				   &recorder->incident, error);
-
-	if (path) {
-		recorder->counts.saved++;
-		recorder_prune(recorder);
-	} else if (is_answered_already(recorder, *error)) {
-		recorder->counts.coalesced++;
-		return TAKE(recorder->previous);
-	} else {
-		recorder->counts.failed++;
-		log_error(cst_error_code(*error) == CST_ERROR_EMPTY ? LOG_WARNING : LOG_ERR,
-			  "save-failed", "nothing was saved", *error);
-	}
-	free(recorder->previous);
-	recorder->previous = path ? strdup(path) : NULL;
-	return path;
+	if (!recorder->has_incident)
+		return;
+	stop_ring(recorder);
+	recorder_poll(recorder);
+	copy = session_detach(recorder->session, NULL, &error);
+	incident->resumed = now_ns();
+	if (incident->trigger.kind == TRIGGER_KERNEL)
+		date_report(incident);
+	recorder->resumed = incident->resumed;
+	recorder->has_incident = false;
+	sd_event_source_set_enabled(recorder->save_timer, SD_EVENT_OFF);
+	if (!copy || save_queue_add(&recorder->saves, copy, incident, &error) < 0)
+		fail_to_copy(recorder, error);
+	else if (save_queue_is_full(&recorder->saves))
+		recorder_flush(recorder);
 }
 
 void recorder_save(struct recorder *recorder)
 {
-	cleanup_error struct cst_error *error = NULL;
-	cleanup_free char *path = NULL;
-
-	if (!recorder->has_incident)
-		return;
-	recorder_set_urgent(recorder, false);
-	watches_poll(&recorder->watches);
-	if (recorder->incident.trigger.kind == TRIGGER_KERNEL)
-		date_report(&recorder->incident);
-	path = save_and_count(recorder, &error);
-	malloc_trim(0);
-	trace_on(recorder);
-	if (recorder->on_saved)
-		recorder->on_saved(recorder->context, path, error);
+	recorder_copy(recorder);
+	recorder_flush(recorder);
 }

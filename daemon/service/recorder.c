@@ -63,7 +63,9 @@ static char *describe_recording(const struct recorder *recorder)
  */
 void recorder_set_urgent(const struct recorder *recorder, bool is_urgent)
 {
-	is_urgent &= request_traces_user(&recorder->config->profile->request);
+	if (!recorder->may_choose_policy)
+		return;
+	is_urgent &= recorder->needs_urgency;
 	sched_setscheduler(0, is_urgent ? SCHED_FIFO : SCHED_OTHER,
 			   &(struct sched_param){ .sched_priority = is_urgent });
 }
@@ -73,10 +75,12 @@ static int let_go(struct recorder *recorder, struct cst_error **error)
 {
 	cleanup_error struct cst_error *cause = NULL;
 
+	recorder_flush(recorder);
 	sd_event_source_set_enabled(recorder->restart_timer, SD_EVENT_OFF);
 	loop_remove(&recorder->session_events);
 	watches_stop(&recorder->watches);
 	free(TAKE(recorder->previous));
+	recorder->needs_urgency = false;
 	recorder_set_urgent(recorder, false);
 	if (session_close(TAKE(recorder->session), &cause) == 0)
 		return 0;
@@ -91,9 +95,9 @@ static int on_session_event(UNUSED sd_event_source *source, UNUSED int fd, UNUSE
 	struct recorder *recorder = context;
 	int end = session_dispatch(recorder->session, &error);
 
+	recorder_poll(recorder);
 	if (end == SESSION_RUNNING)
 		return 0;
-	watches_poll(&recorder->watches);
 	if (end < 0) {
 		recorder_save(recorder);
 		recorder_recover(recorder, error);
@@ -109,6 +113,15 @@ static void log_note(const char *text)
 	log_event(LOG_NOTICE, "note", "%s", text);
 }
 
+/* A function may still come with a program that starts later. */
+static void note_unset_trigger(const struct session *session)
+{
+	cleanup_error struct cst_error *error = NULL;
+
+	if (session_check_triggers(session, &error) < 0)
+		log_error(LOG_NOTICE, "note", "so far", error);
+}
+
 static int begin_session(struct recorder *recorder, struct cst_error **error)
 {
 	const struct profile *profile = recorder->config->profile;
@@ -122,6 +135,7 @@ static int begin_session(struct recorder *recorder, struct cst_error **error)
 	    watches_start(&recorder->watches, recorder->loop, profile, error) < 0 ||
 	    session_start(recorder->session, error) < 0)
 		return -1;
+	note_unset_trigger(recorder->session);
 	if (save_baseline(recorder->session, &recorder->archive, profile, &no_baseline) < 0)
 		log_error(LOG_ERR, "save-failed", "nothing is saved for a probe", no_baseline);
 	if (session_resume(recorder->session, error) < 0)
@@ -137,6 +151,8 @@ int recorder_start(struct recorder *recorder, struct cst_error **error)
 {
 	if (recorder->session)
 		return 0;
+	if (recorder->state == RECORDER_STOPPED)
+		recorder->captures_left = recorder->config->profile->request.captures;
 	if (begin_session(recorder, error) < 0) {
 		let_go(recorder, NULL);
 		if (recorder->state == RECORDER_WAITING)
@@ -145,6 +161,7 @@ int recorder_start(struct recorder *recorder, struct cst_error **error)
 	}
 	sd_event_source_set_enabled(recorder->restart_timer, SD_EVENT_OFF);
 	malloc_trim(0);
+	recorder->needs_urgency = request_traces_user(&recorder->config->profile->request);
 	recorder_set_urgent(recorder, true);
 	enter(recorder, RECORDER_RECORDING, describe_recording(recorder));
 	return 0;
@@ -175,7 +192,7 @@ int recorder_stop(struct recorder *recorder, const char *reason, struct cst_erro
 /* A fault that has been reported is saved before the ring is given up. */
 static void end_session(struct recorder *recorder)
 {
-	watches_poll(&recorder->watches);
+	recorder_poll(recorder);
 	recorder_save(recorder);
 	let_go(recorder, NULL);
 }
@@ -232,6 +249,7 @@ int recorder_reload(struct recorder *recorder, struct cst_error **error)
 		log_error(LOG_ERR, "reload-failed", "the configuration stays as it was", cause);
 		return error_move(error, &cause);
 	}
+	recorder->captures_left = recorder->config->profile->request.captures;
 	memset(recorder->limits, 0, sizeof(recorder->limits));
 	log_event(LOG_INFO, "reloaded", "read %s again; the profile is %s", recorder->config_path,
 		  recorder->config->profile->name.text);
@@ -257,7 +275,12 @@ static void on_trigger(void *context, const struct trigger *trigger)
 
 static int on_save(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
 {
-	recorder_save(context);
+	struct recorder *recorder = context;
+	bool is_last = recorder->captures_left && --recorder->captures_left == 0;
+
+	recorder_copy(recorder);
+	if (is_last)
+		recorder_stop(recorder, "the profile's number of captures has been reached", NULL);
 	return 0;
 }
 
@@ -266,10 +289,11 @@ static int add_sources(struct recorder *recorder, struct cst_error **error)
 	sd_event *loop = recorder->loop;
 
 	recorder->news = hotplug_open(error);
-	if (!recorder->news ||
+	if (!recorder->news || recorder_prepare_writing(recorder, error) < 0 ||
 	    loop_add_timer(loop, &recorder->save_timer, on_save, recorder, error) < 0 ||
 	    loop_add_timer(loop, &recorder->restart_timer, on_restart, recorder, error) < 0)
 		return -1;
+	sd_event_source_set_time_accuracy(recorder->save_timer, 1);
 	return loop_check(sd_event_add_io(loop, &recorder->hotplug, hotplug_fd(recorder->news),
 					  EPOLLIN, on_hotplug, recorder),
 			  error);
@@ -289,6 +313,8 @@ struct recorder *recorder_new(sd_event *loop, struct config *config, const char 
 				       .config_path = config_path,
 				       .config = config,
 				       .archive.fd = -1,
+				       .saves.news = -1,
+				       .may_choose_policy = sched_getscheduler(0) == SCHED_OTHER,
 				       .watches = { .fire = on_trigger, .context = recorder } };
 	if (archive_open(&recorder->archive, archive_path, error) < 0 ||
 	    add_sources(recorder, error) < 0)
@@ -304,6 +330,8 @@ void recorder_free(struct recorder *recorder)
 		let_go(recorder, NULL);
 	loop_remove(&recorder->hotplug);
 	hotplug_free(recorder->news);
+	loop_remove(&recorder->written);
+	save_queue_release(&recorder->saves);
 	loop_remove(&recorder->save_timer);
 	loop_remove(&recorder->restart_timer);
 	archive_close(&recorder->archive);

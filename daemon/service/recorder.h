@@ -3,8 +3,8 @@
  */
 #pragma once
 
-#include "daemon/service/incident.h"
 #include "daemon/service/watches.h"
+#include "daemon/session/save-queue.h"
 
 enum recorder_state {
 	RECORDER_STOPPED,
@@ -29,18 +29,26 @@ struct recorder {
 	struct session *session; /* NULL unless it is recording */
 	struct watches watches;
 	struct hotplug *news;
-	sd_event_source *session_events, *hotplug, *save_timer, *restart_timer;
+	sd_event_source *session_events, *hotplug, *save_timer, *restart_timer, *written;
 
-	bool has_incident; /* the ring is frozen, and is about to be saved */
+	bool may_choose_policy; /* the unit has set no scheduling policy */
+	_Atomic bool needs_urgency; /* the profile that runs does */
+
+	bool has_incident; /* the ring is about to be copied; if not @stopped, it is tracing on */
 	struct incident incident;
+	uint64_t incidents, answered; /* how many have begun, and the number of the last to end */
+	uint64_t captures_left; /* before it stops, or 0 for no end */
+	struct save_queue saves;
 	uint64_t resumed; /* the ring holds nothing from before this moment */
-	char *previous; /* the capture that ends there, or NULL */
+	char *previous; /* the capture that was written last, or NULL */
+	uint64_t previous_end; /* when tracing went on after it */
 	struct rate_limit limits[TRIGGER_KINDS];
 	uint64_t newly_suppressed;
 	struct recorder_counts counts;
 
-	/* May be NULL. Told how each incident ended: with a @path or with an @error. */
-	void (*on_saved)(void *context, const char *path, const struct cst_error *error);
+	/* May be NULL. Told how each incident ended, in order: with a @path or with an @error. */
+	void (*on_saved)(void *context, uint64_t number, const char *path,
+			 const struct cst_error *error);
 	void *context;
 };
 
@@ -60,16 +68,32 @@ int recorder_stop(struct recorder *recorder, const char *reason, struct cst_erro
 int recorder_reload(struct recorder *recorder, struct cst_error **error);
 const char *recorder_state_name(const struct recorder *recorder);
 
-/* Stops the ring at once, and saves it from the loop. Does nothing unless it is recording. */
+/*
+ * Stops the ring, at once or when the profile says, and copies it from the loop. Does nothing
+ * unless it is recording.
+ */
 void recorder_fire(struct recorder *recorder, const struct trigger *trigger);
-/* Saves a pending incident now, and traces on. */
+/* Copies the ring of a pending incident now, to be written later, and traces on. */
+void recorder_copy(struct recorder *recorder);
+/* The same, and then waits until every copy has been written. */
 void recorder_save(struct recorder *recorder);
+/* Fires for all that has been reported and not yet read. */
+void recorder_poll(struct recorder *recorder);
 /* For the end of the service or of the traced process. */
 void recorder_fire_stop(struct recorder *recorder);
 /* After a failure of the session: lets go of it, and tries to start again. */
 void recorder_recover(struct recorder *recorder, const struct cst_error *cause);
 void recorder_prune(const struct recorder *recorder);
-/* Whether to run ahead of ordinary programs, as it must while the ring runs. */
+/* Whether the calling thread runs ahead of ordinary programs, as the loop must for a ring. */
 void recorder_set_urgent(const struct recorder *recorder, bool is_urgent);
+
+/* Sets the queue of copies up. */
+int recorder_prepare_writing(struct recorder *recorder, struct cst_error **error);
+/* Counts and announces how an incident ended. */
+void recorder_conclude(struct recorder *recorder, const struct save_job *job);
+/* Waits until every copy has been written. */
+void recorder_flush(struct recorder *recorder);
+/* Runs the loop until it exits, and writes the copies meanwhile. Call it from the main thread. */
+int recorder_run(struct recorder *recorder, struct cst_error **error);
 
 DEFINE_CLEANUP(struct recorder *, recorder_free)

@@ -7,15 +7,9 @@
 #include "common/util/text.h"
 #include "daemon/service/log.h"
 
-static int collect(struct session *session, const struct session_snapshot *snapshot,
-		   const struct profile *profile, struct session_summary *summary,
-		   struct cst_error **error)
+static int name_profile(struct session *session, const struct profile *profile,
+			struct cst_error **error)
 {
-	/* On a slow disk, each half of a save may need the watchdog's whole patience. */
-	sd_notify(false, "WATCHDOG=1");
-	if (session_collect(session, snapshot, summary, error) < 0)
-		return -1;
-	sd_notify(false, "WATCHDOG=1");
 	return manifest_set_property(session_manifest(session), error, "profile", "%s",
 				     profile->name.text);
 }
@@ -34,11 +28,12 @@ static void log_capture(const struct manifest *facts, const struct session_summa
 {
 	const char *path = manifest_property(facts, "capture");
 	const char *fault = manifest_property(facts, "fault");
+	const char *call = manifest_property(facts, "call");
 
 	log_facts(misses_fault ? LOG_WARNING : LOG_NOTICE, "capture", facts,
-		  "saved %s: %s; it covers %s%s%s", path, manifest_property(facts, "cause"),
+		  "saved %s: %s; it covers %s%s%s%s%s", path, manifest_property(facts, "cause"),
 		  manifest_property(facts, "covers"), fault ? ", and the fault is " : "",
-		  fault ?: "");
+		  fault ?: "", call ? ", and the call is " : "", call ?: "");
 	if (summary->missing_images)
 		log_event(LOG_WARNING, "code-missing",
 			  "%s lacks the code of %zu files, which had changed, were out of reach or "
@@ -54,25 +49,25 @@ static int save_as(struct session *session, const struct session_output *output,
 		   const struct profile *profile, const struct incident *incident,
 		   struct cst_error **error)
 {
-	const struct session_snapshot snapshot = {
-		.output = output,
-		.crash = incident->trigger.kind == TRIGGER_CRASH ? &incident->trigger.crash : NULL,
-	};
 	const struct plan *plan = session_plan(session);
 	cleanup_manifest struct manifest facts = { 0 };
 	struct session_summary summary;
 
-	if (collect(session, &snapshot, profile, &summary, error) < 0)
+	/* On a slow disk, each half of a save may need the watchdog's whole patience. */
+	sd_notify(false, "WATCHDOG=1");
+	if (incident_collect(incident, session, output, &summary, error) < 0)
 		return -1;
+	sd_notify(false, "WATCHDOG=1");
 	if (summary.has_trace && !summary.has_instructions)
 		return session_explain_silence(session, -1, error);
-	if (incident_describe(incident, plan, &summary, session_manifest(session), error) < 0 ||
+	if (name_profile(session, profile, error) < 0 ||
 	    copy_properties(&facts, session_manifest(session), error) < 0 ||
 	    manifest_set_property(&facts, error, "capture", "%s", output->path) < 0 ||
 	    session_commit(session, error) < 0)
 		return -1;
 	log_capture(&facts, &summary,
-		    trigger_is_fault(&incident->trigger) &&
+		    (trigger_is_fault(&incident->trigger) ||
+		     incident->trigger.kind == TRIGGER_SLOW_CALL) &&
 			    incident_find_fault(incident, plan, &summary) == FAULT_OVERWRITTEN);
 	return 0;
 }
@@ -124,7 +119,8 @@ int save_baseline(struct session *session, const struct archive *archive,
 	sd_id128_get_boot(&id);
 	sd_id128_to_string(id, boot);
 	if (keep_earlier_boot(archive, boot, error) < 0 ||
-	    collect(session, &snapshot, profile, &summary, error) < 0 ||
+	    session_collect(session, &snapshot, &summary, error) < 0 ||
+	    name_profile(session, profile, error) < 0 ||
 	    manifest_set_property(session_manifest(session), error, "boot", "%s", boot) < 0)
 		return -1;
 	return session_commit(session, error);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Writes a session's ring into the archive. Each of these leaves the session frozen. */
+/* Writes a session, or the copy of its ring, into the archive. A session is left frozen. */
 #pragma once
 
 #include "daemon/service/config.h"
-#include "daemon/service/incident.h"
+#include "daemon/session/incident.h"
 
 /* Logs the capture, and returns its path as a new string. An empty ring is CST_ERROR_EMPTY. */
 char *save_incident(struct session *session, const struct archive *archive,

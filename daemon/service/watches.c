@@ -95,7 +95,9 @@ char *watches_describe(const struct watches *watches)
 {
 	const struct trigger_choice *choice = &watches->profile->triggers;
 
-	return text_format("manual%s%s%s%s%s%s%s", choice->signal ? ", signal" : "",
+	return text_format("manual%s%s%s%s%s%s%s%s%s", choice->signal ? ", signal" : "",
+			   choice->request ? ", request" : "",
+			   watches->profile->request.triggers.count ? ", function" : "",
 			   choice->timer ? ", timer" : "", choice->stop ? ", stop" : "",
 			   choice->crash ? ", crash" : "",
 			   choice->crash && !watches->crashes ? " (unavailable)" : "",

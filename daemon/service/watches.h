@@ -5,7 +5,7 @@
 #include "daemon/process/fatal-signals.h"
 #include "daemon/service/config.h"
 #include "daemon/service/loop.h"
-#include "daemon/service/trigger.h"
+#include "daemon/trigger/trigger.h"
 
 /* Zero it, and set the first two. */
 struct watches {

@@ -48,6 +48,11 @@ void session_read_crashes(struct session *session)
 	take_exit_status(session);
 }
 
+bool session_has_crash(const struct session *session)
+{
+	return session->crash.signal;
+}
+
 bool session_has_thread(struct session *session, pid_t pid, pid_t tid)
 {
 	return members_have(&session->members, pid, tid) ||

@@ -124,9 +124,12 @@ static int revive_reports(struct session *session, const cpu_set_t *cpus, struct
 		if (CPU_ISSET(cpu, cpus) &&
 		    (perf_set_revive(&session->sideband.events, cpu, error) < 0 ||
 		     (session->fatal_signals &&
-		      perf_set_revive(&session->fatal_signals->events, cpu, error) < 0)))
+		      perf_set_revive(&session->fatal_signals->events, cpu, error) < 0) ||
+		     sync_keeper_regain_cpu(session->sync_keeper, cpu, error) < 0))
 			return -1;
-	return 0;
+	return session->call_watch && CPU_COUNT(cpus)
+		       ? call_watch_regain_cpus(session->call_watch, error)
+		       : 0;
 }
 
 static int check_sinks(struct session *session, struct cst_error **error)

@@ -111,16 +111,25 @@ int session_hand_over(struct session *session, struct cst_error **error)
 	return hand_over_files(session) ? 0 : error_no_memory(error);
 }
 
-static void store_clock(struct session *session)
+struct trace_clock session_read_clock(struct session *session)
 {
 	struct clock_reading reading;
+	struct trace_clock clock;
 
 	if (plan_fears_lockup(session->plan))
-		return;
+		return (struct trace_clock){ 0 };
 	reading = clock_read(session->collector);
-	session->store->manifest.clock = clock_sync(&session->clock, &reading);
-	if (session->store->manifest.clock.is_known || reading.count >= session->clock.count)
+	clock = clock_sync(&session->clock, &reading);
+	if (clock.is_known || reading.count >= session->clock.count)
 		session->clock = reading;
+	return clock;
+}
+
+int session_read_ring(struct session *session, struct cst_error **error)
+{
+	if (session_meets_strangers(session) && members_review(&session->members, error) < 0)
+		return -1;
+	return session->has_undrained ? fill_batch(session, error) : 0;
 }
 
 /* Nothing waits now, so trace that needs no scrubbing goes straight to the disk. */
@@ -133,28 +142,36 @@ static int store_directly(struct session *session, struct cst_error **error)
 	for (size_t sink = 0; sink < spool->files.count; sink++)
 		if (session->sideband.escapes > session->misses_noted)
 			spool_note_loss(spool, sink);
-	store_clock(session);
+	session->store->manifest.clock = session_read_clock(session);
 	return 0;
 }
 
-static int store_scrubbed(struct session *session, struct cst_error **error)
+/* Takes the session's batch, if it has one. */
+static int store_batch(struct session *session, struct trace_clock clock, struct cst_error **error)
 {
 	CLEANUP(trace_batch_free) struct trace_batch *batch = NULL;
-	int result = members_review(&session->members, error);
 
-	if (result == 0 && session->has_undrained)
-		result = fill_batch(session, error);
-	store_clock(session);
-	if (result == 0 && session->batch)
-		result = scrub(session, &session->store->manifest.clock, error);
+	session->store->manifest.clock = clock;
+	if (session->batch && session_meets_strangers(session) && scrub(session, &clock, error) < 0)
+		return -1;
 	batch = TAKE(session->batch);
-	return result == 0 && batch ? store_add_batch(session->store, batch, error) : result;
+	return batch ? store_add_batch(session->store, batch, error) : 0;
+}
+
+static int store_rest(struct session *session, struct cst_error **error)
+{
+	if (session->is_copy) {
+		session->batch = TAKE(session->ring);
+		return store_batch(session, session->ring_clock, error);
+	}
+	if (!session_meets_strangers(session))
+		return store_directly(session, error);
+	if (session_read_ring(session, error) < 0)
+		return -1;
+	return store_batch(session, session_read_clock(session), error);
 }
 
 int session_drain_last(struct session *session, struct cst_error **error)
 {
-	if ((session_meets_strangers(session) ? store_scrubbed : store_directly)(session, error) <
-	    0)
-		return -1;
-	return store_trim_ring(session->store, 1, error);
+	return store_rest(session, error) < 0 ? -1 : store_trim_ring(session->store, 1, error);
 }

@@ -42,10 +42,12 @@ static unsigned int choose_trap(const struct session *session)
 {
 	bool needs_order =
 		!clock_reading_is_usable(&session->clock) && request_traces_user(session->request);
+	/* A breakpoint too must be in place before its code runs. */
+	bool places_code = moves_filters_by_hand(session) || session->call_watch;
 
 	return (session->collector->is_narrow ? TRAP_FIRST_THREAD : 0) |
 	       (session->awaits_exec || needs_order ? TRAP_EXECS : 0) |
-	       (moves_filters_by_hand(session) || needs_order ? TRAP_MAPPINGS : 0);
+	       (places_code || needs_order ? TRAP_MAPPINGS : 0);
 }
 
 /* If it cannot be set, what it would have caught in time is marked as a loss. */

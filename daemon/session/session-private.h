@@ -10,6 +10,9 @@
 #include "daemon/process/throttle.h"
 #include "daemon/session/backlog.h"
 #include "daemon/session/store-code.h"
+#include "daemon/session/sync-keeper.h"
+#include "daemon/trigger/call-watch.h"
+#include "daemon/trigger/program-requests.h"
 
 struct session {
 	const struct request *request;
@@ -29,6 +32,18 @@ struct session {
 	struct kernel_watch *kernel_watch; /* NULL unless the kernel's code is saved */
 	struct fatal_signals *fatal_signals; /* or NULL */
 	struct crash crash;
+
+	struct sync_keeper *sync_keeper; /* NULL unless CPUs share a ring */
+	struct call_watch *call_watch; /* NULL without triggers on functions */
+	struct program_requests requests;
+	trigger_list fired;
+	size_t fired_taken;
+	uint64_t next_hits; /* when the call watch must be read again */
+
+	/* A copy has no hardware, events or command, and borrows the plan and the kernel's code. */
+	bool is_copy;
+	struct trace_batch *ring; /* a copy's trace, strangers and all */
+	struct trace_clock ring_clock;
 
 	struct store *store; /* NULL between the snapshots of a ring */
 	struct backlog *backlog; /* while tracing into the store */
@@ -77,6 +92,7 @@ static inline bool session_meets_strangers(const struct session *session)
 /* session.c */
 /* Has session_fd() become readable whenever @fd gets something new. */
 int session_watch_fd(const struct session *session, int fd, struct cst_error **error);
+int session_start_backlog(struct session *session, struct cst_error **error);
 void session_set_urgent(struct session *session, bool is_urgent);
 PRINTF_LIKE(2, 3) void session_note(const struct session *session, const char *format, ...);
 
@@ -115,6 +131,10 @@ int session_cut(struct session *session, struct cst_error **error);
 int session_drain(struct session *session, struct cst_error **error);
 /* Passes that on to the backlog, with any new code. */
 int session_hand_over(struct session *session, struct cst_error **error);
+/* Takes what the stopped sinks hold into the session's batch, as it is. */
+int session_read_ring(struct session *session, struct cst_error **error);
+/* Ties the trace so far to the clock. The sinks must be stopped and drained. */
+struct trace_clock session_read_clock(struct session *session);
 /* Stores all that is left, and the clock. Tracing must have stopped for good. */
 int session_drain_last(struct session *session, struct cst_error **error);
 
@@ -122,6 +142,15 @@ int session_drain_last(struct session *session, struct cst_error **error);
 /* A ring runs for ever, so what it remembers must be bounded. */
 int session_tidy_ring(struct session *session, struct cst_error **error);
 void session_schedule_tidying(struct session *session);
+
+/* session-detach.c */
+void session_free_copy(struct session *copy);
+
+/* session-triggers.c */
+/* Call it before any mapping is read. */
+int session_watch_triggers(struct session *session, struct cst_error **error);
+void session_read_triggers(struct session *session);
+void session_close_triggers(struct session *session);
 
 /* session-crash.c */
 void session_watch_crashes(struct session *session);

@@ -77,11 +77,12 @@ int session_tidy_ring(struct session *session, struct cst_error **error)
 
 int session_resume(struct session *session, struct cst_error **error)
 {
-	if (!session->request->ring || session_traces_command(session))
-		return error_set(error, CST_ERROR_BAD_ARGUMENT,
-				 "a ring of a command cannot be resumed");
 	store_free(TAKE(session->store));
+	trace_batch_free(TAKE(session->batch));
 	if (!session->is_frozen)
 		return 0;
-	return session_read_sideband(session, error) < 0 ? -1 : start_afresh(session, error);
+	if (session_read_sideband(session, error) < 0)
+		return -1;
+	/* A command's files are written in the order of their IDs, so none may be forgotten. */
+	return (session_traces_command(session) ? session_trace : start_afresh)(session, error);
 }

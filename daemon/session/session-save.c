@@ -10,6 +10,11 @@ struct census {
 	int32_t last_tid;
 	bool has_instructions, has_memory;
 	uint64_t first_ticks, last_ticks;
+	int32_t subject; /* the thread that the capture is about, or 0 */
+	uint64_t subject_ticks; /* its first timestamp */
+	uint64_t source_ticks; /* the first timestamp of the source that is being read */
+	bool source_has_subject;
+	uint64_t cut_ticks; /* a CPU's own ring may have lost some of the subject before this */
 };
 
 static void census_free(struct census *census)
@@ -24,6 +29,12 @@ static bool count_sighting(void *context, const struct sighting *sighting)
 	if (sighting->element->kind == ELEMENT_TIMESTAMP && sighting->element->value) {
 		census->first_ticks = MIN(census->first_ticks, sighting->element->value);
 		census->last_ticks = MAX(census->last_ticks, sighting->element->value);
+		census->source_ticks = MIN(census->source_ticks, sighting->element->value);
+		if (sighting->tid == census->subject) {
+			census->subject_ticks =
+				MIN(census->subject_ticks, sighting->element->value);
+			census->source_has_subject = true;
+		}
 	}
 	if (!element_shows_instructions(sighting->element) ||
 	    (census->has_instructions && sighting->tid == census->last_tid))
@@ -34,16 +45,29 @@ static bool count_sighting(void *context, const struct sighting *sighting)
 	return census->is_thorough;
 }
 
+static bool has_wrapped_alone(const struct session *session, size_t source)
+{
+	size_t sink = session->plan->sources.items[source].sink;
+
+	array_for_each(fragment, &session->store->spool.fragments)
+		if (fragment->buffer == sink)
+			return fragment->wrapped && sink_source_count(session->plan, sink) == 1;
+	return false;
+}
+
 static int take_census(struct session *session, struct census *census,
 		       struct session_summary *summary, struct cst_error **error)
 {
 	const struct plan *plan = session->plan;
 
 	for (size_t i = 0; i < plan->sources.count; i++) {
-		census->has_instructions = false;
+		census->has_instructions = census->source_has_subject = false;
+		census->source_ticks = UINT64_MAX;
 		if (trace_scan(session->collector, &session->store->spool, i, count_sighting,
 			       census, error) < 0)
 			return -1;
+		if (census->source_has_subject && has_wrapped_alone(session, i))
+			census->cut_ticks = MAX(census->cut_ticks, census->source_ticks);
 		summary->has_instructions |= census->has_instructions;
 		/* A command or a process need not have run on every CPU. */
 		if (!census->has_instructions && session->request->scope == SCOPE_ALL)
@@ -70,7 +94,7 @@ static int store_processes(struct session *session, const struct session_snapsho
 	bool takes_all = !request_is_cpu_wide(session->request) || !session->plan->has_thread_ids ||
 			 snapshot->without_trace ||
 			 sink_framing(session->plan, 0) == CST_FRAMING_TPIU;
-	pid_t subject = session->store->manifest.crash.pid;
+	pid_t subject = session->store->manifest.crash.pid ?: snapshot->trigger.pid;
 
 	session->store->manifest.main_pid = session->pid;
 	array_for_each(item, &session->members.tracker.processes) {
@@ -142,6 +166,10 @@ static void find_span(struct session *session, const struct census *census,
 		clock.zero += summary->span.end - trace_clock_to_ns(&clock, census->last_ticks);
 	if (!request_traces_user(session->request))
 		*stored = clock;
+	summary->subject_begin =
+		census->subject_ticks == UINT64_MAX
+			? NEVER
+			: trace_clock_to_ns(&clock, MAX(census->subject_ticks, census->cut_ticks));
 	summary->span = (struct window){ trace_clock_to_ns(&clock, census->first_ticks),
 					 trace_clock_to_ns(&clock, census->last_ticks) };
 }
@@ -170,8 +198,22 @@ static int collect_trace(struct session *session, struct census *census,
 	return take_census(session, census, summary, error);
 }
 
+/* A crash takes the place of a trigger only if it came after that, and before the ring stopped. */
+static struct crash choose_crash(const struct session *session,
+				 const struct session_snapshot *snapshot)
+{
+	const struct crash *crash = snapshot->crash ?: &session->crash;
+	uint64_t trigger = snapshot->trigger.time_ns;
+
+	if (trigger && (crash->time_ns < trigger || crash->time_ns > session->collector->stopped))
+		return (struct crash){ 0 };
+	return *crash;
+}
+
 static int finish_run(struct session *session, struct cst_error **error)
 {
+	if (session->is_copy)
+		return backlog_finish(TAKE(session->backlog), error);
 	if (session_freeze(session, error) < 0 || session_read_sideband(session, error) < 0 ||
 	    session_hand_over(session, error) < 0)
 		return -1;
@@ -187,6 +229,8 @@ int session_collect(struct session *session, const struct session_snapshot *snap
 		.is_thorough = request_is_cpu_wide(session->request) || snapshot,
 		.has_memory = true,
 		.first_ticks = UINT64_MAX,
+		.subject = given.crash ? given.crash->tid : given.trigger.tid,
+		.subject_ticks = UINT64_MAX,
 	};
 	bool has_trace = !given.without_trace && sink_framing(session->plan, 0) != CST_FRAMING_TPIU;
 
@@ -194,14 +238,15 @@ int session_collect(struct session *session, const struct session_snapshot *snap
 	if (finish_run(session, error) < 0 || begin_store(session, given.output, error) < 0)
 		return -1;
 	session->store->omits_user_code |= given.without_trace;
-	session->store->manifest.crash = given.crash ? *given.crash : session->crash;
+	session->store->manifest.crash = choose_crash(session, &given);
+	session->store->manifest.trigger = given.trigger;
 	if ((has_trace && collect_trace(session, &census, summary, error) < 0) ||
 	    store_processes(session, &given, &census.threads, error) < 0 ||
 	    store_kernel(session->store, &session->kernel, error) < 0 ||
 	    (!given.without_trace && store_code(session, error) < 0) ||
 	    store_finish(session->store, session->collector, &session->pauses, error) < 0)
 		return -1;
-	summary->has_subject = given.crash && hash_map_find(&census.threads, given.crash->tid, 0);
+	summary->has_subject = census.subject && hash_map_find(&census.threads, census.subject, 0);
 	sum_up(session, summary);
 	find_span(session, &census, summary);
 	return session_describe(session, summary, error);

@@ -125,6 +125,7 @@ int session_freeze(struct session *session, struct cst_error **error)
 	if (session->is_frozen)
 		return 0;
 	session->is_frozen = true;
+	sync_keeper_switch(session->sync_keeper, false);
 	session_unpause(session);
 	if (session->hold)
 		hold_set_trap(session->hold, 0, 0);
@@ -163,6 +164,7 @@ static int work(struct session *session, struct cst_error **error)
 	    session_read_sideband(session, error) < 0)
 		return -1;
 	session_read_crashes(session);
+	session_read_triggers(session);
 	if (session->is_frozen || find_end(session) != SESSION_RUNNING)
 		return 0;
 	if (now_ns() >= next_review(session) && members_review(&session->members, error) < 0)
@@ -188,7 +190,10 @@ int session_dispatch(struct session *session, struct cst_error **error)
 	if (session->end != SESSION_RUNNING && session_freeze(session, error) < 0)
 		return -1;
 	next = MIN(MIN(session->deadline, session->window_edge), session->next_sweep);
-	next = MIN(next, next_review(session));
+	next = MIN(next, MIN(next_review(session), session->next_hits));
+	/* Events that follow a thread sync whenever it gets a CPU. */
+	sync_keeper_switch(session->sync_keeper,
+			   session->collector->is_running && session->collector->is_wide);
 	if (session->collector->is_running)
 		next = MIN(next, session->next_check);
 	return set_timer(session, session->is_frozen ? NEVER : next, error) < 0 ? -1

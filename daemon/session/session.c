@@ -31,10 +31,12 @@ void session_note(const struct session *session, const char *format, ...)
 }
 
 /* A command's children may be where the filtered code runs; a process has only itself. */
-static bool place_filters(void *context, const struct history_event *event, const char *path)
+static bool note_mapping(void *context, const struct history_event *event, const char *path)
 {
 	struct session *session = context;
 
+	if (session->call_watch)
+		call_watch_note_mapping(session->call_watch, event);
 	return (session_traces_command(session) || event->pid == session->pid) &&
 	       trace_path_note_mapping(session->trace_path, path, event->address, event->size,
 				       event->offset);
@@ -44,7 +46,7 @@ static int open_trace_path(struct session *session, struct cst_error **error)
 {
 	cleanup_free char *running = NULL;
 	struct trace_path_options options = { .root = session->options.root,
-					      .hidden_thread = gettid(),
+					      .hidden_thread = getpid(),
 					      .is_service = session->options.is_service };
 
 	if (session->request->scope == SCOPE_PID)
@@ -100,7 +102,7 @@ static int set_up(struct session *session, struct cst_error **error)
 		return -1;
 	array_for_each(note, &session->plan->notes)
 		session_note(session, "%s", *note);
-	session->members.tracker.on_mapping = place_filters;
+	session->members.tracker.on_mapping = note_mapping;
 	session->members.tracker.context = session;
 	session->collector = collector_open(session->trace_path, session->epoll, error);
 	if (!session->collector || check_privacy(session, error) < 0)
@@ -127,6 +129,7 @@ struct session *session_open(const struct request *request, const struct session
 				     .kernel.symbols = -1,
 				     .window_edge = NEVER,
 				     .next_sweep = NEVER,
+				     .next_hits = NEVER,
 				     .is_frozen = true };
 	return set_up(session, error) < 0 ? NULL : TAKE(session);
 }
@@ -214,7 +217,7 @@ static int watch_code(struct session *session, struct cst_error **error)
 	return session->code_watch || !request_traces_user(request) ? 0 : -1;
 }
 
-static int start_backlog(struct session *session, struct cst_error **error)
+int session_start_backlog(struct session *session, struct cst_error **error)
 {
 	if (!session->store)
 		return 0;
@@ -243,7 +246,7 @@ static int begin(struct session *session, struct cst_error **error)
 int session_start(struct session *session, struct cst_error **error)
 {
 	allow_many_files(session);
-	if (start_backlog(session, error) < 0)
+	if (session_start_backlog(session, error) < 0 || session_watch_triggers(session, error) < 0)
 		return -1;
 	session_open_hold(session);
 	session_watch_crashes(session);
@@ -259,6 +262,11 @@ int session_start(struct session *session, struct cst_error **error)
 const struct plan *session_plan(const struct session *session)
 {
 	return session->plan;
+}
+
+uint64_t session_stop_time(const struct session *session)
+{
+	return session->collector->stopped;
 }
 
 int session_fd(const struct session *session)
@@ -283,7 +291,12 @@ int session_close(struct session *session, struct cst_error **error)
 
 	if (!session)
 		return 0;
+	if (session->is_copy) {
+		session_free_copy(session);
+		return 0;
+	}
 	session_close_hold(session);
+	session_close_triggers(session);
 	session_set_urgent(session, false);
 	child_free(session->child);
 	backlog_finish(session->backlog, NULL);

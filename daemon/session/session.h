@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * One recording, from taking the hardware to giving it back. It never waits for the traced
- * program: call session_dispatch() whenever session_fd() is readable. Use it from one thread.
+ * program: call session_dispatch() whenever session_fd() is readable.
+ * Use it from one thread at a time.
  *
  *   once:    open, start, dispatch until it ends, collect, commit, close
- *   a ring:  open, start, dispatch for ever; for each snapshot: freeze, collect, commit, resume
+ *   a ring:  open, start, dispatch for ever; for each snapshot: freeze and detach, and then on
+ *            any thread collect, commit and close the copy
  *
  * The CPUs are those that were online at session_open(); open a new session when one comes up.
  */
@@ -15,6 +17,7 @@
 #include "common/format/capture-dir.h"
 #include "daemon/hw/clock.h"
 #include "daemon/plan/plan.h"
+#include "daemon/trigger/trigger.h"
 
 struct session;
 
@@ -49,6 +52,7 @@ enum session_end {
 struct session_snapshot {
 	const struct session_output *output; /* NULL for that of the options */
 	const struct crash *crash; /* that the capture is about, or NULL */
+	struct trigger_mark trigger; /* or zeroed */
 	bool without_trace; /* for a probe's buffer: registers, mappings and the kernel's code */
 };
 
@@ -60,7 +64,8 @@ struct session_summary {
 	bool has_collided; /* some loss was the perf driver's, on a sink that CPUs share */
 	bool has_wrapped;
 	bool has_instructions;
-	bool has_subject; /* the trace holds instructions of the thread that crashed */
+	bool has_subject; /* the trace holds instructions of the thread that crashed or triggered */
+	uint64_t subject_begin; /* with @is_span_exact: all of that thread is kept from here */
 	bool was_pausing; /* the program, for each drain */
 	bool has_outrun_disk; /* some trace was dropped, as too much was waiting to be written */
 	cpu_set_t silent_cpus; /* those whose unit should have traced something, and did not */
@@ -93,6 +98,15 @@ int session_dispatch(struct session *session, struct cst_error **error);
  * ring is frozen without the help of any other CPU. Freezing twice does no harm.
  */
 int session_freeze(struct session *session, struct cst_error **error);
+/*
+ * Stops a ring, moves its trace into a new session that serves only to be saved, and traces on into
+ * an empty ring, whose capture will go to @next. Close the copy before the session. After a
+ * failure, session_resume() may still work.
+ */
+struct session *session_detach(struct session *session, const struct session_output *next,
+			       struct cst_error **error);
+/* When the sinks were stopped. Ask before collecting. */
+uint64_t session_stop_time(const struct session *session);
 /* Freezes, and stages the trace and the code that it needs. @snapshot may be NULL. */
 int session_collect(struct session *session, const struct session_snapshot *snapshot,
 		    struct session_summary *summary, struct cst_error **error);
@@ -102,6 +116,13 @@ struct manifest *session_manifest(struct session *session);
 int session_commit(struct session *session, struct cst_error **error);
 /* Traces again into an empty ring, and drops whatever was not committed, as after a failure. */
 int session_resume(struct session *session, struct cst_error **error);
+
+/* After a dispatch of a ring: the next call or request by which a traced thread asks to save it. */
+bool session_next_trigger(struct session *session, struct trigger *trigger);
+/* Fails, with the reason, if the function of some trigger has never been watched. */
+int session_check_triggers(const struct session *session, struct cst_error **error);
+/* Whether a traced process has crashed since the last detach. */
+bool session_has_crash(const struct session *session);
 
 /* Sets a CST_ERROR_EMPTY that says why @cpu, or with -1 every CPU, traced nothing. Returns -1. */
 int session_explain_silence(const struct session *session, int cpu, struct cst_error **error);

@@ -4,7 +4,8 @@
 #include <cstrace/process.h>
 
 #include "decoder/flow/thread-context.h"
-#include "decoder/index/index.h"
+#include "decoder/index/find-trigger.h"
+#include "decoder/input/capture.h"
 
 /* How far back to look for user code, in a trace that may have none. */
 enum { MAX_KERNEL_RECORDS = 1 << 24 };
@@ -131,19 +132,22 @@ static int choose_oops(struct crash_search *search, const char *name, struct cst
 	return 1;
 }
 
-static int choose_unrecorded(struct crash_search *search, struct cst_error **error)
+/* Returns 1 if the kernel died, 0 if not, or -1. */
+static int choose_any_oops(struct crash_search *search, struct cst_error **error)
 {
 	static const char *const fatal[] = { "die@*kernel*", "die@vmlinux*", "panic@*kernel*",
 					     "panic@vmlinux*" };
-	const struct traced_thread *thread;
+	int found = 0;
 
-	for (size_t i = 0; i < COUNT_OF(fatal); i++) {
-		int found = choose_oops(search, fatal[i], error);
+	for (size_t i = 0; !found && i < COUNT_OF(fatal); i++)
+		found = choose_oops(search, fatal[i], error);
+	return found;
+}
 
-		if (found)
-			return MIN(found, 0);
-	}
-	thread = likeliest_thread(search->stacks, NULL);
+static int choose_open_fault(struct crash_search *search, struct cst_error **error)
+{
+	const struct traced_thread *thread = likeliest_thread(search->stacks, NULL);
+
 	if (thread) {
 		choose(search, thread, open_fault(search->stacks, thread));
 		return 0;
@@ -188,14 +192,8 @@ static bool may_end_search(const struct crash_search *search, const struct cst_r
 static struct thread_key key_of(const struct cst_decoder *decoder, uint16_t source,
 				const struct cst_record *first, const struct cst_record *record)
 {
-	struct cst_context context = { .pid = -1, .tid = -1 }, known;
+	struct cst_context context = index_context_of(decoder, first, record);
 
-	while (record > first && record->kind != CST_RECORD_CONTEXT)
-		record--;
-	if (record->kind == CST_RECORD_CONTEXT)
-		context = record->event->context;
-	else if (cst_decoder_context(decoder, source, &known))
-		context = known;
 	return thread_key_of(&context, source);
 }
 
@@ -229,21 +227,74 @@ static int search_back(struct crash_search *search, struct cst_error **error)
 	return (int)MIN(count, 0);
 }
 
-static int find(struct crash_search *search, struct cst_error **error)
+/* An oops kills its thread with a signal too, which has no place in user code. */
+static int choose_death(struct crash_search *search, struct cst_error **error)
 {
 	struct cst_crash crash;
 	bool is_recorded = cst_capture_crash(search->index->capture, &crash);
+	int found = is_recorded && crash.has_pc ? 0 : choose_any_oops(search, error);
 
-	if (cst_stacks_start(search->stacks, search->decoder, error) < 0 ||
-	    cst_stacks_seek(search->stacks, search->decoder, cst_index_end(search->index), error) <
-		    0 ||
-	    (is_recorded ? choose_signal(search, &crash, error)
-			 : choose_unrecorded(search, error)) < 0)
+	if (found)
+		return MIN(found, 0);
+	return is_recorded ? choose_signal(search, &crash, error)
+			   : choose_open_fault(search, error);
+}
+
+static int find_death(struct crash_search *search, struct cst_error **error)
+{
+	cst_position end = cst_index_end(search->index);
+
+	if (cst_stacks_seek(search->stacks, search->decoder, end, error) < 0 ||
+	    choose_death(search, error) < 0)
 		return -1;
 	if ((search->has_address || !search->site->is_oops) && search_back(search, error) < 0)
 		return -1;
 	search->site->address = search->found_address;
 	return 0;
+}
+
+static const char *property(const struct cst_capture *capture, const char *wanted)
+{
+	const char *name, *value;
+
+	for (size_t i = 0; (name = cst_capture_property(capture, i, &value)); i++)
+		if (strcmp(name, wanted) == 0)
+			return value;
+	return NULL;
+}
+
+static int find_trigger(struct crash_search *search, struct cst_error **error)
+{
+	const struct cst_capture *capture = search->index->capture;
+	const struct cst_thread *thread;
+	cst_position position;
+	int source = index_find_trigger(search->index, search->decoder, &position, error);
+
+	if (source < 0 || cst_stacks_seek(search->stacks, search->decoder, position, error) < 0)
+		return -1;
+	thread = cst_stacks_thread_on(search->stacks, source);
+	if (!thread)
+		return error_set(error, CST_ERROR_EMPTY,
+				 "the trace shows no thread at its trigger");
+	*search->site =
+		(struct cst_crash_site){ position, thread->index,
+					 .trigger = property(capture, "trigger") ?: "unknown",
+					 .cause = property(capture, "cause") };
+	return 0;
+}
+
+/* A crash comes first. A trigger that no thread caused also gives way to an oops in the trace. */
+static int find(struct crash_search *search, struct cst_error **error)
+{
+	const struct cst_capture *capture = search->index->capture;
+
+	if (cst_stacks_start(search->stacks, search->decoder, error) < 0)
+		return -1;
+	if (capture->crash.signal || !capture->trigger.time_ns)
+		return find_death(search, error);
+	if (capture->trigger.tid <= 0 && find_death(search, NULL) == 0 && search->site->is_oops)
+		return 0;
+	return find_trigger(search, error);
 }
 
 const struct cst_crash_site *cst_index_find_crash(struct cst_index *index, struct cst_error **error)

@@ -63,6 +63,7 @@ struct cst_capture {
 	struct code_changes changes;
 	window_list pauses; /* while the recorder kept the traced program from running */
 	struct crash crash;
+	struct trigger_mark trigger;
 	struct trace_clock clock;
 	struct exec_marks exec_marks;
 	int32_t main_pid; /* the traced command, or 0 */

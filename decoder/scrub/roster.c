@@ -163,6 +163,25 @@ void roster_forget_dead(struct roster *roster, uint64_t time_ns)
 	array_free(&unused);
 }
 
+bool roster_copy(struct roster *to, const struct roster *from)
+{
+	to->is_blind = from->is_blind;
+	to->has_handover = from->has_handover;
+	hash_map_for_each(entry, &from->tenures) {
+		const tenure_list *list = entry->pointer;
+		struct hash_entry *copy = list ? hash_map_put(&to->tenures, entry->key, 0) : NULL;
+
+		if (!list)
+			continue;
+		if (!copy || !(copy->pointer = calloc(1, sizeof(*list))))
+			return false;
+		array_for_each(tenure, list)
+			if (!array_append((tenure_list *)copy->pointer, *tenure))
+				return false;
+	}
+	return true;
+}
+
 void roster_free(struct roster *roster)
 {
 	hash_map_for_each(entry, &roster->tenures) {

@@ -45,4 +45,6 @@ enum owner roster_owner(const struct roster *roster, pid_t tid, struct window wi
 void roster_forget_strangers(struct roster *roster);
 /* Forgets threads that ended before @time_ns. Their trace then counts as a stranger's. */
 void roster_forget_dead(struct roster *roster, uint64_t time_ns);
+/* Fills the empty @to with all that roster_owner() needs. */
+bool roster_copy(struct roster *to, const struct roster *from);
 void roster_free(struct roster *roster);

@@ -3,7 +3,7 @@
 import functools
 import subprocess
 
-from . import overhead_rows, tools
+from . import overhead_rows, tools, trigger_rows
 from .measure import expect
 from .results import slowdown
 
@@ -27,4 +27,5 @@ ROWS = {
     "board/drain": lambda: slowdown(timings()["cstrace-drain"], "dd",
                                     timings()["dd-whole"] - timings()["dd-start"], 1.2),
     **overhead_rows.ROWS,
+    **trigger_rows.ROWS,
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "daemon/service/incident.h"
 #include "daemon/service/rate-limit.h"
+#include "daemon/session/incident.h"
 #include "tests/unit.h"
 
 static size_t count_admitted(struct rate_limit *limit, const struct rate *rate, uint64_t now)

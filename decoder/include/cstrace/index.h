@@ -54,7 +54,7 @@ const struct cst_call *cst_index_find_call(struct cst_index *index,
 					   const struct cst_function_set *functions,
 					   uint64_t number, struct cst_error **error);
 
-/* Where in the trace a program or the kernel died. */
+/* Where in the trace a program or the kernel died, or a trigger fired. */
 struct cst_crash_site {
 	cst_position position; /* just after the fatal exception, or else the last instruction */
 	uint32_t thread; /* its index, for cst_stacks_thread() */
@@ -62,11 +62,14 @@ struct cst_crash_site {
 		*exception; /* a constant such as "data-fault", or NULL if the trace shows none */
 	uint64_t address; /* where that exception would have returned to */
 	bool is_oops; /* the kernel called die() or panic() */
+	const char *trigger; /* such as "slow-call" where nothing died; otherwise NULL */
+	const char *cause; /* the recorder's untrusted words for that trigger, or NULL */
 };
 
 /*
- * Finds the signal that the capture recorded; without one, the kernel's last oops, or else the last
- * fault that never returned. It is lent as a call is. Fails with CST_ERROR_EMPTY if there is none.
+ * Finds the signal that the capture recorded, or else its trigger; without either, the kernel's
+ * last oops, or else the last fault that never returned. It is lent as a call is. Fails with
+ * CST_ERROR_EMPTY if there is none.
  */
 const struct cst_crash_site *cst_index_find_crash(struct cst_index *index,
 						  struct cst_error **error);

@@ -120,6 +120,7 @@ int recording_read(struct snapshot_reader *reader, struct cst_error **error)
 	MOVE_ARRAY(&capture->properties, &manifest->properties);
 	MOVE_ARRAY(&capture->pauses, &manifest->pauses);
 	capture->crash = manifest->crash;
+	capture->trigger = manifest->trigger;
 	capture->clock = manifest->clock;
 	capture->main_pid = manifest->main_pid;
 	capture->sampled = manifest->sampled;

@@ -108,6 +108,16 @@ static void print_heading(const struct crash_view *view, const struct cst_thread
 	printer_notice(view->printer, thread->source, &fields);
 }
 
+static void print_trigger(const struct crash_view *view, const struct cst_thread *thread)
+{
+	struct fields fields = { .kind = "trigger" };
+
+	fields_add_text(&fields, "name", FIELD_TEXT, view->site->trigger);
+	fields_add_thread(&fields, thread);
+	fields_add_text(&fields, "cause", FIELD_TEXT, view->site->cause);
+	printer_notice(view->printer, thread->source, &fields);
+}
+
 static void print_step(struct crash_view *view, const struct cst_record *record)
 {
 	uint64_t repeats = view->repeats, steps = steps_of(view, record);
@@ -152,7 +162,7 @@ static int print_stack(const struct crash_view *view, const struct cst_thread *t
 	ssize_t count = cst_stacks_frames(view->stacks, thread, &stack.frames, error);
 
 	stack.count = MAX(count, 0);
-	if (thread->index == view->site->thread) {
+	if (thread->index == view->site->thread && !view->site->trigger) {
 		stack.signal = signal_of(view);
 		/* The heading has named the exception, and the frame that matters is the one
 		 * beneath. */
@@ -198,7 +208,7 @@ int crash_view_print(struct crash_view *view, struct passes *passes, struct prin
 	ssize_t count = cst_capture_threads(view->capture, &recorded, error);
 
 	view->printer = printer;
-	print_heading(view, victim);
+	(view->site->trigger ? print_trigger : print_heading)(view, victim);
 	if (count < 0 || passes->pump(passes, print_steps, view, error) < 0)
 		return -1;
 	printer_finish(printer);
