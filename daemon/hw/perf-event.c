@@ -81,7 +81,8 @@ static int add_ring(struct perf_set *set, const struct perf_member *event, struc
 {
 	/* Edge-triggered, since an event whose thread has gone reads as hung up for ever. */
 	struct epoll_event interest = { .events = EPOLLIN | EPOLLET };
-	struct perf_ring ring = { event->fd, event->cpu, .size = MAX(RING_SIZE, getpagesize()) };
+	struct perf_ring ring = { event->fd, event->cpu,
+				  .size = MAX(set->is_sparse ? 0 : RING_SIZE, getpagesize()) };
 
 	if (!array_reserve(&set->rings, 1))
 		return error_no_memory(error);

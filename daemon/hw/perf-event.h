@@ -44,6 +44,7 @@ struct perf_member {
 struct perf_set {
 	int epoll;
 	const char *filter; /* for every event, or NULL */
+	bool is_sparse; /* its records are so few that a page for each CPU holds them */
 	ARRAY(struct perf_ring) rings;
 	ARRAY(struct perf_member) events;
 };

@@ -180,6 +180,7 @@ static int set_up(struct sync_keeper *keeper)
 	struct epoll_event interest = { .events = EPOLLIN };
 
 	keeper->slice = choose_slice(keeper->plan);
+	keeper->work.is_sparse = true;
 	keeper->work.epoll = epoll_create1(EPOLL_CLOEXEC);
 	keeper->ending = eventfd(0, EFD_CLOEXEC);
 	if (epoll_ctl(keeper->work.epoll, EPOLL_CTL_ADD, keeper->ending, &interest) < 0)
