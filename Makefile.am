@@ -54,6 +54,7 @@ include daemon/process/Makemodule.am
 include daemon/code/Makemodule.am
 include daemon/trigger/Makemodule.am
 include daemon/session/Makemodule.am
+include daemon/doctor/Makemodule.am
 include daemon/service/Makemodule.am
 include cli/Makemodule.am
 include cli/gdb/Makemodule.am

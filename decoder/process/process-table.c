@@ -11,14 +11,14 @@
 enum { MAX_JOINED_LEAVES = 16 };
 
 /* A stretch of one process's life. */
-struct era {
+struct history_span {
 	const struct process *process; /* NULL for none */
 	uint32_t first_layout, first_position, last_layout, last_position;
 };
 
 struct address_space {
-	struct era own, shared;
-	struct era own_changes, shared_changes; /* in the overlay */
+	struct history_span own, shared;
+	struct history_span own_changes, shared_changes; /* in the overlay */
 	const struct process_table *table;
 };
 
@@ -94,24 +94,25 @@ static uint32_t layout_at(const struct process *process, uint64_t time_ns)
 }
 
 /* Here @window ends with the last moment whose events have happened. Lowers *@until. */
-static struct era era_of(const struct process *process, struct window window, uint64_t *until)
+static struct history_span span_of(const struct process *process, struct window window,
+				   uint64_t *until)
 {
-	struct era era = { process, layout_at(process, window.begin), 0,
-			   layout_at(process, window.end), 0 };
+	struct history_span span = { process, layout_at(process, window.begin), 0,
+				     layout_at(process, window.end), 0 };
 	struct layout *const *layouts = process->layouts.items;
 	uint64_t next_change;
 
-	era.first_position = layout_generation(
-		layouts[era.first_layout], layout_position(layouts[era.first_layout], window.begin),
-		&next_change);
-	era.last_position = layout_position(layouts[era.last_layout], window.end);
-	if (era.first_layout == era.last_layout)
-		era.last_position = layout_generation(layouts[era.last_layout], era.last_position,
-						      &next_change);
+	span.first_position = layout_generation(
+		layouts[span.first_layout],
+		layout_position(layouts[span.first_layout], window.begin), &next_change);
+	span.last_position = layout_position(layouts[span.last_layout], window.end);
+	if (span.first_layout == span.last_layout)
+		span.last_position = layout_generation(layouts[span.last_layout],
+						       span.last_position, &next_change);
 	*until = MIN(*until, next_change);
-	if (era.last_layout + 1 < process->layouts.count)
-		*until = MIN(*until, layouts[era.last_layout + 1]->time_ns);
-	return era;
+	if (span.last_layout + 1 < process->layouts.count)
+		*until = MIN(*until, layouts[span.last_layout + 1]->time_ns);
+	return span;
 }
 
 /* Before its first event, a thread is as that event leaves it. */
@@ -123,12 +124,12 @@ static const struct thread_state *state_at(const struct thread_states *thread, u
 	       PARTITION_POINT(i, thread->states.count - 1, states[i + 1].time_ns <= time_ns);
 }
 
-static struct era view_thread(const struct thread_states *thread, struct window window,
-			      struct thread_view *view)
+static struct history_span view_thread(const struct thread_states *thread, struct window window,
+				       struct thread_view *view)
 {
 	const struct thread_state *first = state_at(thread, window.begin);
 	const struct thread_state *last = state_at(thread, window.end);
-	struct era era;
+	struct history_span span;
 
 	view->is_known = true;
 	if (last + 1 < thread->states.items + thread->states.count)
@@ -140,17 +141,17 @@ static struct era view_thread(const struct thread_states *thread, struct window 
 		view->valid_until = last->time_ns;
 	/* Two processes had this ID within the window, and nothing says which of them ran. */
 	if (first->process != last->process)
-		return (struct era){ 0 };
+		return (struct history_span){ 0 };
 	/* It saw nothing of what its process did before its birth or after its end. */
 	if (first->is_born && first->time_ns <= window.end)
 		window.begin = MAX(window.begin, first->time_ns);
 	if (last->has_exited && last->time_ns > window.begin)
 		window.end = MIN(window.end, last->time_ns);
-	era = era_of(last->process, window, &view->valid_until);
+	span = span_of(last->process, window, &view->valid_until);
 	view->name = last->name;
 	view->pid = last->process->pid;
-	view->execs = era.last_layout;
-	return era;
+	view->execs = span.last_layout;
+	return span;
 }
 
 static void view_changes(const struct replay *overlay, int32_t tid, struct window window,
@@ -162,7 +163,7 @@ static void view_changes(const struct replay *overlay, int32_t tid, struct windo
 	if (thread)
 		space->own_changes = view_thread(thread, window, &view);
 	*until = MIN(*until, view.valid_until);
-	space->shared_changes = era_of(overlay->everyone, window, until);
+	space->shared_changes = span_of(overlay->everyone, window, until);
 }
 
 int process_table_view(struct process_table *table, int32_t tid, struct window window,
@@ -179,7 +180,7 @@ int process_table_view(struct process_table *table, int32_t tid, struct window w
 	thread = replay_thread(replay, tid);
 	if (thread)
 		space.own = view_thread(thread, window, view);
-	space.shared = era_of(replay->everyone, window, &view->valid_until);
+	space.shared = span_of(replay->everyone, window, &view->valid_until);
 	if (table->overlay)
 		view_changes(&table->overlay->table->replay, tid, window, &space,
 			     &view->valid_until);
@@ -206,25 +207,26 @@ bool process_table_has_kernel(const struct process_table *table)
 	return false;
 }
 
-static void find_in_era(const struct era *era, struct mapping_lookup *lookup)
+static void find_in_span(const struct history_span *span, struct mapping_lookup *lookup)
 {
 	struct layout *const *layouts;
 
-	if (!era->process)
+	if (!span->process)
 		return;
-	layouts = era->process->layouts.items;
-	for (uint32_t i = era->first_layout; i <= era->last_layout && !lookup->is_ambiguous; i++)
-		layout_find(layouts[i], i == era->first_layout ? era->first_position : 0,
-			    i == era->last_layout ? era->last_position : layouts[i]->changes.count,
+	layouts = span->process->layouts.items;
+	for (uint32_t i = span->first_layout; i <= span->last_layout && !lookup->is_ambiguous; i++)
+		layout_find(layouts[i], i == span->first_layout ? span->first_position : 0,
+			    i == span->last_layout ? span->last_position
+						   : layouts[i]->changes.count,
 			    lookup);
-	layout_find_next(layouts[era->last_layout], era->last_position, lookup);
+	layout_find_next(layouts[span->last_layout], span->last_position, lookup);
 }
 
 bool address_space_is_ambiguous(const struct address_space *space, uint64_t address)
 {
 	struct mapping_lookup own = { .address = address, .end = UINT64_MAX };
 
-	find_in_era(&space->own, &own);
+	find_in_span(&space->own, &own);
 	return own.is_ambiguous;
 }
 
@@ -254,11 +256,11 @@ static struct mapping_lookup find(const struct address_space *space, uint64_t ad
 	struct mapping_lookup own = { .address = address, .spaces = spaces, .end = UINT64_MAX },
 			      shared;
 
-	find_in_era(&space->own, &own);
+	find_in_span(&space->own, &own);
 	if (has_code(space, &own))
 		return own;
 	shared = (struct mapping_lookup){ address, spaces, own.start, own.end, NULL, false };
-	find_in_era(&space->shared, &shared);
+	find_in_span(&space->shared, &shared);
 	own.start = shared.start;
 	own.end = shared.end;
 	return !own.map || has_code(space, &shared) ? shared : own;
@@ -272,7 +274,7 @@ static void name_dump(const struct address_space *space, uint64_t address, struc
 
 	if (!mapping->code || cst_image_is_elf(mapping->image))
 		return;
-	find_in_era(&space->own, &own);
+	find_in_span(&space->own, &own);
 	image = own.map ? image_of(space, &own) : NULL;
 	if (image && image_described(image)->perf_map) {
 		mapping->image = image;
@@ -324,7 +326,7 @@ static struct mapping_lookup find_change(const struct address_space *space, uint
 {
 	struct mapping_lookup found = { .address = address, .end = UINT64_MAX };
 
-	find_in_era(BIT(address, 63) ? &space->shared_changes : &space->own_changes, &found);
+	find_in_span(BIT(address, 63) ? &space->shared_changes : &space->own_changes, &found);
 	return found;
 }
 
