@@ -24,7 +24,7 @@ def test_a_shipped_file_is_valid(path):
 def test_the_default_shows_every_option_in_a_form_that_works(cstrace, tmp_path):
     uncommented = re.sub(r"(?m)^( +)#(?=\w)", r"\1", DEFAULT.read_text())
     options = set(re.findall(r"(?m)^ +--(?:no-)?([a-z-]+)", cstrace("record", "--help").stdout))
-    unfit = {"duration", "window", "every", "ring", "usage"}
+    unfit = {"duration", "window", "every", "pause", "ring", "usage"}
     assert len(options) > 15 and options - unfit <= set(re.findall(r"([a-z-]+):", uncommented))
     (tmp_path / "all.yaml").write_text(uncommented)
     assert check("--config", tmp_path / "all.yaml").returncode == 0
