@@ -26,6 +26,8 @@ struct holder {
 	struct hold *hold;
 	pthread_t thread;
 	int cpu;
+	/* Shared work can sleep on a lock. A spare does none, and keeps the CPU meanwhile. */
+	bool is_spare;
 	int epoll, bell;
 	struct trap on_own_cpu, on_first_thread;
 	_Atomic unsigned int arrival; /* the last round for which it took its CPU */

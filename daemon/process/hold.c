@@ -38,6 +38,15 @@ static int start_holder(struct holder *holder, struct cst_error **error)
 	return cause ? error_from_errno(error, cause, "cannot start a real-time thread") : 0;
 }
 
+static bool add_holders(struct hold *hold, int cpu)
+{
+	struct holder holder = { .hold = hold, .cpu = cpu, .epoll = -1, .bell = -1 };
+	struct holder spare = holder;
+
+	spare.is_spare = true;
+	return array_append(&hold->holders, holder) && array_append(&hold->holders, spare);
+}
+
 static int set_up(struct hold *hold, const cpu_set_t *cpus, struct cst_error **error)
 {
 	int cause = set_priority(pthread_self(), hold->priority + OWNER_RANK);
@@ -47,10 +56,7 @@ static int set_up(struct hold *hold, const cpu_set_t *cpus, struct cst_error **e
 	if ((hold->sprung = eventfd(0, EFD_CLOEXEC)) < 0)
 		return error_from_errno(error, errno, "cannot prepare a real-time thread");
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, cpus) &&
-		    !array_append(
-			    &hold->holders,
-			    (struct holder){ .hold = hold, .cpu = cpu, .epoll = -1, .bell = -1 }))
+		if (CPU_ISSET(cpu, cpus) && !add_holders(hold, cpu))
 			return error_no_memory(error);
 	array_for_each(holder, &hold->holders)
 		if (start_holder(holder, error) < 0)
@@ -147,7 +153,7 @@ static void await_arrival(struct hold *hold, const struct holder *holder)
 	uint64_t deadline = clock_nanoseconds(CLOCK_REALTIME) + USUAL_PATIENCE;
 	const struct timespec until = { deadline / SECOND, deadline % SECOND };
 
-	while (holder->arrival != hold->round && !hold->has_lapsed)
+	while (!holder->is_spare && holder->arrival != hold->round && !hold->has_lapsed)
 		if (sem_timedwait(&hold->arrivals, &until) < 0 && errno != EINTR)
 			hold->has_lapsed = true;
 }
@@ -161,7 +167,7 @@ void hold_take(struct hold *hold, int rival_priority, bool one_by_one)
 		;
 	hold_begin(hold);
 	array_for_each(holder, &hold->holders) {
-		if (holder->arrival != hold->round)
+		if (!holder->is_spare && holder->arrival != hold->round)
 			eventfd_write(holder->bell, 1);
 		if (one_by_one)
 			await_arrival(hold, holder);
@@ -204,6 +210,9 @@ void hold_share(struct hold *hold, void (*work)(void *context, size_t index), vo
 			work(context, i);
 		return;
 	}
+	array_for_each(holder, &hold->holders)
+		if (holder->is_spare)
+			eventfd_write(holder->bell, 1);
 	hold->patience = PATIENCE_FOR_WORK;
 	hold->work.run = work;
 	hold->work.context = context;
@@ -248,6 +257,8 @@ static void set_trap(const struct holder *holder, struct trap *trap, pid_t tid, 
 void hold_set_trap(struct hold *hold, pid_t tid, unsigned int kinds)
 {
 	array_for_each(holder, &hold->holders) {
+		if (holder->is_spare)
+			continue;
 		remove_trap(&holder->on_own_cpu);
 		remove_trap(&holder->on_first_thread);
 		if (kinds & TRAP_FIRST_THREAD)

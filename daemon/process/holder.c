@@ -41,8 +41,9 @@ static void spin(struct hold *hold, unsigned int round)
 }
 
 /* An owner that uses no CPU time may be waiting for something that the hold keeps from running. */
-static void occupy(struct hold *hold, unsigned int round)
+static void occupy(const struct holder *holder, unsigned int round)
 {
+	struct hold *hold = holder->hold;
 	uint64_t owner_time = 0, last_progress = 0;
 
 	while (hold->round == round && !hold->has_lapsed) {
@@ -53,6 +54,10 @@ static void occupy(struct hold *hold, unsigned int round)
 		else if (now_ns() - last_progress > hold->patience && hold->round == round)
 			hold->has_lapsed = true;
 		owner_time = latest;
+		if (holder->is_spare) {
+			sched_yield();
+			continue;
+		}
 		spin(hold, round);
 		hold_do_shared_work(hold);
 	}
@@ -75,7 +80,8 @@ static void spring(struct hold *hold)
 		return;
 	set_priority(hold->owner, HIGHEST_PRIORITY + OWNER_RANK);
 	array_for_each(holder, &hold->holders)
-		eventfd_write(holder->bell, 1);
+		if (!holder->is_spare)
+			eventfd_write(holder->bell, 1);
 	eventfd_write(hold->sprung, 1);
 }
 
@@ -102,7 +108,7 @@ void *holder_run(void *argument)
 		holder->arrival = round;
 		sem_post(&hold->arrivals);
 		if (is_home)
-			occupy(hold, round);
+			occupy(holder, round);
 	}
 	return NULL;
 }
