@@ -64,10 +64,11 @@ int perf_open(const void *attributes, pid_t tid, int cpu, struct cst_error **err
 	return -1;
 }
 
+/* The pages are faulted in now, since whoever reads them later is in a hurry. */
 static int map_records(struct perf_ring *ring, struct cst_error **error)
 {
-	void *page = mmap(NULL, getpagesize() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED,
-			  ring->fd, 0);
+	void *page = mmap(NULL, getpagesize() + ring->size, PROT_READ | PROT_WRITE,
+			  MAP_SHARED | MAP_POPULATE, ring->fd, 0);
 
 	if (page == MAP_FAILED) {
 		error_from_errno(error, errno, "cannot map a perf buffer for CPU %d", ring->cpu);

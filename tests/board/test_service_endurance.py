@@ -147,7 +147,6 @@ def test_it_lends_the_hardware_and_waits_for_it(jobs):
 def test_memory_and_descriptors_are_flat_over_200_snapshots(jobs):
     assert len(set(text(jobs["many"], "paths").split())) == 200
     early, late = (list(map(int, line.split())) for line in text(jobs["many"], "usage").splitlines())
-    # The kernel's buffers of reports, 128 KiB for each CPU, become resident as they are used.
     assert late[2] <= early[2] + 384 and late[2] < 10 * 1024
     # A program's file stays open for a while after it has run.
     assert late[3] <= early[3] + 2
