@@ -54,7 +54,7 @@ def test_default_options_lose_nothing(board, tool, machine, program):
 @pytest.mark.parametrize("machine, program, options", [
     ("default", "bursts", "--buffer-size=4M"),
     pytest.param("default", "threads", "--buffer-size=4M --backend=sysfs", marks=pytest.mark.slow),
-    pytest.param("juno", "threads", "--buffer-size=8M", marks=pytest.mark.slow),
+    ("juno", "threads", "--buffer-size=8M"),
     pytest.param("server", "threads", "--buffer-size=4M", marks=pytest.mark.slow),
 ])
 def test_a_small_buffer_loses_nothing(board, tool, machine, program, options):
