@@ -157,3 +157,12 @@ void writer_colour(struct writer *writer, enum style style)
 
 	writer_string(writer, sequences[style]);
 }
+
+void writer_heading(struct writer *writer, const char *text)
+{
+	writer_char(writer, '\n');
+	writer_style(writer, STYLE_HEADING);
+	writer_string(writer, text);
+	writer_style(writer, STYLE_PLAIN);
+	writer_char(writer, '\n');
+}

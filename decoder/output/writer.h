@@ -85,6 +85,9 @@ static inline void writer_bytes(struct writer *writer, const void *bytes, size_t
 		writer_bytes_in_pieces(writer, bytes, size);
 }
 
+/* An empty line, and then @text on one of its own. */
+void writer_heading(struct writer *writer, const char *text);
+
 /* How far past the end of its text writer_padded() may read. */
 #define WRITER_PADDING 64
 

@@ -68,15 +68,6 @@ static struct cell cell_of(const struct durations_page *page, uint64_t value, bo
 	return cell;
 }
 
-static void write_heading(struct writer *out, const char *text)
-{
-	writer_char(out, '\n');
-	writer_style(out, STYLE_HEADING);
-	writer_string(out, text);
-	writer_style(out, STYLE_PLAIN);
-	writer_char(out, '\n');
-}
-
 static void write_title(const struct durations_page *page, struct writer *out)
 {
 	const struct durations *durations = page->durations;
@@ -128,7 +119,7 @@ static void write_histogram(const struct durations_page *page, struct writer *ou
 {
 	struct histogram histogram = histogram_of(ranking_of(page));
 
-	write_heading(out, "       from      below      calls");
+	writer_heading(out, "       from      below      calls");
 	for (unsigned int i = histogram.first; i <= histogram.last; i++) {
 		uint64_t calls = histogram.calls[i];
 
@@ -174,13 +165,13 @@ void durations_write_text(const struct durations_page *page, struct writer *out)
 	write_percentiles(page, out);
 	write_histogram(page, out);
 	if (!cst_stacks_have_time(page->source.stacks))
-		write_heading(out, "       call  instructions instructions-before  thread");
+		writer_heading(out, "       call  instructions instructions-before  thread");
 	else if (has_nanoseconds(page))
-		write_heading(out,
-			      "       call       time  instructions               start  thread");
+		writer_heading(out,
+			       "       call       time  instructions               start  thread");
 	else
-		write_heading(out,
-			      "       call      ticks  instructions               start  thread");
+		writer_heading(out,
+			       "       call      ticks  instructions               start  thread");
 	array_for_each(call, &ranking->worst)
 		write_call(page, call, needs_names, out);
 }

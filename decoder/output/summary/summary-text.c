@@ -27,15 +27,6 @@ static void write_count(struct writer *out, const char *label, uint64_t count)
 	writer_char(out, '\n');
 }
 
-static void write_heading(struct writer *out, const char *text)
-{
-	writer_char(out, '\n');
-	writer_style(out, STYLE_HEADING);
-	writer_string(out, text);
-	writer_style(out, STYLE_PLAIN);
-	writer_char(out, '\n');
-}
-
 static void write_totals(struct writer *out, const struct summary *summary)
 {
 	const struct cst_capture *capture = summary->capture;
@@ -116,7 +107,7 @@ static void write_images(struct writer *out, const struct summary *summary)
 	size_t unused = 0;
 
 	if (cst_capture_image(summary->capture, 0))
-		write_heading(out, "Images");
+		writer_heading(out, "Images");
 	for (size_t i = 0; (image = cst_capture_image(summary->capture, i)); i++) {
 		uint64_t gaps;
 		enum image_status status = image_status(&summary->image_gaps, image, &gaps);
@@ -136,7 +127,7 @@ static void write_faults(struct writer *out, const struct summary *summary)
 	const struct cst_image_fault *fault;
 
 	if (cst_decoder_image_fault(summary->decoder, 0))
-		write_heading(out, "     Gaps  Cause");
+		writer_heading(out, "     Gaps  Cause");
 	for (size_t i = 0; (fault = cst_decoder_image_fault(summary->decoder, i)); i++) {
 		cleanup_free char *text = fault_describe(fault);
 
@@ -150,8 +141,9 @@ static void write_faults(struct writer *out, const struct summary *summary)
 void summary_write_text(struct writer *out, const struct summary *summary)
 {
 	write_totals(out, summary);
-	write_heading(out, "ID    CPU  Protocol          Bytes      Syncs     Instructions     Gaps"
-			   "  Source");
+	writer_heading(out,
+		       "ID    CPU  Protocol          Bytes      Syncs     Instructions     Gaps"
+		       "  Source");
 	for (size_t i = 0; i < cst_capture_source_count(summary->capture); i++)
 		write_source(out, summary, i);
 	write_images(out, summary);
