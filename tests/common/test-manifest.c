@@ -16,8 +16,8 @@ static void every_value_reads_back(UNUSED void **state)
 {
 	static struct manifest_source source = { .name = "etm3", .cpu = 3 };
 	static struct manifest_buffer buffer = { .name = "tpiu0", .framing = CST_FRAMING_TPIU };
-	static struct manifest_image image = { "[kernel]", "00ff", "images/a", "images/b",
-					       1ULL << 63 };
+	static struct manifest_image image = { "[kernel]", "00ff",     0xc0de,
+					       "images/a", "images/b", 1ULL << 63 };
 	static struct manifest_filter filters[] = { { FILTER_STOP, -1, 7, 0 },
 						    { FILTER_EXCLUDE, 0, 8, 9 } };
 	static struct manifest_fragment fragments[] = {
