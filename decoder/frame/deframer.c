@@ -207,6 +207,8 @@ struct deframed deframer_run(struct deframer *deframer, const uint8_t *input, si
 	uint8_t spare[FRAME_SIZE], *out = output, wanted_id = deframer->wanted_id;
 	bool is_current = deframer->is_current, barrier = false;
 
+	if (!size)
+		return (struct deframed){ 0 };
 	if (deframer->framing == CST_FRAMING_NONE) {
 		memcpy(output, input, size);
 		return (struct deframed){ .used = size, .produced = size };

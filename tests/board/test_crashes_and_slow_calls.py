@@ -96,7 +96,7 @@ def test_seeks_among_threads_and_interrupts(jobs, crashes, tmp_path):
 
 def shape(line):
     """A line of output without what differs from run to run."""
-    line = re.sub(r"\S*/(?=[\w-]+\.c:)", "", line)
+    line = re.sub(r"\S*/(?=[\w-]+\.c:)|(?<=etm)\d", "", line)
     return re.sub(r"[-+]?\b(0x[0-9a-f]+|\d[\d.]*)( [num]?s\b)?|#+$", "", line).split()
 
 
