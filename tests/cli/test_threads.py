@@ -194,6 +194,7 @@ def test_an_interrupt_that_returns_outside_a_filter_is_no_signal(cstrace, captur
         "fragments": [{"buffer": 0, "offset": 0, "size": (filtered / "0.bin").stat().st_size,
                        "begin": 2, "end": 2}]}))
     assert folded(cstrace, filtered) == {"thread 7;middle": 6}
+    assert [row[1:3] for row in tree(cstrace, filtered) if row[1].endswith("middle")] == [("middle", 3)] * 2
 
 
 def test_the_frame_beneath_a_handler_is_at_the_instruction_that_it_kept_from_running(cstrace, capture):
