@@ -5,11 +5,12 @@ import pytest
 from tests.board import captures, flow
 from tests.board.captures import BACKENDS, assert_whole, own_log, record
 
-BUFFER = 512 << 10
+# With branch broadcast this fills in 2 ms, and the recorder can be 0.7 ms late just after an exec.
+BUFFER = 1 << 20
 ENDLESS = "static 1000000000"
 BESIDE_A_BUSY_PROCESS = "dd if=/dev/zero of=/dev/null bs=1M & trap \"kill $!\" EXIT\n"
 FOR_EACH_BACKEND = {
-    "long": BESIDE_A_BUSY_PROCESS + "{record} --branch-broadcast -- watchful static 75",
+    "long": BESIDE_A_BUSY_PROCESS + "{record} --branch-broadcast -- watchful static 150",
     "ring": "{record} --ring --cpu=1 --buffer-size=128K -- sh -c '/opt/bin/static; exec /opt/bin/static 20'",
     "small-sink": "{record} --sink=etf --cpu=1 -- static 15",
     "sampled": f"{{record}} --window=200us --every=8ms --duration=30ms -- {ENDLESS}",
@@ -17,9 +18,9 @@ FOR_EACH_BACKEND = {
 SCRIPTS = {f"{name}-{backend}": script.replace("{record}", record(backend, buffer=BUFFER))
            for name, script in FOR_EACH_BACKEND.items() for backend in BACKENDS} | {
     "max-size": record("auto", "--max-size=100K --branch-broadcast -- static 25", BUFFER),
-    "nearly-full": "mkdir disk; mount -t tmpfs -o size=1280K disk disk\n"
+    "nearly-full": "mkdir disk; mount -t tmpfs -o size=2560K disk disk\n"
                    + record("auto", "--branch-broadcast -o disk/cap -- bare-long", BUFFER) + "\ncp -r disk/cap .",
-    "full": "mkdir disk; mount -t tmpfs -o size=768K disk disk\n"
+    "full": "mkdir disk; mount -t tmpfs -o size=1536K disk disk\n"
             + record("auto", "--branch-broadcast --max-size=1G -o disk/cap -- bare-long", BUFFER) + "\ncp -r disk/cap .",
     "status": record("auto", "-- sh -c 'exit 7'"),
     "crash": record("auto", "-- sh -c 'kill -SEGV $$'"),
@@ -40,7 +41,7 @@ each_backend = pytest.mark.parametrize("backend", BACKENDS)
 @pytest.fixture(scope="module")
 def jobs(board):
     board.compile("work.c", "-static", name="static")
-    board.compile("work.c", "-ffreestanding", "-nostdlib", "-static", "-DDEFAULT_ROUNDS=60",
+    board.compile("work.c", "-ffreestanding", "-nostdlib", "-static", "-DDEFAULT_ROUNDS=120",
                   name="bare-long")
     board.compile("watchful.c", "-static")
     return board.run(SCRIPTS, log=True)
@@ -101,7 +102,7 @@ def test_max_size_ends_the_capture_and_not_the_command(cstrace, jobs):
 @pytest.mark.parametrize("name, message", [("nearly-full", "free disk space"), ("full", "disk is full")])
 def test_a_small_disk_keeps_what_was_drained(cstrace, jobs, name, message):
     assert_is_the_beginning(cstrace, jobs[name])
-    assert captures.trace_size(jobs[name]) > 512 << 10 and message in jobs[name].stderr
+    assert captures.trace_size(jobs[name]) > BUFFER and message in jobs[name].stderr
 
 
 @pytest.mark.parametrize("name, status", [("status", 7), ("crash", 139), ("terminated", 143), ("stopped", 0)])
