@@ -6,7 +6,7 @@
 
 #define KEPT __attribute__((noinline))
 
-enum { REQUESTS = 4000, SLOTS = 16384, REPLY_LINES = 128, PAGE = 4096 };
+enum { REQUESTS = 4000, SLOTS = 65536, REPLY_LINES = 128, PAGE = 4096 };
 
 static unsigned int slots[SLOTS];
 static char *replies;

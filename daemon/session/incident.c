@@ -16,8 +16,8 @@ static const char *const place_names[] = {
 static const char *const call_names[] = {
 	[FAULT_IN_TRACE] = "whole",
 	[FAULT_OVERWRITTEN] =
-		"not whole, as the ring does not reach back to its start; a larger buffer-size or "
-		"fewer CPUs would keep more",
+		("not whole, as the ring does not reach back to its start; a larger buffer-size or "
+		 "fewer CPUs would keep more"),
 	[FAULT_NOT_TRACED] = "not traced",
 	[FAULT_UNCERTAIN] = "perhaps not whole; the trace has no clock or thread IDs to tell by",
 };

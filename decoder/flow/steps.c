@@ -43,7 +43,7 @@ static const char *why_no_code(const struct walk *walk, const struct node *node)
 
 	if (node->isa == CST_ISA_OTHER)
 		return "an instruction set that is not decoded";
-	if (region->image && strcmp(cst_image_path(region->image), CHANGED_IMAGE) == 0)
+	if (region->image && strcmp(cst_image_path(region->image), CST_CHANGED_IMAGE) == 0)
 		return "the code was changing, and its bytes at this moment are not known";
 	if (region->image)
 		return cst_image_file(region->image) ? "the image does not hold this address"

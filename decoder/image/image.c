@@ -341,3 +341,8 @@ bool cst_image_find_symbol(const struct cst_image *image, const char *name, size
 			return true;
 	return false;
 }
+
+bool cst_image_is_live(const struct cst_image *image)
+{
+	return image_is_live_kernel(image) || image_is_generated(image);
+}

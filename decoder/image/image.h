@@ -13,8 +13,6 @@
 
 /* The paths of images that have no bytes: anonymous memory, and code of which nothing is known. */
 #define ANONYMOUS_IMAGE "//anon"
-#define GENERATED_IMAGE "[generated code]"
-#define CHANGED_IMAGE "[changed code]"
 
 /* The images of one capture, and the places to look for their files. */
 struct image_set;

@@ -251,14 +251,15 @@ static const char *remedy(const struct image_description *wanted)
 bool is_anonymous_path(const char *path)
 {
 	return !path[0] || strncmp(path, ANONYMOUS_IMAGE, strlen(ANONYMOUS_IMAGE)) == 0 ||
-	       strncmp(path, "[anon", strlen("[anon")) == 0 || strcmp(path, GENERATED_IMAGE) == 0;
+	       strncmp(path, "[anon", strlen("[anon")) == 0 ||
+	       strcmp(path, CST_GENERATED_IMAGE) == 0;
 }
 
 static char *describe_problem(const struct hunt *hunt)
 {
 	const struct image_description *wanted = hunt->wanted;
 
-	if (strcmp(wanted->path, CHANGED_IMAGE) == 0)
+	if (strcmp(wanted->path, CST_CHANGED_IMAGE) == 0)
 		return strdup(
 			"the code there changed as it ran, and the recorder did not see which "
 			"bytes it had at that moment");
@@ -289,7 +290,7 @@ struct search_result search_code(struct search *search, const struct image_descr
 
 	/* No other file has the layout of a copy of the kernel's memory. */
 	if (wanted->address || wanted->symbols || is_anonymous_path(wanted->path) ||
-	    describes_code(wanted->path) || strcmp(wanted->path, CHANGED_IMAGE) == 0)
+	    describes_code(wanted->path) || strcmp(wanted->path, CST_CHANGED_IMAGE) == 0)
 		is_found = try_own(&hunt);
 	else if (wanted->has_several_builds)
 		is_found = try_given(&hunt);

@@ -7,10 +7,13 @@ from tests.board.captures import BACKENDS, assert_whole, own_log, record
 
 # With branch broadcast this fills in 2 ms, and the recorder can be 0.7 ms late just after an exec.
 BUFFER = 1 << 20
+# Beside a process that is busy in the kernel, it has been 1 ms late.
+LONG_BUFFER = 2 << 20
 ENDLESS = "static 1000000000"
 BESIDE_A_BUSY_PROCESS = "dd if=/dev/zero of=/dev/null bs=1M & trap \"kill $!\" EXIT\n"
 FOR_EACH_BACKEND = {
-    "long": BESIDE_A_BUSY_PROCESS + "{record} --branch-broadcast -- watchful static 150",
+    "long": BESIDE_A_BUSY_PROCESS
+            + f"{{record}} --buffer-size={LONG_BUFFER} --branch-broadcast -- watchful static 300",
     "ring": "{record} --ring --cpu=1 --buffer-size=128K -- sh -c '/opt/bin/static; exec /opt/bin/static 20'",
     "small-sink": "{record} --sink=etf --cpu=1 -- static 15",
     "sampled": f"{{record}} --window=200us --every=8ms --duration=30ms -- {ENDLESS}",
@@ -59,7 +62,7 @@ def assert_is_the_beginning(cstrace, job):
 def test_a_run_of_three_buffers_is_kept_whole_and_sees_no_job_control(cstrace, jobs, backend):
     job = jobs[f"long-{backend}"]
     assert_whole(cstrace, job, thread_count=2)
-    assert captures.trace_size(job) > 3 * BUFFER
+    assert captures.trace_size(job) > 3 * LONG_BUFFER
 
 
 @each_backend

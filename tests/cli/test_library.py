@@ -59,7 +59,7 @@ def test_both_examples_count_calls_as_report_does(cstrace, tails, tmp_path):
 def test_the_slowest_calls_come_with_their_callers(traced):
     capture = traced(ROOT / "examples/slow-request.c", flags="-O1 -g", timestamps=300).capture
     text = run(sys.executable, ROOT / "examples/slowest-calls.py", capture, "remember")
-    assert re.match(r"call 1500 took 8\d{4} ticks from \d+\n"
+    assert re.match(r"call 1500 took 3\d{5} ticks from \d+\n"
                     r" +handle \S+/slow-request.c:\d+\n +main ", text)
 
 

@@ -9,7 +9,7 @@ import pytest
 from tests.conftest import BUILD, ROOT
 from tests.release.conftest import output
 
-COMMANDS = "record topology doctor ctl info decode report export diff".split()
+COMMANDS = "record topology doctor ctl info decode report annotate export diff gdb gdbserver".split()
 # Each page, and the command whose --help it holds.
 PAGES = {"cli/cstrace.1": "cstrace",
          **{f"cli/cstrace-{name}.1": f"cstrace {name}" for name in COMMANDS},

@@ -15,6 +15,10 @@ extern "C" {
 
 struct cst_image;
 
+/* The paths of the images that stand for code which a program made, or changed unseen. */
+#define CST_GENERATED_IMAGE "[generated code]"
+#define CST_CHANGED_IMAGE "[changed code]"
+
 struct cst_symbol {
 	const char *name; /* not demangled; a PLT stub is "NAME@plt" */
 	uint64_t offset, size; /* within the image's bytes */
@@ -53,6 +57,8 @@ bool cst_image_is_elf(const struct cst_image *image);
 bool cst_image_is_fixed(const struct cst_image *image);
 /* Whether it is a kernel module that was placed where the kernel had loaded it. */
 bool cst_image_is_module(const struct cst_image *image);
+/* Whether it is a copy of memory that could change: a running kernel, or generated code. */
+bool cst_image_is_live(const struct cst_image *image);
 /* In the order of the ELF file. Other images have none. */
 const struct cst_segment *cst_image_segments(const struct cst_image *image, size_t *count);
 /* The offset of an ELF file's entry point. False if it has none. */

@@ -72,8 +72,8 @@ int code_changes_read(struct cst_capture *capture, struct cst_error **error)
 	const struct cst_image *log = find_log(capture);
 
 	if (log && (read_log(&capture->changes, log, error) < 0 ||
-		    !(overlay->generated = add_stand_in(capture, GENERATED_IMAGE, error)) ||
-		    !(overlay->unknown = add_stand_in(capture, CHANGED_IMAGE, error))))
+		    !(overlay->generated = add_stand_in(capture, CST_GENERATED_IMAGE, error)) ||
+		    !(overlay->unknown = add_stand_in(capture, CST_CHANGED_IMAGE, error))))
 		return -1;
 	return runtimes_read(capture, error);
 }

@@ -24,7 +24,7 @@ static void runtimes_free(struct runtimes *runtimes)
 static int add_names(struct cst_capture *capture, struct runtimes *runtimes, int32_t pid,
 		     const char *map, struct cst_error **error)
 {
-	struct image_description description = { .path = GENERATED_IMAGE, .perf_map = map };
+	struct image_description description = { .path = CST_GENERATED_IMAGE, .perf_map = map };
 	int index = image_set_add(capture->images, &description, error);
 	struct hash_entry *entry = index < 0 ? NULL : hash_map_put(&runtimes->named_images, pid, 0);
 

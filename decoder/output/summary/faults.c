@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "common/util/text.h"
-#include "decoder/image/image.h"
 #include "decoder/output/writer.h"
 
 uint64_t gaps_total(const struct cst_totals *totals)
@@ -56,12 +55,11 @@ char *fault_describe(const struct cst_image_fault *fault)
 		name = strdup(cst_image_path(image));
 	if (!name)
 		return NULL;
-	if (strcmp(name, CHANGED_IMAGE) == 0)
+	if (strcmp(name, CST_CHANGED_IMAGE) == 0)
 		return text_format("flow is lost at %#" PRIx64 "%s: %s", fault->first_address,
 				   fault->count > 1 ? " and elsewhere" : "",
 				   cst_image_problem(image));
-	if (fault->reason == CST_GAP_IMAGE_MISMATCH &&
-	    (image_is_live_kernel(image) || image_is_generated(image)))
+	if (fault->reason == CST_GAP_IMAGE_MISMATCH && cst_image_is_live(image))
 		return text_format("%s changed while it was traced, and the copy is not the code "
 				   "that ran, first at %#" PRIx64,
 				   name, fault->first_address);
@@ -107,7 +105,7 @@ enum image_status image_status(const struct hash_map *gaps, const struct cst_ima
 	if (mismatches)
 		return IMAGE_STATUS_MISMATCH;
 	if (cst_image_file(image) ||
-	    (!*count && strcmp(cst_image_path(image), GENERATED_IMAGE) == 0))
+	    (!*count && strcmp(cst_image_path(image), CST_GENERATED_IMAGE) == 0))
 		return IMAGE_STATUS_FOUND;
 	return *count ? IMAGE_STATUS_MISSING : IMAGE_STATUS_UNUSED;
 }
