@@ -21,6 +21,7 @@ static Session *session;
 
 [[gnu::noinline]] static void tidy_up()
 {
+	std::this_thread::sleep_for(std::chrono::milliseconds(100));
 	expire(session);
 	std::this_thread::sleep_for(std::chrono::hours(1));
 }

@@ -27,6 +27,7 @@ NOT_RUN_HERE = [
     r"\./run (dist|deb|small)\b",  # tests/release runs these
     r"cc examples/print-instructions",  # and this
     r"python3 examples/",  # tests/cli runs these
+    r"cstrace record -- (luajit|node) ",  # tests/board brings these runtimes and records them
 ]
 RUN_BY_RELEASE_TESTS = {"From a clone", "From a tarball", "Cross-building"}
 SLOW = {"docs/migrating.md"}  # two dozen recordings, half of them by perf
