@@ -167,6 +167,9 @@ static void steer_writer(struct session *session)
 {
 	cpu_set_t cpus;
 
+	/* Such a trap can spring at any instant, and would freeze whatever this is waiting for. */
+	if (session->trap & (TRAP_EXECS | TRAP_MAPPINGS))
+		return;
 	members_find_cpus(&session->members, &cpus);
 	backlog_keep_off(session->backlog, &cpus, session->hold && geteuid() == 0);
 }

@@ -12,7 +12,7 @@ from tests.board import captures
 from tests.board.board import HERE
 from tests.board.captures import BACKENDS, record
 
-ROUNDS = 6500
+ROUNDS = 12000
 GDB = ("LD_LIBRARY_PATH=/opt/bin/lib gdb -q -nx -batch -ex 'break collatz' -ex run -ex bt "
        "-ex delete -ex continue /opt/bin/static")
 # A small buffer gives many drains in a short run. Each kill comes at another point of their cycle.
@@ -60,7 +60,7 @@ SCRIPTS = {
                 "cp -r /tmp/own cap",
 }
 for each in BACKENDS:
-    SCRIPTS[f"blocked-{each}"] = record(each, f"-- blocked {ROUNDS}", "512K")
+    SCRIPTS[f"blocked-{each}"] = record(each, f"-- blocked {ROUNDS}", "1M")
     SCRIPTS[f"killed-{each}"] = KILLS.format(record=record(each))
 each_backend = pytest.mark.parametrize("backend", BACKENDS)
 
