@@ -16,7 +16,7 @@ TIMESTAMP_PERIOD = 10_000
 
 
 def cstrace(capture, *arguments):
-    return [tools.CSTRACE, *arguments, "--jobs=1", capture.folder]
+    return [tools.CSTRACE, *arguments, capture.folder]
 
 
 def index_folder():
