@@ -9,8 +9,6 @@
 #include "decoder/output/listing/fields.h"
 #include "decoder/output/names.h"
 
-#define TAKEN_BRANCH (CST_RANGE_BRANCH | CST_RANGE_TAKEN)
-
 static void write_end(struct printer *printer, struct writer *out, const struct cst_image *image,
 		      uint64_t offset, uint64_t address)
 {
@@ -40,11 +38,6 @@ static size_t describe(struct printer *printer, const struct cst_block *block, u
 	write_end(printer, pool, block->image, block->offset, address);
 	writer_char(pool, '\n');
 	return split;
-}
-
-static ALWAYS_INLINE bool is_taken_branch(const struct cst_record *range)
-{
-	return (range->flags & TAKEN_BRANCH) == TAKEN_BRANCH;
 }
 
 static ALWAYS_INLINE void write_from(struct printer *printer, const struct printed_source *printed,

@@ -2,14 +2,13 @@
 #include "decoder/output/listing/crash-view.h"
 
 #include "decoder/output/listing/fields.h"
+#include "decoder/output/listing/format.h"
 
 enum { SHOWN_BRANCHES = 24, FIRST_REACH = 1 << 12, REACH_GROWTH = 8 };
 
-static bool is_taken_branch(const struct cst_record *record)
+static bool is_branch_step(const struct cst_record *record)
 {
-	const unsigned int taken = CST_RANGE_BRANCH | CST_RANGE_TAKEN;
-
-	return record->kind == CST_RECORD_RANGE && (record->flags & taken) == taken;
+	return record->kind == CST_RECORD_RANGE && is_taken_branch(record);
 }
 
 /* A tight loop would fill the whole view, so its further trips are only counted. */
@@ -19,7 +18,7 @@ static bool is_repeat(struct crash_view *view, const struct cst_record *record)
 
 	if (record->kind == CST_RECORD_TIMESTAMP || record->kind == CST_RECORD_CYCLES)
 		return view->repeats > 0;
-	if (!view->last && is_taken_branch(record) && is_taken_branch(previous) &&
+	if (!view->last && is_branch_step(record) && is_branch_step(previous) &&
 	    record->address == previous->address && record->block == previous->block) {
 		view->repeats++;
 		return true;
@@ -31,7 +30,7 @@ static bool is_repeat(struct crash_view *view, const struct cst_record *record)
 
 static uint64_t steps_of(const struct crash_view *view, const struct cst_record *record)
 {
-	return view->last ? record->instruction_count : is_taken_branch(record);
+	return view->last ? record->instruction_count : is_branch_step(record);
 }
 
 static int count_steps(void *context, const struct cst_record *records, size_t count,

@@ -146,3 +146,10 @@ static inline bool record_is_interruption(const struct cst_record *record)
 
 /* Where @record shows flow to have come, or NO_ADDRESS. */
 uint64_t record_arrival(const struct cst_record *record);
+
+static ALWAYS_INLINE bool is_taken_branch(const struct cst_record *range)
+{
+	const unsigned int taken = CST_RANGE_BRANCH | CST_RANGE_TAKEN;
+
+	return (range->flags & taken) == taken;
+}
