@@ -13,6 +13,8 @@ from tests.fuzz import seeds
 BUILD = seeds.TESTS.parent / "build" / "fuzz"
 # No input of this size has a reason to take longer, or to ask for more memory at once.
 LIMITS = ["-max_len=4096", "-timeout=10", "-malloc_limit_mb=256", "-rss_limit_mb=2048"]
+# A process keeps its peak of memory across an exec, so our own child would start with ours.
+OWN_PEAK = ["sh", "-c", '"$@"; exit', "sh"]
 
 Outcome = namedtuple("Outcome", "is_clean wall cpu executions edges")
 
@@ -24,8 +26,9 @@ def fuzz(target, results, *options):
         seeds.furnish(target, Path(folder))
         begin = time.monotonic()
         child = subprocess.Popen(
-            [BUILD / "tests/fuzz/fuzzer", f"--target={target}", *LIMITS, "-print_final_stats=1",
-             f"-artifact_prefix={results}/", *options, results / "corpus", "seeds"],
+            [*OWN_PEAK, BUILD / "tests/fuzz/fuzzer", f"--target={target}", *LIMITS,
+             "-print_final_stats=1", f"-artifact_prefix={results}/", *options, results / "corpus",
+             "seeds"],
             cwd=folder, stdin=subprocess.DEVNULL, stderr=log,
             env=os.environ | {"HOME": folder, "UBSAN_OPTIONS": "print_stacktrace=1"})
         _, status, usage = os.wait4(child.pid, 0)

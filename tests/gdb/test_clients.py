@@ -43,7 +43,8 @@ def packet(body):
 
 
 def replies(cstrace, capture, text):
-    return cstrace("gdbserver", capture, input=text).stdout
+    """Without the spaces by which the server shows, once a second, that it is still searching."""
+    return re.sub(r" +(?=\$)", "", cstrace("gdbserver", capture, input=text).stdout)
 
 
 @pytest.mark.parametrize("seed",
