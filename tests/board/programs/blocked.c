@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <pty.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +25,7 @@ struct sleeper {
 	long (*call)(void);
 	pthread_t thread;
 	_Atomic pid_t tid;
+	_Atomic bool has_returned;
 	long result, switches;
 	int error;
 };
@@ -90,6 +92,7 @@ static void *sleep_in_call(void *argument)
 	sleeper->tid = gettid();
 	sleeper->result = sleeper->call();
 	sleeper->error = sleeper->result < 0 ? errno : 0;
+	sleeper->has_returned = true;
 	return NULL;
 }
 
@@ -144,19 +147,20 @@ static void prepare(void)
 		exit(2);
 }
 
-static void empty(int fd)
+static void empty(int fd, const struct sleeper *writer)
 {
 	static char scratch[SIZE];
 
 	fcntl(fd, F_SETFL, O_NONBLOCK);
-	for (int idle = 0; idle < 20; usleep(1000))
-		idle = read(fd, scratch, sizeof(scratch)) > 0 ? 0 : idle + 1;
+	while (!writer->has_returned)
+		if (read(fd, scratch, sizeof(scratch)) <= 0)
+			usleep(1000);
 }
 
 static void satisfy(void)
 {
-	empty(pipe_ends[0]);
-	empty(sent[1]);
+	empty(pipe_ends[0], &sleepers[0]);
+	empty(sent[1], &sleepers[1]);
 	kill(getpid(), SIGUSR2);
 	if (write(received[1], "b", 1) < 0 || write(polled[1], "c", 1) < 0 ||
 	    write(master, "5678", KEYS / 2) < 0)
