@@ -81,8 +81,8 @@ static void put(struct scrubber *scrubber, uint8_t byte)
 
 static void put_bytes(struct scrubber *scrubber, const uint8_t *bytes, size_t size)
 {
-	for (size_t i = 0; i < size; i++)
-		put(scrubber, bytes[i]);
+	memcpy(scrubber->kept.items + scrubber->kept.count, bytes, size);
+	scrubber->kept.count += size;
 }
 
 static void put_little_endian(struct scrubber *scrubber, uint64_t value, size_t size)
@@ -282,15 +282,31 @@ static void take_step(struct scrubber *scrubber, const struct packet_walk *walk,
 		scrubber->has_dropped_overflow |= step->is_overflow;
 }
 
+/* Most packets can neither change the owner nor need rewriting. False when memory runs out. */
+static bool take_plain_run(struct scrubber *scrubber, struct packet_walk *walk)
+{
+	bool is_keeping = scrubber->is_keeping;
+	size_t size = is_keeping && scrubber->stale_addresses
+			      ? 0
+			      : etm4_skim(&walk->etm, walk->at, walk->end - walk->at,
+					  !is_keeping || !scrubber->stale_timestamps);
+
+	if (!array_reserve(&scrubber->kept, size + MOST_BYTES_FOR_A_PACKET))
+		return false;
+	put_bytes(scrubber, walk->at, is_keeping ? size : 0);
+	walk->at += size;
+	return true;
+}
+
 bool scrubber_sift(struct scrubber *scrubber, const uint8_t *bytes, size_t size)
 {
 	struct packet_walk walk = { .etm = scrubber->fresh, .at = bytes, .end = bytes + size };
 	struct step step;
 
-	while (next_step(&walk, &step)) {
-		if (!array_reserve(&scrubber->kept, MOST_BYTES_FOR_A_PACKET))
-			return false;
+	while (take_plain_run(scrubber, &walk)) {
+		if (!next_step(&walk, &step))
+			return true;
 		take_step(scrubber, &walk, &step);
 	}
-	return true;
+	return false;
 }

@@ -4,8 +4,9 @@
  * after a sync depends on what came before it, and a stretch between two syncs that names only the
  * program's threads, or only strangers, is kept or dropped whole.
  *
- * Both things are found by their zero bytes, which are rare elsewhere: a sync is eleven of them,
- * and a thread ID is below 2^24. Bytes that only look like an ID cost time, and do no harm.
+ * Both things are found without parsing. A sync ends in 0x80, after zeros. A context begins with a
+ * byte just above that, and its thread ID ends in a zero, being below 2^24. Bytes that only look
+ * like an ID cost time, and do no harm.
  */
 #include "decoder/scrub/scrubber.h"
 
@@ -14,6 +15,9 @@
 
 enum { SYNC_ZEROS = 11, SYNC_END = 0x80, ID_SIZE = 4 };
 enum { HAS_VMID = 0x40, HAS_CONTEXT_ID = 0x80, OVERFLOW = 0x05 };
+enum { LAST_CONTEXT_HEADER = 0x86 };
+
+typedef uint8_t byte_vector __attribute__((vector_size(16)));
 
 struct stretch {
 	const uint8_t *start, *end;
@@ -34,45 +38,83 @@ void scrubber_free(struct scrubber *scrubber)
 	array_free(&scrubber->kept);
 }
 
-/* Whether the byte at @at could be the first of a context: alone, or after an address. */
-static bool is_context_info(const uint8_t *bytes, ptrdiff_t at, uint8_t flag)
+static bool is_marker(uint8_t byte)
 {
-	if (at < 1 || !(bytes[at] & flag))
-		return false;
-	return bytes[at - 1] == 0x81 || (at >= 5 && bytes[at - 5] >> 1 == 0x82 >> 1) ||
-	       (at >= 9 && (bytes[at - 9] == 0x85 || bytes[at - 9] == 0x86));
+	return byte >= SYNC_END && byte <= LAST_CONTEXT_HEADER;
 }
 
-static bool could_end_id(const struct scrubber *scrubber, const uint8_t *bytes, ptrdiff_t zero)
+static bool has_any(byte_vector matches)
 {
-	ptrdiff_t info = zero - ID_SIZE;
+	uint64_t halves[2];
 
-	if (scrubber->flow.thread_id == THREAD_ID_VMID)
-		return is_context_info(bytes, info, HAS_VMID);
-	return is_context_info(bytes, info, HAS_CONTEXT_ID) ||
-	       is_context_info(bytes, info - scrubber->fresh.vmid_size, HAS_VMID);
+	memcpy(halves, &matches, sizeof(halves));
+	return halves[0] | halves[1];
 }
 
-static bool starts_sync(const uint8_t *at, const uint8_t *end)
+static byte_vector load_vector(const uint8_t *bytes)
+{
+	byte_vector vector;
+
+	memcpy(&vector, bytes, sizeof(vector));
+	return vector;
+}
+
+/* Passes over whole vectors that have no marker with a zero near it. It reads the byte before. */
+static const uint8_t *skip_plain(const uint8_t *at, const uint8_t *end)
+{
+	enum { SIZE = sizeof(byte_vector) };
+
+	for (; end - at >= 3 * SIZE; at += SIZE)
+		if (has_any(load_vector(at) - SYNC_END <= LAST_CONTEXT_HEADER - SYNC_END) &&
+		    has_any((load_vector(at - 1) == 0) | (load_vector(at + SIZE - 1) == 0) |
+			    (load_vector(at + 2 * SIZE - 1) == 0)))
+			break;
+	return at;
+}
+
+/* The thread that a context with its header at @at would name, or -1. */
+static int32_t named_thread(const struct scrubber *scrubber, const uint8_t *at, const uint8_t *end)
+{
+	/* By header: how far on the context begins, alone or after an address. */
+	static const uint8_t offsets[] = { 0, 1, 5, 5, 0, 9, 9 };
+	bool is_vmid = scrubber->flow.thread_id == THREAD_ID_VMID;
+	ptrdiff_t info = offsets[*at - SYNC_END], id = info + 1;
+
+	if (!info || info >= end - at || !(at[info] & (is_vmid ? HAS_VMID : HAS_CONTEXT_ID)))
+		return -1;
+	if (!is_vmid && at[info] & HAS_VMID)
+		id += scrubber->fresh.vmid_size;
+	return id + ID_SIZE <= end - at && !at[id + ID_SIZE - 1] ? (int32_t)load_le32(at + id) : -1;
+}
+
+/* Whether @at is the end of a sync, other than one that begins at @start. */
+static bool ends_later_sync(const uint8_t *start, const uint8_t *at)
 {
 	static const uint8_t sync[] = { [SYNC_ZEROS] = SYNC_END };
 
-	return end - at > SYNC_ZEROS && at[SYNC_ZEROS] == SYNC_END &&
-	       memcmp(at, sync, sizeof(sync)) == 0;
+	return at - start > SYNC_ZEROS && !at[-1] &&
+	       memcmp(at - SYNC_ZEROS, sync, sizeof(sync)) == 0;
 }
 
 static struct stretch survey(const struct scrubber *scrubber, const uint8_t *start,
 			     const uint8_t *end)
 {
 	struct stretch stretch = { start, end, 0, false };
-	const uint8_t *at = start + (starts_sync(start, end) ? SYNC_ZEROS : 0);
+	const uint8_t *plain_from = start + sizeof(byte_vector);
 
-	for (; (at = memchr(at, 0, end - at)); at++) {
-		if (starts_sync(at, end))
-			return (struct stretch){ start, at, stretch.owners, true };
-		if (could_end_id(scrubber, start, at - start))
-			stretch.owners |= 1 << roster_owner(scrubber->rule.roster,
-							    load_le32(at + 1 - ID_SIZE),
+	for (const uint8_t *at = start; at < end; at++) {
+		int32_t tid;
+
+		if (at == plain_from) {
+			at = skip_plain(at, end);
+			plain_from = at + sizeof(byte_vector);
+		}
+		if (!is_marker(*at))
+			continue;
+		if (ends_later_sync(start, at))
+			return (struct stretch){ start, at - SYNC_ZEROS, stretch.owners, true };
+		if ((tid = named_thread(scrubber, at, end)) >= 0)
+			stretch.owners |= 1 << roster_owner(scrubber->rule.roster, tid,
 							    scrubber->rule.window);
 	}
 	return stretch;

@@ -219,6 +219,30 @@ static size_t parse_run(void *state, const uint8_t *bytes, size_t size, element_
 	return at - bytes;
 }
 
+size_t etm4_skim(struct etm4 *etm, const uint8_t *bytes, size_t size, bool passes_timestamps)
+{
+	const uint8_t *at = bytes;
+	struct element unused;
+
+	if (etm->phase != ETM4_RUNNING || size < MAX_PACKET_SIZE)
+		return 0;
+	for (const uint8_t *end = bytes + size - MAX_PACKET_SIZE; at <= end;) {
+		const struct etm4_address_layout *layout;
+
+		if (*at >= ETM4_FIRST_ATOM_HEADER) {
+			at++;
+		} else if (*at == TIMESTAMP_HEADER && passes_timestamps) {
+			at = etm4_take_timestamp(etm, at + 1, &unused);
+		} else if (*at >> 4 == 9 && (layout = etm4_layout_of(*at & 0xf, at[1]))->size) {
+			etm4_take_address(etm->history, layout, load_le64(at + 1));
+			at += layout->size;
+		} else {
+			break;
+		}
+	}
+	return at - bytes;
+}
+
 static void flush(void *state, element_list *elements)
 {
 	const struct etm4 *etm = state;

@@ -35,3 +35,6 @@ struct etm4 {
 };
 
 extern const struct protocol etm4_protocol;
+
+/* Passes over atoms and plain addresses, keeping only the state. Returns the bytes used. */
+size_t etm4_skim(struct etm4 *etm, const uint8_t *bytes, size_t size, bool passes_timestamps);
