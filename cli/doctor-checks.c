@@ -176,6 +176,31 @@ static void check_leftovers(struct doctor *doctor)
 			      "nothing is enabled or set to trace nothing");
 }
 
+/* Most boards cannot, and need not, so this is never a warning. */
+static void check_panics(struct doctor *doctor)
+{
+	static const char *const obstacles[] = {
+		[PANIC_WRONG_SINK] = "that takes an ETR or an ETF",
+		[PANIC_OLD_KERNEL] = "that takes Linux 6.15",
+		[PANIC_LACKS_REGIONS] = ("its device tree node lacks a memory-region with the "
+					 "memory-region-names \"tracedata\" and \"metadata\""),
+		[PANIC_LACKS_TRACEDATA] = "its memory-region-names lack \"tracedata\"",
+		[PANIC_LACKS_METADATA] = "its memory-region-names lack \"metadata\"",
+	};
+	const struct sink_state *best = NULL;
+
+	array_for_each(sink, &doctor->hardware.sinks)
+		if (!best || (COMPARE(sink->panic, best->panic)
+				      ?: COMPARE(sink->device->kind, best->device->kind)) > 0)
+			best = sink;
+	if (best && best->panic == PANIC_SUPPORTED)
+		doctor_report(doctor, FINDING_OK, NULL, "%s can keep its trace through one",
+			      best->device->name);
+	else if (best)
+		doctor_report(doctor, FINDING_OK, NULL, "%s cannot keep its trace through one: %s",
+			      best->device->name, obstacles[best->panic]);
+}
+
 void doctor_examine(struct doctor *doctor)
 {
 	static const struct {
@@ -185,6 +210,7 @@ void doctor_examine(struct doctor *doctor)
 		{ "drivers", check_drivers },	      { "permissions", check_permissions },
 		{ "firmware", check_firmware },	      { "paths", check_paths },
 		{ "idle states", check_idle_states }, { "leftover state", check_leftovers },
+		{ "panics", check_panics },
 	};
 
 	/* With no unit at all, the later checks would only mislead. */

@@ -63,6 +63,8 @@ profiles:
       crash: true
       # The kernel reports an oops, a warning or a lockup.
       kernel: false
+      # With `kernel: true` above, on a board that reserves memory for it: the kernel panics.
+      panic: true
       # A traced program calls cst_trigger().
       request: true
       # The service gets SIGUSR1 or SIGUSR2.

@@ -278,11 +278,19 @@ static void remove_hidden(struct capture_dir *dir)
 int capture_dir_commit(struct capture_dir *dir, const struct manifest *manifest,
 		       struct cst_error **error)
 {
+	if (snapshot_ini_write(dir, manifest, error) < 0)
+		return error_prefix(error, "%s", dir->path);
+	return capture_dir_commit_manifest(dir, manifest, error);
+}
+
+int capture_dir_commit_manifest(struct capture_dir *dir, const struct manifest *manifest,
+				struct cst_error **error)
+{
 	cleanup_close int fd = capture_dir_create(dir, MANIFEST_FILE, error);
 
 	if (fd < 0)
 		return -1;
-	if (manifest_write(manifest, fd, error) < 0 || snapshot_ini_write(dir, manifest, error) < 0)
+	if (manifest_write(manifest, fd, error) < 0)
 		return error_prefix(error, "%s", dir->path);
 	if (seal(dir) < 0)
 		return error_from_errno(error, errno, "cannot write %s", dir->path);

@@ -39,6 +39,10 @@ void capture_dir_offer_image(const struct capture_dir *dir, int copy, int source
 /* Writes the ini files and the manifest, syncs, and moves the capture into place. */
 int capture_dir_commit(struct capture_dir *dir, const struct manifest *manifest,
 		       struct cst_error **error);
+/* The same, where the ini files are there already. */
+int capture_dir_commit_manifest(struct capture_dir *dir, const struct manifest *manifest,
+				struct cst_error **error);
+
 /* Removes the staging directory unless it was committed. */
 void capture_dir_free(struct capture_dir *dir);
 

@@ -24,14 +24,13 @@ int file_open_regular(int directory, const char *path, uint64_t *size, struct cs
 	return take_fd(&fd);
 }
 
-char *file_read_text(int directory, const char *path, size_t limit, size_t *size,
-		     struct cst_error **error)
+/* @stated is the size that the file claims: in sysfs a page, whatever it holds. */
+static char *read_to_end(int fd, const char *path, uint64_t stated, size_t limit, size_t *size,
+			 struct cst_error **error)
 {
-	uint64_t stated = 0; /* in sysfs a page, whatever the file holds */
-	cleanup_close int fd = file_open_regular(directory, path, &stated, error);
 	ARRAY(char) text = { 0 };
 
-	while (fd >= 0) {
+	for (;;) {
 		ssize_t got;
 
 		if (text.count > limit || (stated > limit && text.count > FIRST_READ)) {
@@ -59,6 +58,20 @@ char *file_read_text(int directory, const char *path, size_t limit, size_t *size
 	}
 	array_free(&text);
 	return NULL;
+}
+
+char *file_read_text(int directory, const char *path, size_t limit, size_t *size,
+		     struct cst_error **error)
+{
+	uint64_t stated = 0;
+	cleanup_close int fd = file_open_regular(directory, path, &stated, error);
+
+	return fd < 0 ? NULL : read_to_end(fd, path, stated, limit, size, error);
+}
+
+char *file_read_rest(int fd, const char *name, size_t limit, size_t *size, struct cst_error **error)
+{
+	return read_to_end(fd, name, 0, limit, size, error);
 }
 
 int file_read_at(int fd, const char *name, void *bytes, size_t size, uint64_t offset,

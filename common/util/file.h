@@ -14,6 +14,10 @@ int file_open_regular(int directory, const char *path, uint64_t *size, struct cs
 char *file_read_text(int directory, const char *path, size_t limit, size_t *size,
 		     struct cst_error **error);
 
+/* The same for an open file, which may be a device. */
+char *file_read_rest(int fd, const char *name, size_t limit, size_t *size,
+		     struct cst_error **error);
+
 /* Fails if the file ends before @size bytes. */
 int file_read_at(int fd, const char *name, void *bytes, size_t size, uint64_t offset,
 		 struct cst_error **error);

@@ -17,7 +17,7 @@ struct probe {
 	struct trace_path *trace_path;
 	pid_t tid;
 	bool has_instructions, has_own_id, has_ticked;
-	uint64_t first_ticks;
+	uint64_t first_ticks, stop_time;
 };
 
 /* A unit stamps the time at each system call. */
@@ -45,13 +45,17 @@ static bool note_sighting(void *context, const struct sighting *sighting)
 
 static int trace_self(struct probe *probe, struct collector *collector, struct spool *spool)
 {
+	uint64_t stop_began;
+
 	if (spool_add_file(spool, memfd_create("probe", MFD_CLOEXEC), NULL) < 0 ||
 	    (!collector->is_wide && collector->methods->attach(collector, probe->tid, NULL) < 0) ||
 	    collector_start(collector, NULL) < 0)
 		return -1;
 	make_system_calls();
+	stop_began = now_ns();
 	if (collector_stop(collector, STOP_UNITS, NULL) < 0)
 		return -1;
+	probe->stop_time = collector->stopped - stop_began;
 	return collector->methods->drain(collector, spool, NEVER, NULL);
 }
 
@@ -97,6 +101,7 @@ void probe_run(struct trace_path *trace_path, struct probe_findings *findings)
 	if (pthread_create(&thread, &attributes, run_on_its_cpu, &probe) == 0)
 		pthread_join(thread, NULL);
 	pthread_attr_destroy(&attributes);
+	findings->stop_time = probe.stop_time;
 	findings->lacks_thread_ids =
 		probe.has_instructions && plan->has_thread_ids && !probe.has_own_id;
 	findings->has_frozen_clock =

@@ -51,6 +51,8 @@ static int take_sinks(undo_log *entries, const struct plan *plan,
 			return error_no_memory(error);
 		entry->was_selected = sink->is_selected;
 		entry->holds_our_trace = is_ours && uses_sysfs;
+		if (is_ours && plan_keeps_panic(plan))
+			sink_read_buffer_mode(sink->device, entry->buffer_mode);
 		entry->buffer_size = is_ours && sink->is_resizable ? sink->size : 0;
 	}
 	return 0;
@@ -115,6 +117,8 @@ static int undo_sink(const struct undo_entry *entry, const struct device *sink,
 		sink_discard(sink);
 	if (entry->buffer_size &&
 	    sysfs_set_number(&sink->dir, "buffer_size", entry->buffer_size, error) < 0)
+		return -1;
+	if (entry->buffer_mode[0] && sink_set_buffer_mode(sink, entry->buffer_mode, error) < 0)
 		return -1;
 	return sink_select(sink, entry->was_selected, error);
 }

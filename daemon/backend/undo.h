@@ -21,6 +21,7 @@ struct undo_entry {
 	/* A sink. */
 	bool was_selected, holds_our_trace;
 	uint64_t buffer_size; /* 0 to leave it */
+	char buffer_mode[BUFFER_MODE_SIZE]; /* empty to leave it */
 };
 
 /* The plan's sources come first, in its order. */

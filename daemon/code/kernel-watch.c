@@ -243,6 +243,17 @@ void kernel_watch_free(struct kernel_watch *watch)
 	free(watch);
 }
 
+size_t kernel_watch_count_changes(struct kernel_watch *watch)
+{
+	size_t count;
+
+	sentries_lock(watch->sentries);
+	take_reports(watch);
+	count = watch->changes.pokes.log.count;
+	sentries_unlock(watch->sentries);
+	return count;
+}
+
 int kernel_watch_visit(struct kernel_watch *watch,
 		       int (*visit)(void *context, const struct kernel_changes *changes,
 				    struct cst_error **error),

@@ -31,6 +31,9 @@ struct kernel_watch *kernel_watch_start(const struct kernel_text *text, int root
 					struct cst_error **error);
 void kernel_watch_free(struct kernel_watch *watch);
 
+/* It grows with each change that has been reported or found. */
+size_t kernel_watch_count_changes(struct kernel_watch *watch);
+
 /* Compares the kernel's text with what is known of it, and then calls @visit. */
 int kernel_watch_visit(struct kernel_watch *watch,
 		       int (*visit)(void *context, const struct kernel_changes *changes,

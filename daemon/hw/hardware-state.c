@@ -28,6 +28,7 @@ static void read_sink(struct sink_state *sink, const struct device *device)
 		.device = device,
 		.size = sink_size(device),
 		.perf_id = pmu_sink_id(device->dir.root, device),
+		.panic = panic_memory_support(device),
 		.is_resizable =
 			device->kind == DEVICE_ETR && sysfs_has(&device->dir, "buffer_size"),
 		.is_contiguous = sink_needs_contiguous_memory(device),

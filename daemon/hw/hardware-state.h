@@ -6,6 +6,7 @@
 
 #include "daemon/hw/etm.h"
 #include "daemon/hw/kernel.h"
+#include "daemon/hw/panic-memory.h"
 
 struct unit_state {
 	struct etm etm; /* only the device is set if there is a @problem with reading it */
@@ -19,6 +20,7 @@ struct sink_state {
 	const struct device *device;
 	uint64_t size;
 	uint32_t perf_id;
+	enum panic_support panic;
 	bool is_resizable;
 	bool is_contiguous; /* its buffer must be one piece of physical memory */
 	bool is_selected; /* enable_sink, which is only a flag */
@@ -30,6 +32,7 @@ struct sink_state {
 struct probe_findings {
 	bool is_probed;
 	bool lacks_thread_ids, has_frozen_clock;
+	uint64_t stop_time; /* how long it took to stop one unit, in nanoseconds */
 };
 
 struct hardware_state {

@@ -15,11 +15,11 @@
 #define DEFAULT_TOTAL (1024 * MIB)
 #define MANY_CPUS_EACH (8 * MIB)
 /*
- * In microseconds, what a ring must outlast with every CPU at full speed: a quiet CPU's last sync
- * can be a scheduler tick and two slices of the sync keeper old, and stopping takes up to a
- * millisecond.
+ * In microseconds, what a ring must outlast with every CPU at full speed. A quiet CPU's last sync
+ * can be a scheduler tick and two slices of the sync keeper old, and the recorder must wake up.
  */
-#define SHORTEST_RING_TIME 9000
+#define OLDEST_SYNC 8000
+#define WAKING_TIME 1000
 
 enum {
 	SHARE_OF_FREE_MEMORY = 4,
@@ -73,13 +73,13 @@ static uint64_t likely_limit(const struct plan *plan, const struct sink_state *s
 }
 
 /* A slow call is seen only at its end, and is likely to last well past the trigger's limit. */
-static uint64_t needed_ring_size(const struct request *request, size_t cpus)
+static uint64_t needed_ring_size(const struct request *request, size_t cpus, uint64_t stop_time)
 {
-	uint64_t longest = 0;
+	uint64_t longest = 0, stopping = WAKING_TIME + cpus * stop_time / 1000;
 
 	array_for_each(trigger, &request->triggers)
 		longest = MAX(longest, trigger->limit / 1000);
-	return (SHORTEST_RING_TIME + 4 * longest + request->after / 1000) * CORE_TRACE_RATE *
+	return (OLDEST_SYNC + stopping + 4 * longest + request->after / 1000) * CORE_TRACE_RATE *
 	       MIN(cpus, MOST_CORES_ON_A_BUS);
 }
 
@@ -94,7 +94,8 @@ static uint64_t default_size(const struct plan *plan, size_t sink,
 	if (request_pauses(request) && !request->ring)
 		size = MIN(size, MIN(MAX(PAUSED_SIZE_PER_CPU * cpus, PAUSED_LEAST), PAUSED_MOST));
 	if (request->runs_all_the_time)
-		size = MIN(size, needed_ring_size(request, cpus));
+		size = MIN(size, needed_ring_size(request, cpus,
+						  plan_findings(plan, hardware)->stop_time));
 	/* A sample cannot fill a large buffer, and each drain pays to allocate it again. */
 	if (request->window)
 		size = MIN(size, request->window / 1000 * CORE_TRACE_RATE * 2 * cpus);
@@ -149,6 +150,24 @@ static int note_fixed_sink(struct plan *plan, const struct plan_sink *sink,
 		error);
 }
 
+/* An ETR then has all of the reserved memory, and so cannot have a size that was asked for. */
+static int choose_panic_memory(struct plan *plan, struct plan_sink *sink,
+			       const struct hardware_state *hardware, struct cst_error **error)
+{
+	if (!plan->request->keeps_panics || plan->backend != BACKEND_SYSFS ||
+	    hardware_state_sink_of(hardware, sink->device)->panic != PANIC_SUPPORTED)
+		return 0;
+	if (sink->is_resizable && plan->request->buffer_size)
+		return plan_note(
+			plan,
+			text_format("with a buffer-size, %s keeps no trace through a panic",
+				    sink->device->name),
+			error);
+	sink->keeps_panic = true;
+	sink->is_resizable = false;
+	return 0;
+}
+
 int plan_size_buffers(struct plan *plan, const struct hardware_state *hardware,
 		      struct cst_error **error)
 {
@@ -162,6 +181,8 @@ int plan_size_buffers(struct plan *plan, const struct hardware_state *hardware,
 		if (sink->is_resizable)
 			size_resizable_sink(plan, i, hardware);
 		else if (note_fixed_sink(plan, sink, error) < 0)
+			return -1;
+		if (choose_panic_memory(plan, sink, hardware, error) < 0)
 			return -1;
 	}
 	return 0;

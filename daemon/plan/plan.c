@@ -236,6 +236,14 @@ int plan_make(struct plan *plan, const struct request *request, const filter_lis
 	return make_for(request->backend, plan, hardware, error);
 }
 
+bool plan_keeps_panic(const struct plan *plan)
+{
+	array_for_each(sink, &plan->sinks)
+		if (sink->keeps_panic)
+			return true;
+	return false;
+}
+
 size_t sink_source_count(const struct plan *plan, size_t sink)
 {
 	size_t count = 0;

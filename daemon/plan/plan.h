@@ -18,6 +18,7 @@ struct plan_sink {
 	uint64_t size; /* bytes: fixed for an ETF or ETB, a power of two under perf, 0 for a TPIU */
 	uint64_t most; /* the largest size that the kernel is likely to grant */
 	bool is_resizable; /* @size is only the first to try; halve it while the kernel refuses */
+	bool keeps_panic; /* its trace outlives a panic and a warm reset */
 	uint64_t perf_config[4]; /* config to config3, for the events that write to this sink */
 };
 
@@ -48,6 +49,8 @@ struct plan {
 int plan_make(struct plan *plan, const struct request *request, const filter_list *filters,
 	      const struct hardware_state *hardware, struct cst_error **error);
 void plan_free(struct plan *plan);
+
+bool plan_keeps_panic(const struct plan *plan);
 
 size_t sink_source_count(const struct plan *plan, size_t sink);
 /* Such as "tmc_etr0 (32 MiB, where 64 MiB was asked for)". NULL when memory runs out. */

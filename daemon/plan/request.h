@@ -32,6 +32,7 @@ struct request {
 	function_trigger_list triggers;
 	uint64_t after; /* how long to trace on after a trigger */
 	uint64_t captures; /* how many triggers to save */
+	bool keeps_panics; /* in reserved memory, where a sink has that */
 	bool runs_all_the_time; /* so its ring is by default no larger than it must be */
 };
 

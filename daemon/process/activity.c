@@ -17,7 +17,7 @@ static void add_counter(struct activity *activity, pid_t tid, int cpu)
 	fd = perf_open(&attributes, tid, cpu, &error);
 	if (fd >= 0 && array_append(&activity->counters, fd))
 		take_fd(&fd);
-	else if (cst_error_errno(error) != ESRCH)
+	else if (!error || cst_error_errno(error) != ESRCH)
 		activity_end(activity);
 }
 

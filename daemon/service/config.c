@@ -17,7 +17,7 @@ enum {
 
 static const struct profile default_profile = {
 	.request = { .ring = true, .runs_all_the_time = true },
-	.triggers = { .crash = true, .signal = true, .request = true },
+	.triggers = { .crash = true, .panic = true, .signal = true, .request = true },
 	.rate = { .burst = 5, .interval = 60 * SECOND },
 	.retention = { .count = 20, .size = 512 << 20 },
 };
@@ -67,6 +67,7 @@ static int read_positive(struct yaml_reader *reader, const struct yaml_field *fi
 static const struct yaml_field trigger_fields[] = {
 	YAML_FIELD("crash", yaml_read_bool, struct trigger_choice, crash),
 	YAML_FIELD("kernel", yaml_read_bool, struct trigger_choice, kernel),
+	YAML_FIELD("panic", yaml_read_bool, struct trigger_choice, panic),
 	YAML_FIELD("request", yaml_read_bool, struct trigger_choice, request),
 	YAML_FIELD("signal", yaml_read_bool, struct trigger_choice, signal),
 	YAML_FIELD("stop", yaml_read_bool, struct trigger_choice, stop),
@@ -184,6 +185,9 @@ static int complete_profile(struct profile *profile, struct cst_error **error)
 	}
 	if (request->scope == SCOPE_COMMAND)
 		request->scope = SCOPE_ALL;
+	/* After a panic, nothing can tell one process's trace from another's. */
+	request->keeps_panics =
+		profile->triggers.panic && request->kernel && request->scope == SCOPE_ALL;
 	return request_check(request, error);
 }
 

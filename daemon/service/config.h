@@ -10,7 +10,7 @@
 #define CONFIG_FILE SYSCONFDIR "/cstrace/cstraced.yaml"
 
 struct trigger_choice {
-	bool crash, kernel, signal, stop, request;
+	bool crash, kernel, panic, signal, stop, request;
 	uint64_t timer; /* its period, or 0 */
 };
 

@@ -9,7 +9,6 @@
 #include "daemon/hw/cpu.h"
 #include "daemon/hw/hotplug.h"
 #include "daemon/service/log.h"
-#include "daemon/service/saving.h"
 #include "decoder/output/escape.h"
 
 #define RETRY_DELAY (2 * SECOND)
@@ -52,8 +51,9 @@ static char *describe_recording(const struct recorder *recorder)
 
 	if (!cpus || !triggers || !buffers)
 		return NULL;
-	return text_format("%s code on CPU %s into %s; triggers: %s",
-			   request->kernel ? code : "user", cpus, buffers, triggers);
+	return text_format("%s code on CPU %s into %s; triggers: %s%s",
+			   request->kernel ? code : "user", cpus, buffers, triggers,
+			   plan_keeps_panic(plan) ? ", panic" : "");
 }
 
 /*
@@ -77,6 +77,7 @@ static int let_go(struct recorder *recorder, struct cst_error **error)
 
 	recorder_flush(recorder);
 	sd_event_source_set_enabled(recorder->restart_timer, SD_EVENT_OFF);
+	sd_event_source_set_enabled(recorder->baseline_timer, SD_EVENT_OFF);
 	loop_remove(&recorder->session_events);
 	watches_stop(&recorder->watches);
 	free(TAKE(recorder->previous));
@@ -125,19 +126,17 @@ static void note_unset_trigger(const struct session *session)
 static int begin_session(struct recorder *recorder, struct cst_error **error)
 {
 	const struct profile *profile = recorder->config->profile;
-	cleanup_error struct cst_error *no_baseline = NULL;
 
 	recorder->session = session_open(
 		&profile->request,
 		&(struct session_options){ .on_note = log_note, .is_service = true }, error);
 	/* A tracepoint patches the kernel, so it is set before the kernel's code is saved. */
-	if (!recorder->session ||
+	if (!recorder->session || recorder_rescue_panic(recorder, error) < 0 ||
 	    watches_start(&recorder->watches, recorder->loop, profile, error) < 0 ||
 	    session_start(recorder->session, error) < 0)
 		return -1;
 	note_unset_trigger(recorder->session);
-	if (save_baseline(recorder->session, &recorder->archive, profile, &no_baseline) < 0)
-		log_error(LOG_ERR, "save-failed", "nothing is saved for a probe", no_baseline);
+	recorder_save_baseline(recorder);
 	if (session_resume(recorder->session, error) < 0)
 		return -1;
 	recorder->resumed = now_ns();
@@ -291,6 +290,8 @@ static int add_sources(struct recorder *recorder, struct cst_error **error)
 	recorder->news = hotplug_open(error);
 	if (!recorder->news || recorder_prepare_writing(recorder, error) < 0 ||
 	    loop_add_timer(loop, &recorder->save_timer, on_save, recorder, error) < 0 ||
+	    loop_add_timer(loop, &recorder->baseline_timer, recorder_check_baseline, recorder,
+			   error) < 0 ||
 	    loop_add_timer(loop, &recorder->restart_timer, on_restart, recorder, error) < 0)
 		return -1;
 	sd_event_source_set_time_accuracy(recorder->save_timer, 1);
@@ -334,6 +335,7 @@ void recorder_free(struct recorder *recorder)
 	save_queue_release(&recorder->saves);
 	loop_remove(&recorder->save_timer);
 	loop_remove(&recorder->restart_timer);
+	loop_remove(&recorder->baseline_timer);
 	archive_close(&recorder->archive);
 	config_free(recorder->config);
 	free(recorder->previous);

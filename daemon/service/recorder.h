@@ -30,6 +30,8 @@ struct recorder {
 	struct watches watches;
 	struct hotplug *news;
 	sd_event_source *session_events, *hotplug, *save_timer, *restart_timer, *written;
+	sd_event_source *baseline_timer;
+	size_t kernel_changes; /* how many of them the baseline holds */
 
 	bool may_choose_policy; /* the unit has set no scheduling policy */
 	_Atomic bool needs_urgency; /* the profile that runs does */
@@ -86,6 +88,15 @@ void recorder_recover(struct recorder *recorder, const struct cst_error *cause);
 void recorder_prune(const struct recorder *recorder);
 /* Whether the calling thread runs ahead of ordinary programs, as the loop must for a ring. */
 void recorder_set_urgent(const struct recorder *recorder, bool is_urgent);
+
+/* Saves what an earlier boot's panic left. Call it before a session starts. */
+int recorder_rescue_panic(struct recorder *recorder, struct cst_error **error);
+
+/* Leaves the session frozen. A failure is only logged. */
+void recorder_save_baseline(struct recorder *recorder);
+
+/* For the baseline's timer: writes it anew if the kernel's code has changed. */
+int recorder_check_baseline(sd_event_source *timer, uint64_t time, void *context);
 
 /* Sets the queue of copies up. */
 int recorder_prepare_writing(struct recorder *recorder, struct cst_error **error);

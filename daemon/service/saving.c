@@ -2,17 +2,9 @@
 #include "daemon/service/saving.h"
 
 #include <systemd/sd-daemon.h>
-#include <systemd/sd-id128.h>
 
 #include "common/util/text.h"
 #include "daemon/service/log.h"
-
-static int name_profile(struct session *session, const struct profile *profile,
-			struct cst_error **error)
-{
-	return manifest_set_property(session_manifest(session), error, "profile", "%s",
-				     profile->name.text);
-}
 
 static int copy_properties(struct manifest *to, const struct manifest *from,
 			   struct cst_error **error)
@@ -60,7 +52,8 @@ static int save_as(struct session *session, const struct session_output *output,
 	sd_notify(false, "WATCHDOG=1");
 	if (summary.has_trace && !summary.has_instructions)
 		return session_explain_silence(session, -1, error);
-	if (name_profile(session, profile, error) < 0 ||
+	if (manifest_set_property(session_manifest(session), error, "profile", "%s",
+				  profile->name.text) < 0 ||
 	    copy_properties(&facts, session_manifest(session), error) < 0 ||
 	    manifest_set_property(&facts, error, "capture", "%s", output->path) < 0 ||
 	    session_commit(session, error) < 0)
@@ -86,42 +79,4 @@ char *save_incident(struct session *session, const struct archive *archive,
 		error_add_hint(error, "free some space for %s, or lower the retention size",
 			       archive->path);
 	return NULL;
-}
-
-static int keep_earlier_boot(const struct archive *archive, const char *boot,
-			     struct cst_error **error)
-{
-	cleanup_free char *earlier = archive_property(archive, BASELINE_NAME, "boot");
-
-	if (!earlier || strcmp(earlier, boot) == 0)
-		return 0;
-	if (capture_dir_is_ours(archive->fd, PREVIOUS_BASELINE_NAME) &&
-	    capture_dir_remove(archive->fd, PREVIOUS_BASELINE_NAME, error) < 0)
-		return -1;
-	if (renameat(archive->fd, BASELINE_NAME, archive->fd, PREVIOUS_BASELINE_NAME) < 0)
-		return error_from_errno(error, errno, "cannot rename %s/" BASELINE_NAME,
-					archive->path);
-	return 0;
-}
-
-int save_baseline(struct session *session, const struct archive *archive,
-		  const struct profile *profile, struct cst_error **error)
-{
-	cleanup_free char *path = text_format("%s/" BASELINE_NAME, archive->path);
-	const struct session_output output = { path, &archive->access };
-	const struct session_snapshot snapshot = { .output = &output, .without_trace = true };
-	char boot[SD_ID128_STRING_MAX];
-	struct session_summary summary;
-	sd_id128_t id = { 0 };
-
-	if (!path)
-		return error_no_memory(error);
-	sd_id128_get_boot(&id);
-	sd_id128_to_string(id, boot);
-	if (keep_earlier_boot(archive, boot, error) < 0 ||
-	    session_collect(session, &snapshot, &summary, error) < 0 ||
-	    name_profile(session, profile, error) < 0 ||
-	    manifest_set_property(session_manifest(session), error, "boot", "%s", boot) < 0)
-		return -1;
-	return session_commit(session, error);
 }

@@ -9,6 +9,3 @@
 char *save_incident(struct session *session, const struct archive *archive,
 		    const struct profile *profile, const struct incident *incident,
 		    struct cst_error **error);
-/* Saves all but trace bytes. That of an earlier boot is kept, since that boot may have hung. */
-int save_baseline(struct session *session, const struct archive *archive,
-		  const struct profile *profile, struct cst_error **error);

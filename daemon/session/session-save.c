@@ -111,9 +111,10 @@ static int store_processes(struct session *session, const struct session_snapsho
 	return 0;
 }
 
-static int store_code(struct session *session, struct cst_error **error)
+static int store_code(struct session *session, bool has_user_code, struct cst_error **error)
 {
-	const struct code_sources sources = { &session->members.tracker, session->code_watch,
+	const struct code_sources sources = { &session->members.tracker,
+					      has_user_code ? session->code_watch : NULL,
 					      session->kernel_watch,
 					      trace_path_root(session->trace_path) };
 
@@ -243,7 +244,7 @@ int session_collect(struct session *session, const struct session_snapshot *snap
 	if ((has_trace && collect_trace(session, &census, summary, error) < 0) ||
 	    store_processes(session, &given, &census.threads, error) < 0 ||
 	    store_kernel(session->store, &session->kernel, error) < 0 ||
-	    (!given.without_trace && store_code(session, error) < 0) ||
+	    store_code(session, !given.without_trace, error) < 0 ||
 	    store_finish(session->store, session->collector, &session->pauses, error) < 0)
 		return -1;
 	summary->has_subject = census.subject && hash_map_find(&census.threads, census.subject, 0);

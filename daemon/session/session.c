@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/timerfd.h>
 
+#include "daemon/hw/panic-memory.h"
 #include "daemon/session/session-private.h"
 
 int session_watch_fd(const struct session *session, int fd, struct cst_error **error)
@@ -245,6 +246,9 @@ static int begin(struct session *session, struct cst_error **error)
 
 int session_start(struct session *session, struct cst_error **error)
 {
+	array_for_each(sink, &session->plan->sinks)
+		if (sink->keeps_panic && panic_memory_use(sink->device, error) < 0)
+			return -1;
 	allow_many_files(session);
 	if (session_start_backlog(session, error) < 0 || session_watch_triggers(session, error) < 0)
 		return -1;
@@ -267,6 +271,11 @@ const struct plan *session_plan(const struct session *session)
 uint64_t session_stop_time(const struct session *session)
 {
 	return session->collector->stopped;
+}
+
+size_t session_count_kernel_changes(const struct session *session)
+{
+	return session->kernel_watch ? kernel_watch_count_changes(session->kernel_watch) : 0;
 }
 
 int session_fd(const struct session *session)

@@ -85,8 +85,14 @@ struct session_summary {
 struct session *session_open(const struct request *request, const struct session_options *options,
 			     struct cst_error **error);
 const struct plan *session_plan(const struct session *session);
-/* Saves the registers, mappings and kernel text, starts tracing and lets the command run. */
+/*
+ * Saves the registers, mappings and kernel text, starts tracing and lets the command run. A plan
+ * that keeps panics erases the trace of the last one here.
+ */
 int session_start(struct session *session, struct cst_error **error);
+
+/* A number that grows whenever the kernel changes its own code. */
+size_t session_count_kernel_changes(const struct session *session);
 
 /* One descriptor for every event and timer of the session. It is quiet while a ring idles. */
 int session_fd(const struct session *session);

@@ -24,6 +24,7 @@ static const struct {
 	[TRIGGER_FUNCTION] = { "function", NULL },
 	[TRIGGER_SLOW_CALL] = { "slow-call", NULL },
 	[TRIGGER_REQUEST] = { "request", NULL },
+	[TRIGGER_PANIC] = { "panic", "the kernel panicked in an earlier boot" },
 };
 
 const char *trigger_name(enum trigger_kind kind)

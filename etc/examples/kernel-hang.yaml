@@ -3,6 +3,7 @@
 # The kernel's code and symbols are saved when tracing starts, in /var/lib/cstrace/baseline. If the
 # whole board hangs, pull the sink's buffer with a probe, reboot, and decode it on a host:
 #   cstrace decode --trace BUFFER baseline-previous
+# A panic is saved at the next boot, where `cstrace doctor` says that a sink can keep its trace.
 profile: kernel-hang
 
 profiles:
@@ -11,7 +12,7 @@ profiles:
     kernel: true
     user: false
     # For a probe, `sink: etf` is easier to read, but holds far less.
-    buffer-size: 16M
+    #sink: etr
     triggers:
       kernel: true
       crash: false

@@ -49,6 +49,14 @@ fill_plugin() {
 		-fvisibility=hidden -o "$1/board.so" "$HERE"/plugin/*.c
 }
 
+# prepare_boot FLAVOUR MACHINE KERNEL HARDWARE-OPTION...: fills the current folder and the array BOOT.
+prepare_boot() {
+	PYTHONPATH=$TOP /usr/bin/python3 -B -m tests.board.machines "$3" "--machine=$2" "${@:4}"
+	make_initramfs "$1" "$3" "$PWD/initramfs"
+	ln -s "$3"/boot/vmlinuz-* vmlinuz
+	BOOT=(-kernel vmlinuz -dtb board.dtb -initrd initramfs -append "$(kernel_options "$2")")
+}
+
 # fill_machine FLAVOUR MACHINE KERNEL PLUGIN HARDWARE-OPTION... FOLDER
 fill_machine() {
 	local flavour=$1 machine=$2 kernel=$3 plugin=$4 options=("${@:5:$#-5}")
@@ -56,14 +64,10 @@ fill_machine() {
 	echo "Booting the $flavour board ($machine, ${kernel##*/}), to save it for later runs"
 	cd "${*: -1}" || return
 	cp "$plugin/board.so" .
-	PYTHONPATH=$TOP /usr/bin/python3 -B -m tests.board.machines "$kernel" "--machine=$machine" \
-		"${options[@]}"
-	make_initramfs "$flavour" "$kernel" "$PWD/initramfs"
-	ln -s "$kernel"/boot/vmlinuz-* vmlinuz
+	prepare_boot "$flavour" "$machine" "$kernel" "${options[@]}"
 	mkdir host job
 	save_when_ready | {
-		(start_qemu "$BOOT_SECONDS" '' -kernel vmlinuz -dtb board.dtb -initrd initramfs \
-			-append "$(kernel_options "$machine")" -monitor stdio >monitor) || rm -f state
+		(start_qemu "$BOOT_SECONDS" '' "${BOOT[@]}" -monitor stdio >monitor) || rm -f state
 		touch ended
 	} || true
 	if [[ ! -f state ]] || ! grep -q 'Migration status: completed' monitor; then
@@ -96,4 +100,9 @@ prepare_machine() {
 # resume_machine SECONDS PLUGIN_OPTIONS: becomes QEMU.
 resume_machine() {
 	start_qemu "$1" ",resumed=on$2" -monitor none -incoming fd:3 3<state </dev/null
+}
+
+# boot_machine SECONDS PLUGIN_OPTIONS: after prepare_boot, becomes a QEMU that runs the job at once.
+boot_machine() {
+	start_qemu "$1" ",resumed=on$2" -monitor none "${BOOT[@]}" </dev/null
 }

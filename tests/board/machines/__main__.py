@@ -25,10 +25,12 @@ def main():
     parser.add_argument("--cpus", type=int, default=2)
     parser.add_argument("--etb", action="store_true")
     parser.add_argument("--idle-loses-state", action="store_true")
+    parser.add_argument("--panic-memory", action="store_true")
     options = parser.parse_args()
     seeds = f"kaslr-seed = [{os.urandom(8).hex()}]; rng-seed = [{os.urandom(64).hex()}];"
     source = (Path(__file__).with_name("virt.dts").read_text()
-              + f"/ {{ {layout(options)} chosen {{ {seeds} }}; }};")
+              + f"/ {{ {layout(options)} chosen {{ {seeds} }}; }};"
+              + f"/ {{ {layouts.panic_memory() if options.panic_memory else ''} }};")
     subprocess.run(["dtc", "-q", "-o", "board.dtb"], input=source, text=True, check=True)
     tree = fdt.read(Path("board.dtb").read_bytes())
     Path("hardware").write_text("".join(hardware.describe(tree, options.idle_loses_state)))

@@ -68,6 +68,15 @@ def default(count, etb, deep_idle):
             + _device("tpiu", "tpiu", 0x7f040000, ["pins"]) + funnels + units)
 
 
+def panic_memory() -> str:
+    """Memory in which the default machine's ETR keeps its trace. plugin/machine.c knows it too."""
+    return """reserved-memory { #address-cells = <2>; #size-cells = <2>; ranges;
+            trace_data: trace@7c000000 { reg = <0 0x7c000000 0 0x1000000>; no-map; };
+            trace_facts: trace@7d000000 { reg = <0 0x7d000000 0 0x10000>; no-map; }; };
+        etr@7f030000 { memory-region = <&trace_data>, <&trace_facts>;
+            memory-region-names = "tracedata", "metadata"; };"""
+
+
 def server(core, count, deep_idle):
     units = "".join(f'ete-{cpu} {{ compatible = "arm,embedded-trace-extension"; '
                     f"cpu = <&cpu{cpu}>; }};\n" for cpu in range(count))

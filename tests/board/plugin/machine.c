@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "machine.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define RAM_BASE 0x40000000ull
+#define RESERVED_BASE 0x7c000000ull
+#define RESERVED_SIZE 0x1010000
 
 struct machine machine;
 static uint8_t *ram;
@@ -47,6 +51,17 @@ void *machine_memory(uint64_t address, uint64_t size)
 	if (address - RAM_BASE > ram_size - size)
 		machine_fail("a device uses address %#lx, which is not RAM", address);
 	return ram + (address - RAM_BASE);
+}
+
+void machine_keep_memory(const char *path)
+{
+	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+	if (fd < 0 || ftruncate(fd, RESERVED_SIZE) < 0 ||
+	    mmap(machine_memory(RESERVED_BASE, RESERVED_SIZE), RESERVED_SIZE,
+		 PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED)
+		machine_fail("cannot keep memory in %s: %m", path);
+	close(fd);
 }
 
 void machine_map(uint64_t address, uint64_t size, const struct qemu_region_methods *methods,

@@ -90,6 +90,9 @@ void *machine_allocate_saved(const char *name, size_t size);
 /* Reads the description, and finds QEMU's CPUs and RAM. */
 void machine_open(const char *path);
 
+/* Keeps the memory that machines/layouts.py reserves in a file, so that it outlives a reset. */
+void machine_keep_memory(const char *path);
+
 /* The guest's memory at a physical address, which must be RAM. */
 void *machine_memory(uint64_t address, uint64_t size);
 

@@ -3,7 +3,7 @@
  * The QEMU plugin that acts as the board's CoreSight hardware and keeps its clock.
  *
  * Arguments: hardware=FILE, which machines/hardware.py writes, and optionally resumed=on, log=FILE,
- * probe=FILE, overflow=on and timestamps=requested|frozen.
+ * probe=FILE, memory=FILE, overflow=on and timestamps=requested|frozen.
  */
 #include <string.h>
 
@@ -19,12 +19,14 @@
 #define EXPORT __attribute__((visibility("default")))
 
 EXPORT int qemu_plugin_version = 1;
-static const char *hardware;
+static const char *hardware, *memory;
 static bool resumed;
 
 static void add_hardware(struct qemu_notifier *notifier UNUSED, void *data UNUSED)
 {
 	machine_open(hardware);
+	if (memory)
+		machine_keep_memory(memory);
 	clock_install();
 	cpus_install();
 	devices_install();
@@ -48,6 +50,7 @@ EXPORT int qemu_plugin_install(uint64_t id, const void *info UNUSED, int argc, c
 	hardware = argument(argc, argv, "hardware=");
 	if (!hardware)
 		machine_fail("the plugin needs hardware=FILE");
+	memory = argument(argc, argv, "memory=");
 	resumed = argument(argc, argv, "resumed=on");
 	machine.overflows = argument(argc, argv, "overflow=on");
 	if (argument(argc, argv, "timestamps=requested"))
