@@ -114,6 +114,7 @@ static int check(struct collector *base, struct fill *fill, struct cst_error **e
 
 	if (now_ns() < base->next_look) {
 		fill->due = base->next_look;
+		fill->last_chance = base->last_chance;
 		return 0;
 	}
 	for (size_t sink = 0; sink < plan->sinks.count; sink++) {

@@ -120,7 +120,7 @@ int collector_check(struct collector *collector, struct fill *fill, struct cst_e
 {
 	uint64_t before = own_cpu_time();
 
-	*fill = (struct fill){ .due = NEVER };
+	*fill = (struct fill){ .due = NEVER, .last_chance = NEVER };
 	if (regain_cpus(collector, error) < 0 ||
 	    (collector->is_running && collector->methods->check(collector, fill, error) < 0))
 		return -1;
@@ -128,6 +128,7 @@ int collector_check(struct collector *collector, struct fill *fill, struct cst_e
 	fill->returned_cpus = collector->returned_cpus;
 	CPU_ZERO(&collector->returned_cpus);
 	fill->due = MAX(fill->due, now_ns() + REST_PER_WORK * (own_cpu_time() - before));
+	collector->last_chance = fill->last_chance;
 	collector->next_look = fill->is_due ? 0 : fill->due;
 	return 0;
 }

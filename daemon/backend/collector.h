@@ -17,6 +17,7 @@ struct collector {
 	cpu_set_t returned_cpus; /* for the next check to pass on */
 	uint64_t started, stopped; /* when it last did each */
 	uint64_t next_look; /* when the fill levels must next be read */
+	uint64_t last_chance; /* as the latest look found it */
 	/*
 	 * The caller pauses what is traced around each drain, which therefore loses nothing.
 	 * Otherwise a drain is put off for as long as can be. Set it before the first attach.

@@ -13,6 +13,7 @@ enum {
 	/* The fill levels at which to drain, in eighths of the room. */
 	PAUSED_DRAIN_LEVEL = 3,
 	UNPAUSED_DRAIN_LEVEL = 6,
+	LAST_CHANCE_LEVEL = 6,
 	/* A pause holds other programs up too, so it must stay short however large the buffer is.
 	 */
 	PAUSED_ROOM_MOST = 48 << 20,
@@ -59,6 +60,15 @@ uint64_t fill_estimate(struct collector *collector, size_t sink, const struct si
 	return follow_pointer(collector, sink, level->pointer);
 }
 
+/* The soonest that the sink can have filled this many eighths of @room. */
+static uint64_t time_to_fill(const struct collector *collector, size_t sink, uint64_t used,
+			     uint64_t room, unsigned int eighths)
+{
+	uint64_t limit = room / 8 * eighths;
+
+	return (limit - MIN(used, limit)) / worst_rate(collector->plan, sink) * MICROSECOND;
+}
+
 /*
  * The next look comes before the sink can be an eighth past the level at which it is drained. The
  * rest is the margin for a late watcher, and for bringing the traced program to a stop.
@@ -66,13 +76,13 @@ uint64_t fill_estimate(struct collector *collector, size_t sink, const struct si
 void fill_add(struct fill *fill, const struct collector *collector, size_t sink, uint64_t used,
 	      uint64_t room)
 {
-	uint64_t level = collector->drains_are_paused ? PAUSED_DRAIN_LEVEL : UNPAUSED_DRAIN_LEVEL;
-	uint64_t limit, wait;
+	bool is_paused = collector->drains_are_paused;
+	unsigned int level = is_paused ? PAUSED_DRAIN_LEVEL : UNPAUSED_DRAIN_LEVEL;
+	uint64_t usual_room = is_paused ? MIN(room, PAUSED_ROOM_MOST) : room, now = now_ns();
+	uint64_t wait = time_to_fill(collector, sink, used, usual_room, level + 1);
 
-	if (collector->drains_are_paused)
-		room = MIN(room, PAUSED_ROOM_MOST);
-	limit = room / 8 * (level + 1);
-	wait = (limit - MIN(used, limit)) / worst_rate(collector->plan, sink);
-	fill->is_due |= used >= room / 8 * level;
-	fill->due = MIN(fill->due, now_ns() + MAX(wait * MICROSECOND, SHORTEST_POLL));
+	fill->is_due |= used >= usual_room / 8 * level;
+	fill->due = MIN(fill->due, now + MAX(wait, SHORTEST_POLL));
+	fill->last_chance = MIN(fill->last_chance,
+				now + time_to_fill(collector, sink, used, room, LAST_CHANCE_LEVEL));
 }

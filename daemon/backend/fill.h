@@ -10,6 +10,7 @@ struct collector;
 /* How soon the sinks need emptying. */
 struct fill {
 	uint64_t due; /* when to check again; NEVER if no sink is watched */
+	uint64_t last_chance; /* if that check is late: when to stop the program, or NEVER */
 	bool is_due; /* stop and drain now */
 	bool has_backlog; /* draining without a stop would help */
 	cpu_set_t returned_cpus; /* back online, without the EVERY_THREAD events that they had */

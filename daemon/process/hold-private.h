@@ -48,8 +48,10 @@ struct hold {
 	_Atomic bool has_lapsed, was_sprung, is_ending;
 	sem_t arrivals;
 	int sprung; /* an eventfd */
+	int alarm; /* a timerfd */
 	struct shared_work work;
-	pthread_t owner;
+	pthread_t owner, helper;
+	_Atomic bool has_helper;
 	clockid_t owner_clock; /* its CPU time */
 	int priority; /* of the holders during a hold */
 	int idle_priority; /* between holds, when only a trap can wake them */
@@ -64,6 +66,12 @@ static inline int set_priority(pthread_t thread, int priority)
 {
 	return pthread_setschedparam(thread, SCHED_FIFO,
 				     &(struct sched_param){ .sched_priority = priority });
+}
+
+static inline void hold_raise_helper(const struct hold *hold, int holder_priority)
+{
+	if (hold->has_helper)
+		set_priority(hold->helper, holder_priority + HELPER_RANK);
 }
 
 /* The body of a holder's thread. @argument is its struct holder. */

@@ -2,6 +2,7 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/timerfd.h>
 
 #include "daemon/hw/clock.h"
 #include "daemon/hw/perf-event.h"
@@ -27,7 +28,8 @@ static int start_holder(struct holder *holder, struct cst_error **error)
 
 	holder->epoll = epoll_create1(EPOLL_CLOEXEC);
 	holder->bell = eventfd(0, EFD_CLOEXEC);
-	if (watch(holder, holder->bell) < 0)
+	if (watch(holder, holder->bell) < 0 ||
+	    (!holder->is_spare && watch(holder, holder->hold->alarm) < 0))
 		return error_from_errno(error, errno, "cannot prepare a real-time thread");
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
@@ -53,7 +55,8 @@ static int set_up(struct hold *hold, const cpu_set_t *cpus, struct cst_error **e
 
 	if (cause)
 		return error_from_errno(error, cause, "cannot use real-time scheduling");
-	if ((hold->sprung = eventfd(0, EFD_CLOEXEC)) < 0)
+	if ((hold->sprung = eventfd(0, EFD_CLOEXEC)) < 0 ||
+	    (hold->alarm = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) < 0)
 		return error_from_errno(error, errno, "cannot prepare a real-time thread");
 	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
 		if (CPU_ISSET(cpu, cpus) && !add_holders(hold, cpu))
@@ -74,7 +77,7 @@ struct hold *hold_new(const cpu_set_t *cpus, struct cst_error **error)
 		error_no_memory(error);
 		return NULL;
 	}
-	hold->sprung = -1;
+	hold->sprung = hold->alarm = -1;
 	hold->owner = pthread_self();
 	hold->priority = hold->idle_priority = 1;
 	hold->patience = USUAL_PATIENCE;
@@ -91,6 +94,7 @@ void hold_free(struct hold *hold)
 	if (!hold)
 		return;
 	hold_set_trap(hold, 0, 0);
+	hold_set_alarm(hold, NEVER);
 	hold->is_ending = hold->has_lapsed = true;
 	array_for_each(holder, &hold->holders) {
 		if (!holder->has_thread)
@@ -104,6 +108,7 @@ void hold_free(struct hold *hold)
 	}
 	pthread_setschedparam(pthread_self(), hold->saved_policy, &hold->saved_parameters);
 	close_at_exit(&hold->sprung);
+	close_at_exit(&hold->alarm);
 	sem_destroy(&hold->arrivals);
 	sem_destroy(&hold->work.finished);
 	array_free(&hold->holders);
@@ -142,9 +147,21 @@ static void lie_in_wait(struct hold *hold)
 		hold->idle_priority = HIGHEST_PRIORITY;
 }
 
-int hold_helper_priority(const struct hold *hold)
+void hold_set_helper(struct hold *hold, const pthread_t *thread)
 {
-	return hold->priority + HELPER_RANK;
+	hold->has_helper = false;
+	if (thread)
+		hold->helper = *thread;
+	hold->has_helper = thread;
+}
+
+void hold_set_alarm(struct hold *hold, uint64_t time_ns)
+{
+	struct itimerspec timer = { 0 };
+
+	if (time_ns != NEVER)
+		timer.it_value = time_until(time_ns);
+	timerfd_settime(hold->alarm, 0, &timer, NULL);
 }
 
 /* Sleeping lets the holder of the caller's own CPU arrive too. */
@@ -160,7 +177,9 @@ static void await_arrival(struct hold *hold, const struct holder *holder)
 
 void hold_take(struct hold *hold, int rival_priority, bool one_by_one)
 {
+	hold_set_alarm(hold, NEVER);
 	outrank(hold, rival_priority);
+	hold_raise_helper(hold, hold->priority);
 	if (!hold_is_on(hold))
 		hold->has_lapsed = false;
 	while (sem_trywait(&hold->arrivals) == 0)

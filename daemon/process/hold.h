@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <pthread.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -28,8 +29,11 @@ enum trap_kind {
 struct hold *hold_new(const cpu_set_t *cpus, struct cst_error **error);
 void hold_free(struct hold *hold);
 
-/* The real-time priority at which a helper thread runs during a hold. */
-int hold_helper_priority(const struct hold *hold);
+/*
+ * Names a thread that shares locks with the caller, or with NULL none. A hold lets it run, as it
+ * may have been preempted with one. The caller takes its priority away again afterwards.
+ */
+void hold_set_helper(struct hold *hold, const pthread_t *thread);
 
 /*
  * Takes every CPU, at once or @one_by_one, from threads of up to the real-time @rival_priority.
@@ -54,7 +58,10 @@ void hold_share(struct hold *hold, void (*work)(void *context, size_t index), vo
  * This replaces any earlier trap, and no @kinds at all leaves none. So does a failure.
  */
 void hold_set_trap(struct hold *hold, pid_t tid, unsigned int kinds);
-/* Becomes readable when a trap springs. Watch it edge-triggered. */
+/* Has the hold begin by itself at @time_ns, in case the caller is held up. NEVER cancels that. */
+void hold_set_alarm(struct hold *hold, uint64_t time_ns);
+
+/* Becomes readable when the hold begins by itself. Watch it edge-triggered. */
 int hold_fd(const struct hold *hold);
 /* After hold_take(): whether a trap has sprung, and caught its thread in time. */
 bool hold_was_sprung(const struct hold *hold);

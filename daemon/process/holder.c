@@ -6,6 +6,9 @@
 #include "daemon/hw/clock.h"
 #include "daemon/process/hold-private.h"
 
+/* The owner may be late for a lock that the program has, and then the program must go on. */
+#define PATIENCE_AFTER_ALARM (10 * MILLISECOND)
+
 enum { SPINS_BETWEEN_LOOKS = 256 };
 
 bool hold_begin(struct hold *hold)
@@ -73,12 +76,16 @@ static bool go_home(const struct holder *holder)
 	return sched_setaffinity(0, sizeof(home), &home) == 0;
 }
 
-static void spring(struct hold *hold)
+static void spring(struct hold *hold, bool is_trap)
 {
-	hold->was_sprung = true;
+	if (is_trap)
+		hold->was_sprung = true;
 	if (!hold_begin(hold))
 		return;
-	set_priority(hold->owner, HIGHEST_PRIORITY + OWNER_RANK);
+	if (!is_trap)
+		hold->patience = PATIENCE_AFTER_ALARM;
+	set_priority(hold->owner, hold->idle_priority + OWNER_RANK);
+	hold_raise_helper(hold, hold->idle_priority);
 	array_for_each(holder, &hold->holders)
 		if (!holder->is_spare)
 			eventfd_write(holder->bell, 1);
@@ -87,12 +94,12 @@ static void spring(struct hold *hold)
 
 static void await_call(struct holder *holder)
 {
-	struct epoll_event calls[3];
+	struct epoll_event calls[4];
 	int count = epoll_wait(holder->epoll, calls, COUNT_OF(calls), -1);
 
 	for (int i = 0; i < count; i++)
 		if (calls[i].data.fd != holder->bell)
-			spring(holder->hold);
+			spring(holder->hold, calls[i].data.fd != holder->hold->alarm);
 }
 
 void *holder_run(void *argument)

@@ -244,11 +244,15 @@ void backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_s
 		left = backlog->allowed_cpus;
 	pthread_setaffinity_np(backlog->thread, sizeof(left), &left);
 	sched_setaffinity(0, sizeof(left), &left);
-	backlog_set_priority(backlog, 0);
+	backlog_demote(backlog);
 }
 
-void backlog_set_priority(struct backlog *backlog, int priority)
+const pthread_t *backlog_thread(const struct backlog *backlog)
 {
-	pthread_setschedparam(backlog->thread, priority ? SCHED_FIFO : backlog->usual_policy,
-			      &(struct sched_param){ .sched_priority = priority });
+	return &backlog->thread;
+}
+
+void backlog_demote(struct backlog *backlog)
+{
+	pthread_setschedparam(backlog->thread, backlog->usual_policy, &(struct sched_param){ 0 });
 }

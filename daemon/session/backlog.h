@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <pthread.h>
+
 #include "daemon/session/store.h"
 #include "daemon/session/trace-batch.h"
 
@@ -39,5 +41,7 @@ void backlog_await(struct backlog *backlog, uint64_t deadline);
  * anywhere; the thread, with @may_starve, only when a CPU is idle or it is given a priority.
  */
 void backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_starve);
-/* Gives the thread this real-time priority, or with 0 takes it away again. */
-void backlog_set_priority(struct backlog *backlog, int priority);
+const pthread_t *backlog_thread(const struct backlog *backlog);
+
+/* Takes away any priority that the thread has been given. */
+void backlog_demote(struct backlog *backlog);

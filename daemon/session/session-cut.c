@@ -4,6 +4,8 @@
 
 /* The longest that the whole machine is held at a time, while the disk catches up. */
 #define CATCH_UP_TIME (8 * MILLISECOND)
+/* What it takes to wake up for a check and make it. */
+#define USUAL_DELAY (200 * MICROSECOND)
 
 static bool must_move_filter(const struct session *session)
 {
@@ -132,17 +134,23 @@ static int revive_reports(struct session *session, const cpu_set_t *cpus, struct
 		       : 0;
 }
 
+static int look(struct session *session, struct fill *fill, struct cst_error **error)
+{
+	if (collector_check(session->collector, fill, error) < 0)
+		return -1;
+	session->next_check = fill->is_due ? 0 : fill->due;
+	return revive_reports(session, &fill->returned_cpus, error);
+}
+
 static int check_sinks(struct session *session, struct cst_error **error)
 {
 	struct fill fill;
 
-	if (collector_check(session->collector, &fill, error) < 0 ||
-	    revive_reports(session, &fill.returned_cpus, error) < 0)
+	if (look(session, &fill, error) < 0)
 		return -1;
-	session->next_check = fill.due;
 	if (fill.is_due || has_untraced_thread(session) || must_move_filter(session) ||
 	    must_order_change(session))
-		return session_cut(session, error);
+		return session_cut(session, error) < 0 ? -1 : look(session, &fill, error);
 	settle_changes(session);
 	/* Copying takes a CPU, so it waits for a pause if one is going to come. */
 	if (fill.has_backlog && (!session->hold || fill.due == NEVER))
@@ -182,6 +190,19 @@ static bool has_work_for_writer(const struct session *session)
 		 session->next_file < session->members.tracker.files.next_id));
 }
 
+/* A lock or a long task can keep this thread from its next check. The program then waits for it. */
+static void set_alarm(struct session *session)
+{
+	const struct collector *collector = session->collector;
+	bool is_watching =
+		collector->is_running && collector->next_look && collector->last_chance != NEVER;
+
+	if (session->hold)
+		hold_set_alarm(session->hold, is_watching ? MAX(collector->last_chance,
+								collector->next_look + USUAL_DELAY)
+							  : NEVER);
+}
+
 int session_keep_up(struct session *session, struct cst_error **error)
 {
 	bool waits = must_wait_for_disk(session) && now_ns() >= session->rest_until;
@@ -191,6 +212,8 @@ int session_keep_up(struct session *session, struct cst_error **error)
 	if ((waits || (session->hold && hold_is_on(session->hold))) &&
 	    session_pause(session, error) < 0)
 		return -1;
+	if (waits)
+		backlog_await(session->backlog, now_ns() + CATCH_UP_TIME);
 	if (session->awaits_exec)
 		result = start_at_exec(session, error);
 	else if (session->collector->is_running)
@@ -199,6 +222,8 @@ int session_keep_up(struct session *session, struct cst_error **error)
 		result = regroup(session, error);
 	if (result < 0)
 		return -1;
+	if (!session->is_paused)
+		set_alarm(session);
 	/* Asking about a thread can need a lock that it holds, so that must wait out a pause. */
 	steers_later = has_work_for_writer(session) && session->is_paused;
 	if (has_work_for_writer(session) && !steers_later)
@@ -206,8 +231,8 @@ int session_keep_up(struct session *session, struct cst_error **error)
 	if (session_hand_over(session, error) < 0)
 		return -1;
 	session_set_trap(session);
-	if (waits)
-		backlog_await(session->backlog, now_ns() + CATCH_UP_TIME);
+	if (session->is_paused)
+		set_alarm(session);
 	session_unpause(session);
 	if (steers_later)
 		steer_writer(session);

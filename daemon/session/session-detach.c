@@ -65,6 +65,7 @@ static struct session *new_copy(struct session *session)
 		.backlog = TAKE(session->backlog),
 		.ring = TAKE(session->batch),
 	};
+	session_name_writer(session);
 	session->pauses = (window_list){ 0 };
 	session->crash = (struct crash){ 0 };
 	session->drain_time = session->next_file = 0;

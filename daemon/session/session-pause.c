@@ -27,6 +27,14 @@ void session_open_hold(struct session *session)
 			     "have gaps; run it as root, or with 'ulimit -r' at 3 or more",
 			     cst_error_message(why));
 	session->collector->drains_are_paused = session->hold;
+	session_name_writer(session);
+}
+
+void session_name_writer(struct session *session)
+{
+	if (session->hold)
+		hold_set_helper(session->hold,
+				session->backlog ? backlog_thread(session->backlog) : NULL);
 }
 
 static bool moves_filters_by_hand(const struct session *session)
@@ -67,9 +75,6 @@ static void take(struct session *session)
 {
 	/* Under perf, two CPUs that leave a shared sink at the same instant can lose its trace. */
 	hold_take(session->hold, members_priority(&session->members), !session->collector->is_wide);
-	/* The writer may have been preempted with a lock that the drain needs. */
-	if (session->backlog)
-		backlog_set_priority(session->backlog, hold_helper_priority(session->hold));
 	session->is_paused = true;
 }
 
@@ -108,6 +113,15 @@ static void note_pause(window_list *pauses, struct window pause)
 		(void)array_append(pauses, pause);
 }
 
+/* A drain can cut a rest short, and then the remainder is still owed. */
+static void owe_rest(struct session *session, struct window pause)
+{
+	uint64_t owed = session->rest_until - MIN(session->rest_until, pause.begin);
+
+	owed += (pause.end - pause.begin) / PAUSE_PER_REST;
+	session->rest_until = pause.end + MIN(owed, SECOND / PAUSE_PER_REST);
+}
+
 void session_unpause(struct session *session)
 {
 	struct window pause;
@@ -116,9 +130,9 @@ void session_unpause(struct session *session)
 		return;
 	session->is_paused = false;
 	if (session->backlog)
-		backlog_set_priority(session->backlog, 0);
+		backlog_demote(session->backlog);
 	pause = hold_release(session->hold);
-	session->rest_until = pause.end + (pause.end - pause.begin) / PAUSE_PER_REST;
+	owe_rest(session, pause);
 	/* Before its exec and after its exit, there is no program to charge. */
 	if (pause.begin > session->began && session->members.tracker.by_pid.count)
 		note_pause(&session->pauses, pause);

@@ -111,6 +111,8 @@ int session_read_sideband(struct session *session, struct cst_error **error);
 /* session-pause.c */
 /* Prepares to pause if the request wants that, or says why it cannot. */
 void session_open_hold(struct session *session);
+/* Tells the hold of a backlog that has come or gone. */
+void session_name_writer(struct session *session);
 /* Sets the trap that the command needs now, if any. */
 void session_set_trap(struct session *session);
 /* These two do nothing without a hold, or if it is so already. */

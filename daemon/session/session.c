@@ -223,6 +223,7 @@ int session_start_backlog(struct session *session, struct cst_error **error)
 	if (!session->store)
 		return 0;
 	session->backlog = backlog_start(session->store, error);
+	session_name_writer(session);
 	return session->backlog ? session_watch_fd(session, backlog_fd(session->backlog), error)
 				: -1;
 }
