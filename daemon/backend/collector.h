@@ -53,6 +53,15 @@ static inline bool plan_fears_lockup(const struct plan *plan)
 	return plan->request->ring && plan->request->kernel && plan->request->scope == SCOPE_ALL;
 }
 
+/*
+ * Events that follow a thread stop and start within the scheduler, and miss the switch itself. In a
+ * ring they are still better, as other processes would push the program out.
+ */
+static inline bool plan_wants_whole_switches(const struct plan *plan)
+{
+	return plan->request->kernel && !plan->request->ring;
+}
+
 /* For the back ends. @size is that of the structure which begins with a collector. */
 void *collector_new(size_t size, struct trace_path *trace_path, struct cst_error **error);
 void collector_read_units(struct collector *collector);

@@ -11,7 +11,6 @@ struct code_watch {
 	struct sentries *sentries;
 	uint64_t last_report;
 	struct hash_map family; /* with a pid in the options: the living processes to watch */
-	struct hash_map movers; /* the threads that are within a fixed mremap() */
 	struct hash_map running; /* by process: its struct watched_program */
 	ARRAY(struct watched_program *) programs;
 };

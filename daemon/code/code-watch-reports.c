@@ -3,6 +3,7 @@
 #include "common/format/runtime-names.h"
 #include "daemon/code/code-watch-private.h"
 #include "daemon/hw/clock.h"
+#include "daemon/process/procfs.h"
 
 /*
  * The session has its own reports of forks and execs, which the kernel dates a little apart from
@@ -84,6 +85,8 @@ static void take_mapping(struct code_watch *watch, const struct code_report *rep
 	struct watched_program *program = running_program(watch, report->pid);
 	bool is_jitdump = jitdump_pid(report->mapping.path);
 
+	region.is_writable |= program && program->is_exposed;
+
 	if (report->mapping.start >> 63 || maps_names_kernel_page(report->mapping.path) ||
 	    (!is_jitdump && !differs_from_file(program, report->tid, &region)))
 		return;
@@ -152,13 +155,30 @@ void watch_read_process(struct code_watch *watch, pid_t pid)
 			     &(struct code_report){ REPORT_LOSS, now_ns(), pid, .tid = tid });
 }
 
-static void take_move(struct code_watch *watch, const struct code_report *report)
+/* All of its code is from now on looked at as writable code is. */
+static void expose(struct code_watch *watch, pid_t pid, uint64_t time_ns)
 {
-	bool was_fixed = hash_map_find(&watch->movers, report->tid, 0);
+	pid_t tid = is_wanted(watch, pid) ? watch_living_thread(pid) : 0;
+	struct watched_program *program =
+		tid ? running_program(watch, pid) ?: watch_add_program(watch, pid, tid) : NULL;
 
-	hash_map_remove(&watch->movers, report->tid, 0);
-	if (was_fixed || running_program(watch, report->pid))
-		take_present(watch, report);
+	if (!program || program->is_exposed)
+		return;
+	program->is_exposed = true;
+	take_present(watch, &(struct code_report){ REPORT_POKE, time_ns, pid, .tid = tid });
+}
+
+static void take_opening(struct code_watch *watch, const struct code_report *report)
+{
+	pid_list pids = { 0 };
+
+	procfs_list_opened_memories(report->tid, &pids);
+	array_for_each(pid, &pids)
+		expose(watch, *pid, report->time_ns);
+	/* The file may be closed already, or have the numbers of another PID namespace. */
+	if (!pids.count || procfs_is_in_other_namespace(report->pid))
+		expose(watch, report->pid, report->time_ns);
+	array_free(&pids);
 }
 
 static void take_fork(struct code_watch *watch, const struct code_report *report)
@@ -210,14 +230,16 @@ static void take_report(struct code_watch *watch, const struct code_report *repo
 		take_fork(watch, report);
 	else if (report->kind == REPORT_EXEC || report->kind == REPORT_EXIT)
 		take_end(watch, report);
+	else if (report->kind == REPORT_MEMORY_OPENED)
+		take_opening(watch, report);
+	else if (report->kind == REPORT_POKE)
+		expose(watch, procfs_process_of(report->target, NULL), report->time_ns);
 	else if (!is_wanted(watch, report->pid))
 		return;
 	else if (report->kind == REPORT_MAPPING)
 		take_mapping(watch, report);
-	else if (report->kind == REPORT_FIXED_MOVE)
-		hash_map_put(&watch->movers, report->tid, 0);
-	else
-		take_move(watch, report);
+	else if (report->is_fixed || running_program(watch, report->pid))
+		take_present(watch, report);
 }
 
 void watch_take_reports(void *context)

@@ -158,9 +158,9 @@ static int attach(struct code_watch *watch, struct cst_error **error)
 	if (!options->pid || perf_may_watch_cpu(sched_getcpu())) {
 		if (code_reports_attach(&watch->reports, EVERY_THREAD, error) < 0)
 			return -1;
-		if (options->follows_moves)
-			code_reports_attach_moves(
-				&watch->reports, options->is_command ? options->pid : EVERY_THREAD);
+		(options->spares_system_calls ? code_reports_attach_probe
+					      : code_reports_attach_tracepoints)(
+			&watch->reports, options->is_command ? options->pid : EVERY_THREAD);
 		return 0;
 	}
 	procfs_list_threads(options->pid, &tids, NULL);
@@ -220,7 +220,6 @@ void code_watch_free(struct code_watch *watch)
 	code_reports_free(&watch->reports);
 	close_at_exit(&watch->reports.events.epoll);
 	hash_map_free(&watch->family);
-	hash_map_free(&watch->movers);
 	hash_map_free(&watch->running);
 	free(watch);
 }

@@ -24,6 +24,7 @@ struct watched_program {
 	struct runtime_files files;
 	ARRAY(struct moved_code) moves;
 	uint64_t next_look, interval;
+	bool is_exposed; /* someone can write to any of its code, whatever the protection */
 };
 
 struct code_watch_options {
@@ -32,7 +33,7 @@ struct code_watch_options {
 	bool (*wants)(void *context, pid_t pid);
 	void *context;
 	bool is_command; /* @pid has yet to start any thread */
-	bool follows_moves;
+	bool spares_system_calls; /* as they are traced, or the watch is always on */
 	bool runs_for_ever; /* so it forgets the past, and looks less often */
 };
 

@@ -1,16 +1,30 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/code/reports.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+
 #include "daemon/hw/clock.h"
+#include "daemon/hw/sysfs.h"
 #include "daemon/hw/tracepoint.h"
 #include "daemon/process/sideband.h"
 
+#define KPROBE_PMU "/sys/bus/event_source/devices/kprobe"
+
 enum {
-	/* A sample has the IDs, the time and a size before the tracepoint's record. */
-	SAMPLE_TIME_OFFSET = 8,
-	TRACEPOINT_OFFSET = 20,
-	RETURN_VALUE_OFFSET = TRACEPOINT_OFFSET + 16,
+	/* Where a sample has each fact. The last is a probe's only. */
+	SAMPLE_TIME = 8,
+	SAMPLE_X0 = 24,
+	SAMPLE_X1 = 32,
+	SAMPLE_X3 = 40,
+	SAMPLE_X8 = 48,
+	SAMPLE_KERNEL_X0 = 64,
+	SAMPLED_REGISTERS = 1 << 0 | 1 << 1 | 1 << 3 | 1 << 8,
+	RETURN_PROBE = 1,
 };
+
+/* arm64's numbers. */
+enum { CALL_OPENAT = 56, CALL_PTRACE = 117 };
 
 int code_reports_attach(struct code_reports *reports, pid_t tid, struct cst_error **error)
 {
@@ -21,25 +35,51 @@ int code_reports_attach(struct code_reports *reports, pid_t tid, struct cst_erro
 	return perf_set_add_each_cpu(&reports->events, &attributes, tid, error);
 }
 
-void code_reports_attach_moves(struct code_reports *reports, pid_t tid)
+static struct perf_event_attr call_attributes(uint32_t type, pid_t tid)
 {
-	static const char *const names[] = { "syscalls/sys_enter_mremap",
-					     "syscalls/sys_exit_mremap" };
-	struct perf_event_attr attributes = perf_attributes(PERF_TYPE_TRACEPOINT, tid);
+	struct perf_event_attr attributes = perf_attributes(type, tid);
 
 	attributes.sample_period = attributes.wakeup_events = 1;
-	attributes.sample_type |= PERF_SAMPLE_RAW;
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		cleanup_free char *format =
-			tracepoint_format(names[i], &reports->move_ids[i], NULL);
+	attributes.sample_type |= PERF_SAMPLE_REGS_USER;
+	attributes.sample_regs_user = SAMPLED_REGISTERS;
+	return attributes;
+}
 
-		if (!format)
-			return;
-		attributes.config = reports->move_ids[i];
-		reports->events.filter = i ? NULL : "flags & 2"; /* MREMAP_FIXED */
-		perf_set_add_each_cpu(&reports->events, &attributes, tid, NULL);
-		reports->events.filter = NULL;
+void code_reports_attach_tracepoints(struct code_reports *reports, pid_t tid)
+{
+	static const struct {
+		const char *name, *filter;
+	} calls[] = {
+		{ "syscalls/sys_exit_mremap", NULL },
+		{ "syscalls/sys_enter_openat", "flags & 3 && filename.ustring ~ \"*mem\"" },
+		/* PTRACE_POKETEXT and PTRACE_POKEDATA */
+		{ "syscalls/sys_enter_ptrace", "request == 4 || request == 5" },
+	};
+	struct perf_event_attr attributes = call_attributes(PERF_TYPE_TRACEPOINT, tid);
+
+	for (size_t i = 0; i < COUNT_OF(calls); i++) {
+		unsigned int id = 0;
+		cleanup_free char *format = tracepoint_format(calls[i].name, &id, NULL);
+
+		attributes.config = id;
+		reports->events.filter = calls[i].filter;
+		if (format)
+			perf_set_add_each_cpu(&reports->events, &attributes, tid, NULL);
 	}
+	reports->events.filter = NULL;
+}
+
+void code_reports_attach_probe(struct code_reports *reports, pid_t tid)
+{
+	uint32_t type = sysfs_number_or(&(struct sysfs_dir){ AT_FDCWD, KPROBE_PMU }, "type", 0);
+	struct perf_event_attr attributes = call_attributes(type, tid);
+
+	attributes.config = RETURN_PROBE;
+	attributes.kprobe_func = (uintptr_t) "__arm64_sys_mremap";
+	attributes.sample_type |= PERF_SAMPLE_REGS_INTR;
+	attributes.sample_regs_intr = 1 << 0;
+	if (type)
+		perf_set_add_each_cpu(&reports->events, &attributes, tid, NULL);
 }
 
 static void empty_queue(struct code_reports *reports)
@@ -69,21 +109,25 @@ static bool parse_thread(const struct perf_record *record, struct code_report *r
 	return event.kind != HISTORY_NAME && (event.kind != HISTORY_FORK || event.pid == event.tid);
 }
 
-static bool parse_move(const struct code_reports *reports, struct span body,
-		       struct code_report *report)
+static struct code_report parse_call(struct span body)
 {
-	bool is_start = (span_u32(body, TRACEPOINT_OFFSET) & 0xffff) == reports->move_ids[0];
+	bool is_probe = body.size > SAMPLE_KERNEL_X0;
+	uint64_t call = is_probe ? 0 : span_u64(body, SAMPLE_X8);
 
-	*report = (struct code_report){ .kind = is_start ? REPORT_FIXED_MOVE : REPORT_MOVED,
-					.time_ns = span_u64(body, SAMPLE_TIME_OFFSET),
-					.pid = (pid_t)span_u32(body, 0),
-					.tid = (pid_t)span_u32(body, 4),
-					.mapping.start = span_u64(body, RETURN_VALUE_OFFSET) };
-	return true;
+	return (struct code_report){
+		.kind = call == CALL_OPENAT   ? REPORT_MEMORY_OPENED
+			: call == CALL_PTRACE ? REPORT_POKE
+					      : REPORT_MOVED,
+		.time_ns = span_u64(body, SAMPLE_TIME),
+		.pid = (pid_t)span_u32(body, 0),
+		.tid = (pid_t)span_u32(body, 4),
+		.target = (pid_t)span_u32(body, SAMPLE_X1),
+		.is_fixed = span_u64(body, SAMPLE_X3) & MREMAP_FIXED,
+		.mapping.start = span_u64(body, is_probe ? SAMPLE_KERNEL_X0 : SAMPLE_X0),
+	};
 }
 
-static bool parse(const struct code_reports *reports, const struct perf_record *record,
-		  struct code_report *report)
+static bool parse(const struct perf_record *record, struct code_report *report)
 {
 	*report = (struct code_report){ REPORT_LOSS, record->trailer.time_ns, record->trailer.pid,
 					.tid = record->trailer.tid };
@@ -97,7 +141,8 @@ static bool parse(const struct code_reports *reports, const struct perf_record *
 	case RECORD_EXIT:
 		return parse_thread(record, report);
 	case RECORD_SAMPLE:
-		return parse_move(reports, record->body, report);
+		*report = parse_call(record->body);
+		return true;
 	default:
 		return record->type == RECORD_LOST;
 	}
@@ -113,7 +158,7 @@ void code_reports_refill(struct code_reports *reports)
 		struct code_report *items = reports->queue.items;
 		size_t at = reports->queue.count;
 
-		if (!parse(reports, &next.record, &report))
+		if (!parse(&next.record, &report))
 			continue;
 		for (; at > reports->next && items[at - 1].time_ns > report.time_ns; at--)
 			items[at] = items[at - 1];

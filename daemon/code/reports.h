@@ -10,30 +10,37 @@ enum report_kind {
 	REPORT_FORK,
 	REPORT_EXEC,
 	REPORT_EXIT,
-	REPORT_FIXED_MOVE, /* the thread has called mremap() with an address of its own choice */
 	REPORT_MOVED, /* mremap() has returned the start of @mapping */
+	REPORT_MEMORY_OPENED, /* for writing, as /proc/PID/mem; the report does not say whose */
+	REPORT_POKE, /* ptrace() writes to the thread @target */
 	REPORT_LOSS,
 };
 
 struct code_report {
 	enum report_kind kind;
 	uint64_t time_ns;
-	pid_t pid, tid, parent;
+	pid_t pid, tid, parent, target;
+	bool is_fixed; /* the caller of mremap() chose the address */
 	struct maps_line mapping; /* it owns the path */
 };
 
 /* Zero it. */
 struct code_reports {
 	struct perf_set events;
-	unsigned int move_ids[2]; /* of the tracepoints at the start and the end of mremap() */
 	ARRAY(struct code_report) queue;
 	size_t next;
 };
 
 /* Follows a thread and those that it starts, or EVERY_THREAD. */
 int code_reports_attach(struct code_reports *reports, pid_t tid, struct cst_error **error);
-/* The kernel says nothing of mremap() but through tracepoints. Does nothing without them. */
-void code_reports_attach_moves(struct code_reports *reports, pid_t tid);
+/*
+ * The kernel has no reports of moved code, nor of writes that bypass its protection. These two
+ * watch the system calls instead, and do nothing where the kernel refuses. Tracepoints lengthen
+ * every system call of the machine a little. A probe does not, but is slow to remove, and sees only
+ * mremap().
+ */
+void code_reports_attach_tracepoints(struct code_reports *reports, pid_t tid);
+void code_reports_attach_probe(struct code_reports *reports, pid_t tid);
 void code_reports_free(struct code_reports *reports);
 
 /* Adds what has come since to the queue, whose items can move. */

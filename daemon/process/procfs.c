@@ -2,6 +2,7 @@
 #include "daemon/process/procfs.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 
 #include "common/util/file.h"
 
@@ -34,6 +35,23 @@ int procfs_list_threads(pid_t pid, pid_list *tids, struct cst_error **error)
 int procfs_list_processes(pid_list *pids, struct cst_error **error)
 {
 	return list_numbers("/proc", pids, error);
+}
+
+void procfs_list_opened_memories(pid_t tid, pid_list *pids)
+{
+	CLEANUP(closedir) DIR *listing = NULL;
+	char path[PROC_PATH_SIZE];
+	const struct dirent *entry;
+
+	snprintf(path, sizeof(path), "/proc/%d/fd", tid);
+	listing = opendir(path);
+	while (listing && (entry = readdir(listing))) {
+		char target[PROC_PATH_SIZE] = "";
+
+		if (readlinkat(dirfd(listing), entry->d_name, target, sizeof(target) - 1) > 0 &&
+		    fnmatch("/proc/[1-9]*/mem", target, 0) == 0)
+			(void)array_append(pids, strtol(target + strlen("/proc/"), NULL, 10));
+	}
 }
 
 char *procfs_read(pid_t tid, const char *name)

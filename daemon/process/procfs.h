@@ -18,6 +18,9 @@ bool procfs_is_in_other_namespace(pid_t pid);
 /* Fills the empty @tids with the threads of @pid. Fails if there is no such process. */
 int procfs_list_threads(pid_t pid, pid_list *tids, struct cst_error **error);
 int procfs_list_processes(pid_list *pids, struct cst_error **error);
+/* Adds each process whose /proc/PID/mem thread @tid has open. */
+void procfs_list_opened_memories(pid_t tid, pid_list *pids);
+
 /* The process that thread @tid belongs to, or -1. */
 pid_t procfs_process_of(pid_t tid, struct cst_error **error);
 /* The program that @pid runs, as a new string, or NULL. */

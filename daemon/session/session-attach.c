@@ -79,7 +79,8 @@ static int attach_process(struct session *session, uint64_t time_ns, struct cst_
 
 static int attach_command(struct session *session, struct cst_error **error)
 {
-	session->collector->is_narrow = session->hold && session->collector->can_widen;
+	session->collector->is_narrow =
+		session->hold && session->collector->can_widen && !session->collector->is_wide;
 	session->collector->starts_at_exec = !session->collector->is_wide;
 	if (!roster_add(&session->members.roster, session->pid, 0))
 		return error_no_memory(error);
@@ -110,6 +111,8 @@ static int watch_everyone(struct session *session, struct cst_error **error)
 		return -1;
 	is_wanted |= session->request->scope == SCOPE_PID && collector->can_widen &&
 		     (session->hold || has_multiplied(session->pid));
+	is_wanted |=
+		collector->can_widen && session->hold && plan_wants_whole_switches(session->plan);
 	return is_wanted && !collector->is_wide
 		       ? collector->methods->attach(session->collector, EVERY_THREAD, error)
 		       : 0;

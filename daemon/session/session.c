@@ -200,7 +200,6 @@ static bool is_in_cgroup(void *cgroup, pid_t pid)
 	return cgroup_has(cgroup, pid) > 0;
 }
 
-/* The tracepoints that show mremap() slow every system call a little, and change its path. */
 static int watch_code(struct session *session, struct cst_error **error)
 {
 	const struct request *request = session->request;
@@ -209,7 +208,7 @@ static int watch_code(struct session *session, struct cst_error **error)
 		.wants = request->scope == SCOPE_CGROUP ? is_in_cgroup : NULL,
 		.context = &session->members.cgroup,
 		.is_command = session_traces_command(session),
-		.follows_moves = !session->options.is_service && !request->kernel,
+		.spares_system_calls = session->options.is_service || request->kernel,
 		.runs_for_ever = request->ring && !session_traces_command(session),
 	};
 

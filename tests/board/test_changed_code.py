@@ -16,6 +16,9 @@ for _ = 1, 100 do io.write(hot(2000), " ") end
 """
 SCRIPTS = {way: f"cstrace record -o capture -- changing {way}" for way in EXACT} | {
     "moving": "cstrace record -o capture -- changing moving /opt/bin/twin",
+    "moving-with-kernel": "cstrace record --user --kernel -o capture -- changing moving /opt/bin/twin",
+    "procfs": "cstrace record -o capture -- changing procfs",
+    "poking": "cstrace record -o capture -- changing poking",
     "rewriting": "cstrace record --cpu 1 -o capture -- changing rewriting",
     "crashing": "cstrace record -o capture -- changing crashing || true",
     "container": """cstrace record -o capture -- unshare -mpf sh -c '
@@ -57,10 +60,16 @@ def test_flow_is_what_ran(jobs, cstrace, name):
 
 
 @pytest.mark.parametrize("name, first, second", [
-    ("patching", 1, 100), ("resealing", 1, 100), ("moving", 1, 1), ("overwritten", 1, 1)])
+    ("patching", 1, 100), ("resealing", 1, 100), ("moving", 1, 1), ("overwritten", 1, 1),
+    ("moving-with-kernel", 1, 1)])
 def test_calls_go_where_the_changed_code_sends_them(jobs, cstrace, name, first, second):
     found = calls(cstrace, capture_of(jobs[name]))
     assert (found["first"], found["second"], found["hooked"]) == (first, second, first + second)
+
+
+@pytest.mark.parametrize("name", ["procfs", "poking"])
+def test_a_write_that_bypasses_protection_is_right_or_a_gap(jobs, cstrace, name):
+    assert share_decoded(cstrace, capture_of(jobs[name]), jobs[name].log) > 0.5
 
 
 def test_code_that_is_rewritten_between_looks_is_right_or_a_gap(jobs, cstrace):

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -38,19 +39,62 @@ asm(".pushsection .text.hooked, \"ax\"; .balign 4096; .type hooked, %function; h
     "stp x29, x30, [sp, -16]!; bl " CALLEE "; ldp x29, x30, [sp], 16; ret;"
     ".size hooked, . - hooked; .balign 4096; .popsection");
 
-static void patch(int protection)
+/* The call in hooked(), and a @word that sends it to second(). */
+static uint32_t *find_call(uint32_t *word)
 {
 	uint32_t *at = (uint32_t *)hooked;
 
-	hooked();
-	mprotect(hooked, PAGE, protection);
 	while (*at >> 26 != 0x25)
 		at++;
-	*at = 0x94000000 | (((uint32_t *)second - at) & 0x3ffffff);
-	__builtin___clear_cache((char *)at, (char *)(at + 1));
-	mprotect(hooked, PAGE, PROT_READ | PROT_EXEC);
+	*word = 0x94000000 | (((uint32_t *)second - at) & 0x3ffffff);
+	return at;
+}
+
+static void call_hooked(void)
+{
 	for (int i = 0; i < CALLS; i++)
 		hooked();
+}
+
+static void patch(int protection)
+{
+	uint32_t word, *at = find_call(&word);
+
+	hooked();
+	mprotect(hooked, PAGE, protection);
+	*at = word;
+	__builtin___clear_cache((char *)at, (char *)(at + 1));
+	mprotect(hooked, PAGE, PROT_READ | PROT_EXEC);
+	call_hooked();
+}
+
+static void patch_through_procfs(void)
+{
+	uint32_t word, *at = find_call(&word);
+
+	hooked();
+	if (pwrite(open("/proc/self/mem", O_RDWR), &word, sizeof(word), (off_t)at) != sizeof(word))
+		abort();
+	call_hooked();
+}
+
+static void patch_child(void)
+{
+	uint32_t word, *at = find_call(&word);
+	pid_t child = fork();
+
+	if (child == 0) {
+		hooked();
+		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+		raise(SIGSTOP);
+		call_hooked();
+		_exit(0);
+	}
+	wait(NULL);
+	if (ptrace(PTRACE_POKETEXT, child, at, (uint64_t)at[1] << 32 | word) < 0 ||
+	    ptrace(PTRACE_DETACH, child, NULL, NULL) < 0)
+		abort();
+	wait(NULL);
 }
 
 /* Every version has the same branches, so the trace alone cannot tell them apart. */
@@ -211,9 +255,11 @@ int main(int count, char **arguments)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} ways[] = { { "sealed", sealed },    { "once", once },	    { "aliased", aliased },
-		     { "forking", forking },  { "listed", listed }, { "rewriting", rewriting },
-		     { "crashing", crashing } };
+	} ways[] = { { "sealed", sealed },     { "once", once },
+		     { "aliased", aliased },   { "forking", forking },
+		     { "listed", listed },     { "rewriting", rewriting },
+		     { "crashing", crashing }, { "procfs", patch_through_procfs },
+		     { "poking", patch_child } };
 
 	for (size_t i = 0; count == 2 && i < sizeof(ways) / sizeof(*ways); i++)
 		if (strcmp(arguments[1], ways[i].name) == 0)
