@@ -148,6 +148,8 @@ static int drain_sink(struct sysfs_collector *collector, size_t sink, struct spo
 	while ((size = read(collector->nodes.items[sink], bytes, READ_SIZE)) > 0) {
 		if (total == 0)
 			memcpy(head, bytes, MIN((size_t)size, sizeof(head)));
+		if (total == 0 && sink_data_has_wrapped(head, size, 0))
+			spool_expect(spool, sink, planned->size);
 		total += size;
 		if (spool_write(spool, sink, bytes, size, error) < 0)
 			return -1;

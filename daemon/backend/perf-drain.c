@@ -66,6 +66,7 @@ static int drain_chunk(struct perf_collector *collector, struct aux_chunk chunk,
 		spool_note_loss(spool, sink);
 		return 0;
 	}
+	spool_expect(spool, sink, chunk.fragment.size);
 	if (copy_out(spool, sink, bytes, first, error) < 0 ||
 	    copy_out(spool, sink, ring->aux, chunk.fragment.size - first, error) < 0)
 		return -1;

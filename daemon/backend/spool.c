@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/backend/spool.h"
 
+#include <sys/mman.h>
+
 #include "common/util/file.h"
 #include "decoder/frame/deframer.h"
 
-enum { MOVE_SIZE = 64 << 10 };
+enum { MOVE_SIZE = 64 << 10, HUGE_PAGE_SIZE = 2 << 20 };
+enum { POPULATE_FOR_WRITING = 23 }; /* MADV_POPULATE_WRITE, which older C libraries lack */
 
 static uint64_t whole_frames(uint64_t size)
 {
@@ -58,6 +61,21 @@ static int resize(struct spool *spool, struct spool_file *file, uint64_t size,
 	if (ftruncate(file->fd, size) < 0)
 		return error_from_errno(error, errno, "cannot shorten the trace file");
 	return 0;
+}
+
+/* The advice is only that: a kernel that refuses it faults the pages in one by one. */
+void spool_expect(struct spool *spool, size_t sink, size_t size)
+{
+	struct spool_file *file = &spool->files.items[sink];
+	uint8_t *start;
+
+	if (file->fd >= 0 || size < HUGE_PAGE_SIZE || file->memory.capacity - file->size >= size ||
+	    !array_reserve(&file->memory, size))
+		return;
+	start = file->memory.items - (uintptr_t)file->memory.items % getpagesize();
+	/* Advice for a part would split the mapping, and realloc() could then only copy it. */
+	madvise(start, file->memory.items + file->memory.capacity - start, MADV_HUGEPAGE);
+	madvise(start, file->memory.items + file->size + size - start, POPULATE_FOR_WRITING);
 }
 
 static int write_to_memory(struct spool *spool, struct spool_file *file, const void *bytes,

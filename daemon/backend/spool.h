@@ -30,6 +30,9 @@ void spool_free(struct spool *spool);
 /* Empties a spool in memory. It keeps its pages, which are slow to get anew. */
 void spool_reset(struct spool *spool);
 
+/* Tells a spool in memory of bytes to come. Their pages are got much faster all at once. */
+void spool_expect(struct spool *spool, size_t sink, size_t size);
+
 /* Adds bytes to a sink's next fragment. Running out of room is not an error. */
 int spool_write(struct spool *spool, size_t sink, const void *bytes, size_t size,
 		struct cst_error **error);

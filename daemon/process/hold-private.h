@@ -45,6 +45,7 @@ struct hold {
 	ARRAY(struct holder) holders;
 	_Atomic unsigned int round; /* odd while the hold is on */
 	_Atomic uint64_t began, patience;
+	_Atomic bool is_taken; /* by the owner, where it may also have begun by itself */
 	_Atomic bool has_lapsed, was_sprung, is_ending;
 	sem_t arrivals;
 	int sprung; /* an eventfd */

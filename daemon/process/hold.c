@@ -177,9 +177,9 @@ static void await_arrival(struct hold *hold, const struct holder *holder)
 
 void hold_take(struct hold *hold, int rival_priority, bool one_by_one)
 {
+	hold->is_taken = true;
 	hold_set_alarm(hold, NEVER);
 	outrank(hold, rival_priority);
-	hold_raise_helper(hold, hold->priority);
 	if (!hold_is_on(hold))
 		hold->has_lapsed = false;
 	while (sem_trywait(&hold->arrivals) == 0)
@@ -193,6 +193,8 @@ void hold_take(struct hold *hold, int rival_priority, bool one_by_one)
 	}
 	array_for_each(holder, &hold->holders)
 		await_arrival(hold, holder);
+	/* Any sooner, and it could keep a holder from its CPU. */
+	hold_raise_helper(hold, hold->priority);
 }
 
 struct window hold_release(struct hold *hold)
@@ -202,6 +204,7 @@ struct window hold_release(struct hold *hold)
 	hold->patience = USUAL_PATIENCE;
 	hold->was_sprung = hold->has_lapsed = false;
 	hold->round += hold->round % 2;
+	hold->is_taken = false;
 	lie_in_wait(hold);
 	return held;
 }

@@ -6,6 +6,8 @@
 #include "daemon/hw/clock.h"
 #include "daemon/process/hold-private.h"
 
+/* An owner that has been blocked for this long may be waiting for the helper. */
+#define SHORT_STALL (300 * MICROSECOND)
 /* The owner may be late for a lock that the program has, and then the program must go on. */
 #define PATIENCE_AFTER_ALARM (10 * MILLISECOND)
 
@@ -48,6 +50,7 @@ static void occupy(const struct holder *holder, unsigned int round)
 {
 	struct hold *hold = holder->hold;
 	uint64_t owner_time = 0, last_progress = 0;
+	bool has_helped = false;
 
 	while (hold->round == round && !hold->has_lapsed) {
 		uint64_t latest = clock_nanoseconds(hold->owner_clock);
@@ -57,6 +60,11 @@ static void occupy(const struct holder *holder, unsigned int round)
 		else if (now_ns() - last_progress > hold->patience && hold->round == round)
 			hold->has_lapsed = true;
 		owner_time = latest;
+		if (!has_helped && now_ns() - last_progress > SHORT_STALL) {
+			has_helped = true;
+			if (!hold->is_taken && hold->round == round)
+				hold_raise_helper(hold, hold->idle_priority);
+		}
 		if (holder->is_spare) {
 			sched_yield();
 			continue;
@@ -85,7 +93,7 @@ static void spring(struct hold *hold, bool is_trap)
 	if (!is_trap)
 		hold->patience = PATIENCE_AFTER_ALARM;
 	set_priority(hold->owner, hold->idle_priority + OWNER_RANK);
-	hold_raise_helper(hold, hold->idle_priority);
+
 	array_for_each(holder, &hold->holders)
 		if (!holder->is_spare)
 			eventfd_write(holder->bell, 1);

@@ -73,8 +73,11 @@ void session_set_trap(struct session *session)
 
 static void take(struct session *session)
 {
+	bool shares_sinks = session->plan->sources.count > session->plan->sinks.count;
+
 	/* Under perf, two CPUs that leave a shared sink at the same instant can lose its trace. */
-	hold_take(session->hold, members_priority(&session->members), !session->collector->is_wide);
+	hold_take(session->hold, members_priority(&session->members),
+		  shares_sinks && !session->collector->is_wide);
 	session->is_paused = true;
 }
 

@@ -45,5 +45,10 @@ def test_the_probed_function_stays_under_its_callers(job, cstrace):
     assert found and all(";main;" in stack and ";invoke_syscall" in stack for stack in found)
 
 
+def test_a_context_switch_is_whole(job, cstrace):
+    found = calls(cstrace, job.folder / "capture")
+    assert found["cpu_switch_to"] > 0 and found["__switch_to"] > 0
+
+
 def test_no_hint_asks_for_vmlinux(job, cstrace):
     assert "--vmlinux" not in cstrace("report", job.folder / "capture").stderr

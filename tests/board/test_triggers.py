@@ -53,7 +53,7 @@ SERVICE = {
         take crash capture
     """,
     "twice": """
-        incidents twice
+        incidents twice 0
         cstrace ctl list >list
         number=0
         for path in $STORE/capture-*-crash; do number=$((number + 1)); send $path $number; done
@@ -198,6 +198,10 @@ def test_many_incidents_on_each_machine(each_board, cstrace):
             systemctl start cstraced
             for i in $(seq 50); do incidents quiet {neighbours} || take_manifest crash $i; done
         """,
+        "twice": f"""
+            incidents twice {neighbours}; cstrace ctl list >list
+            cat $STORE/capture-*-crash/cstrace.yaml >manifests; rm -r $STORE/capture-*
+        """,
         "served": """
             reconfigure 'trigger: handle@incidents>5ms'
             incidents serve 100000 100000
@@ -208,5 +212,6 @@ def test_many_incidents_on_each_machine(each_board, cstrace):
     })
     faults = [properties(jobs["quiet"], str(number))["fault"] for number in range(1, 51)]
     assert faults == ["in the trace"] * 50
+    assert text(jobs["twice"], "manifests").count('"fault", value: "in the trace"') == 2
     assert_has_the_slow_call(cstrace, jobs["served"])
     assert_has_the_slow_call(cstrace, jobs["recorded"])

@@ -44,10 +44,9 @@ APART static void fall(void)
 	*nowhere = 1;
 }
 
-/* Wakes and dies at once on CPU 1, after neighbours have filled a ring several times. */
-static void crash_quietly(long neighbours)
+static void start_neighbours(long count)
 {
-	for (long i = 0; i < neighbours; i++)
+	for (long i = 0; i < count; i++)
 		if (fork() == 0) {
 			prctl(PR_SET_PDEATHSIG, SIGKILL);
 			move_to(i ? i + 1 : 0);
@@ -55,19 +54,27 @@ static void crash_quietly(long neighbours)
 				step();
 		}
 	move_to(1);
-	usleep(100000);
+	/* They fill a ring several times. */
+	usleep(count ? 100000 : 0);
+}
+
+/* Wakes and dies at once on CPU 1. */
+static void crash_quietly(long neighbours)
+{
+	start_neighbours(neighbours);
 	fall();
 }
 
-static void crash_twice(void)
+static void crash_twice(long neighbours)
 {
+	start_neighbours(neighbours);
 	for (int i = 0; i < 2; i++)
 		if (fork() == 0) {
 			usleep(1000 + i * 50000);
 			fall();
 		}
-	while (wait(NULL) > 0)
-		continue;
+	wait(NULL);
+	wait(NULL);
 }
 
 APART static void stall(void)
@@ -135,8 +142,8 @@ int main(int argc, char **argv)
 
 	if (argc == 3 && strcmp(argv[1], "quiet") == 0)
 		crash_quietly(number);
-	else if (argc == 2 && strcmp(argv[1], "twice") == 0)
-		crash_twice();
+	else if (argc == 3 && strcmp(argv[1], "twice") == 0)
+		crash_twice(number);
 	else if (argc == 4 && strcmp(argv[1], "serve") == 0)
 		serve(number, strtol(argv[3], NULL, 10));
 	else if (argc == 4 && strcmp(argv[1], "ask") == 0)
