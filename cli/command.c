@@ -13,8 +13,7 @@ void say(const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	text = text_vformat(format, arguments);
 	va_end(arguments);
 	fputs("cstrace: ", stderr);
 	for (const unsigned char *at = (const unsigned char *)(text ?: format); *at; at++) {

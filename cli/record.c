@@ -158,6 +158,9 @@ static void tell_losses(const struct recording *recording, const struct session_
 		remedy = "the disk was too slow, so write to a faster one, or trace less";
 	else if (summary->escapes)
 		remedy = "only root can trace a set-user-ID program";
+	else if (summary->has_lost_cpu)
+		remedy =
+			"a CPU ran untraced for a moment as it came back online, so keep it online";
 	else if (plan->sinks.items[0].device->kind < DEVICE_ETR)
 		remedy =
 			"the sink is too small for the run; narrow it with --filter, or use an ETR";

@@ -96,3 +96,9 @@ static inline uint64_t trace_clock_to_ns(const struct trace_clock *clock, uint64
 		ticks = clock->cycles + ((ticks - clock->cycles) & clock->mask);
 	return clock->zero + multiply_and_shift(ticks, clock->multiplier, clock->shift & 63);
 }
+
+/* The unit of a capture's times: nanoseconds where the clock is known, and otherwise ticks. */
+static inline uint64_t trace_clock_time(const struct trace_clock *clock, uint64_t ticks)
+{
+	return clock->is_known ? trace_clock_to_ns(clock, ticks) : ticks;
+}

@@ -3,6 +3,8 @@
 
 #include <stdarg.h>
 
+#include "common/util/text.h"
+
 const char *const manifest_framing_names[] = { "auto", "none", "memory", "tpiu", "dstream", NULL };
 const char *const manifest_filter_names[] = { "include", "exclude", "start", "stop", NULL };
 const char *const manifest_event_names[] = { "fork",  "name", "exec",	"map",
@@ -13,12 +15,11 @@ int manifest_set_property(struct manifest *manifest, struct cst_error **error, c
 {
 	struct manifest_property added;
 	va_list arguments;
-	int length;
 
 	va_start(arguments, format);
-	length = vasprintf(&added.value, format, arguments);
+	added.value = text_vformat(format, arguments);
 	va_end(arguments);
-	if (length < 0)
+	if (!added.value)
 		return error_no_memory(error);
 	array_for_each(property, &manifest->properties) {
 		if (strcmp(property->name, name) == 0) {

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "common/util/text.h"
+
 struct cst_error {
 	enum cst_error_code code;
 	int errnum;
@@ -13,13 +15,6 @@ struct cst_error {
 
 /* Stands in when an error itself cannot be allocated. It is never written to or freed. */
 static const struct cst_error no_memory = { CST_ERROR_NO_MEMORY, 0, "out of memory", NULL };
-
-PRINTF_LIKE(1, 0) static char *format_text(const char *format, va_list arguments)
-{
-	char *text;
-
-	return vasprintf(&text, format, arguments) < 0 ? NULL : text;
-}
 
 static void set_joined_message(struct cst_error *error, const char *first, const char *second)
 {
@@ -46,7 +41,7 @@ void error_create(struct cst_error **error, enum cst_error_code code, int errnum
 	if (!error || *error)
 		return;
 	va_start(arguments, format);
-	message = format_text(format, arguments);
+	message = text_vformat(format, arguments);
 	va_end(arguments);
 	created = message ? malloc(sizeof(*created)) : NULL;
 	if (!created) {
@@ -76,7 +71,7 @@ void error_add_hint(struct cst_error **error, const char *format, ...)
 	if (!is_editable(error))
 		return;
 	va_start(arguments, format);
-	hint = format_text(format, arguments);
+	hint = text_vformat(format, arguments);
 	va_end(arguments);
 	free((*error)->hint);
 	(*error)->hint = hint;
@@ -90,7 +85,7 @@ void error_add_prefix(struct cst_error **error, const char *format, ...)
 	if (!is_editable(error))
 		return;
 	va_start(arguments, format);
-	prefix = format_text(format, arguments);
+	prefix = text_vformat(format, arguments);
 	va_end(arguments);
 	if (prefix)
 		set_joined_message(*error, prefix, (*error)->message);

@@ -19,12 +19,18 @@ char *text_format(const char *format, ...)
 {
 	va_list arguments;
 	char *text;
-	int length;
 
 	va_start(arguments, format);
-	length = vasprintf(&text, format, arguments);
+	text = text_vformat(format, arguments);
 	va_end(arguments);
-	return length < 0 ? NULL : text;
+	return text;
+}
+
+char *text_vformat(const char *format, va_list arguments)
+{
+	char *text;
+
+	return vasprintf(&text, format, arguments) < 0 ? NULL : text;
 }
 
 static bool read_number(const char *text, uint64_t *number, char **end)

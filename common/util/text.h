@@ -2,6 +2,7 @@
 /* Values as users type them. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -10,6 +11,7 @@
 
 /* A new string, or NULL when memory runs out. */
 PRINTF_LIKE(1, 2) char *text_format(const char *format, ...);
+PRINTF_LIKE(1, 0) char *text_vformat(const char *format, va_list arguments);
 
 /* Decimal, or hexadecimal after 0x. A leading zero does not mean octal. */
 bool text_to_number(const char *text, uint64_t *number);

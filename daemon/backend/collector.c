@@ -79,6 +79,7 @@ static int regain_cpus(struct collector *collector, struct cst_error **error)
 		if (was_lost < 0)
 			return -1;
 		collector->has_lost_cpu |= was_lost > 0;
+		collector->has_ever_lost_cpu |= was_lost > 0;
 	}
 	return 0;
 }

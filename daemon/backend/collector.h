@@ -31,6 +31,7 @@ struct collector {
 	bool is_narrow; /* it follows one thread, and must be widened before another runs */
 	bool is_wide; /* it traces every thread of its CPUs */
 	bool has_lost_cpu; /* one has run untraced since the start, after being offline */
+	bool has_ever_lost_cpu;
 	bool has_collided; /* trace was lost as two CPUs started or stopped together */
 	size_t failed_starts; /* that the perf driver reported only by an empty record */
 };

@@ -57,8 +57,7 @@ void log_facts(int priority, const char *event, const struct manifest *facts, co
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	text = text_vformat(format, arguments);
 	va_end(arguments);
 	message = text_escape(text ?: format);
 	if (is_under_journal())

@@ -130,6 +130,7 @@ static void sum_up(const struct session *session, struct session_summary *summar
 	summary->missing_images = store->missing_images;
 	summary->lost_events = session->sideband.lost;
 	summary->has_collided = session->collector->has_collided;
+	summary->has_lost_cpu = session->collector->has_ever_lost_cpu;
 	summary->escapes = session->sideband.escapes;
 	summary->has_outrun_disk = session->has_outrun_disk;
 	summary->was_pausing = session->collector->drains_are_paused;

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/timerfd.h>
 
+#include "common/util/text.h"
 #include "daemon/hw/panic-memory.h"
 #include "daemon/session/session-private.h"
 
@@ -24,8 +25,7 @@ void session_note(const struct session *session, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		text = NULL;
+	text = text_vformat(format, arguments);
 	va_end(arguments);
 	if (text && session->options.on_note)
 		session->options.on_note(text);

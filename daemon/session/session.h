@@ -62,6 +62,7 @@ struct session_summary {
 	size_t losses; /* places where trace is missing; the wrap of a ring is not one */
 	bool has_trace; /* false where it went to a probe, or was not asked for */
 	bool has_collided; /* some loss was the perf driver's, on a sink that CPUs share */
+	bool has_lost_cpu; /* one ran untraced for a moment, as it came back online */
 	bool has_wrapped;
 	bool has_instructions;
 	bool has_subject; /* the trace holds instructions of the thread that crashed or triggered */

@@ -160,5 +160,5 @@ bool cst_capture_has_clock(const struct cst_capture *capture)
 
 uint64_t cst_capture_time(const struct cst_capture *capture, uint64_t timestamp)
 {
-	return capture->clock.is_known ? trace_clock_to_ns(&capture->clock, timestamp) : timestamp;
+	return trace_clock_time(&capture->clock, timestamp);
 }

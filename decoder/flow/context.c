@@ -61,7 +61,7 @@ void walk_update_thread(struct walk *walk)
 
 static void set_time(struct walk *walk, uint64_t timestamp)
 {
-	walk_set_time(walk, fragment_context_time(&walk->follower->fragment, timestamp));
+	walk_set_time(walk, trace_clock_time(walk->follower->fragment.clock, timestamp));
 }
 
 static bool is_timed(const struct walk *walk)

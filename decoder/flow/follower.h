@@ -23,7 +23,7 @@ enum pc_status {
 /* Plain data with nothing of one thread's graph, so that another thread can go on from it. */
 struct flow_state {
 	uint64_t pc;
-	uint64_t time; /* in the units of fragment_context_time() */
+	uint64_t time; /* in the units of trace_clock_time() */
 	uint64_t starts; /* counted only where there are exec marks */
 	struct thread_context thread;
 	struct cst_core_state core;

@@ -90,7 +90,7 @@ static ALWAYS_INLINE bool take_time(struct walk *walk, const struct element *ele
 	if (element->kind != ELEMENT_TIMESTAMP || element->flags || !fragment->processes ||
 	    walk->state->thread.is_hidden)
 		return false;
-	time = fragment_context_time(fragment, element->value);
+	time = trace_clock_time(fragment->clock, element->value);
 	if (time >= walk->state->thread.valid_until)
 		return false;
 	store(out, (words){ HEAD(.kind = CST_RECORD_TIMESTAMP) | source, element->value });

@@ -42,13 +42,6 @@ int thread_context_find(const struct fragment_context *fragment, int32_t tid, ui
 			enum time_quality quality, struct thread_context *thread,
 			struct cst_error **error);
 
-static inline uint64_t fragment_context_time(const struct fragment_context *fragment,
-					     uint64_t timestamp)
-{
-	return fragment->clock->is_known ? trace_clock_to_ns(fragment->clock, timestamp)
-					 : timestamp;
-}
-
 /* Equal for the contexts of one thread, on whichever source. */
 struct thread_key {
 	uint64_t id;

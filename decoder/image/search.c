@@ -38,8 +38,7 @@ PRINTF_LIKE(2, 3) static bool refuse(struct hunt *hunt, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (!hunt->refusal && vasprintf(&hunt->refusal, format, arguments) < 0)
-		hunt->refusal = NULL;
+	hunt->refusal = hunt->refusal ?: text_vformat(format, arguments);
 	va_end(arguments);
 	return false;
 }

@@ -5,6 +5,7 @@
 
 #include "common/util/directory.h"
 #include "common/util/file.h"
+#include "common/util/text.h"
 #include "decoder/input/raw/sequel.h"
 
 struct cst_capture *capture_new(const struct cst_capture_options *options, struct cst_error **error)
@@ -192,7 +193,7 @@ void capture_warn(struct cst_capture *capture, const char *format, ...)
 	if (capture->warnings.count == MAX_WARNINGS)
 		format = "further warnings are left out";
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) >= 0)
+	if ((text = text_vformat(format, arguments)))
 		keep_warning(capture, text);
 	va_end(arguments);
 }

@@ -5,6 +5,7 @@
 
 #include "common/util/array.h"
 #include "common/util/file.h"
+#include "common/util/text.h"
 
 /* Large enough that system calls cost little, and small enough to stay in the cache. */
 #define FILE_BUFFER_SIZE (2 * WRITER_RESERVE_LIMIT)
@@ -133,16 +134,15 @@ void writer_format(struct writer *writer, const char *format, ...)
 {
 	va_list arguments;
 	char *text;
-	int size;
 
 	va_start(arguments, format);
-	size = vasprintf(&text, format, arguments);
+	text = text_vformat(format, arguments);
 	va_end(arguments);
-	if (size < 0) {
+	if (!text) {
 		writer_fail(writer, ENOMEM);
 		return;
 	}
-	writer_bytes(writer, text, size);
+	writer_bytes(writer, text, strlen(text));
 	free(text);
 }
 
