@@ -125,6 +125,12 @@ def are_parts_in_order(runs, truth):
     return True
 
 
+def test_a_few_frames_among_damage_are_read_only_on_request(cstrace, tmp_path):
+    (path := tmp_path / "trace").write_bytes(stream_of("stm", "memory", Random("stm memory 29")).data)
+    refusal = cstrace("info", "--protocol=stm", path, status=1).stderr
+    assert "messages" in cstrace("info", "--protocol=stm", *refusal.split()[-2:], path).stdout
+
+
 @pytest.mark.parametrize("framing", FRAMINGS)
 @pytest.mark.parametrize("kind", [*UNITS, "stm", "itm"])
 def test_true_records_or_a_refusal(cstrace, images, tmp_path, kind, framing):

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/input/raw/file-survey.h"
 
+#include <inttypes.h>
+
 enum {
 	MAX_SAMPLES = 32, /* with something in them, in search of a first packet */
 	SKIMMED_FROM = 16 << 20, /* a buffer of this size takes some milliseconds to go through */
 	SURVEYED_START = SURVEY_WINDOW,
+	CONVINCING_SIZE = 512,
 	PROBES = 32,
 	PROBE_SIZE = 4 << 10,
 };
@@ -184,12 +187,32 @@ static int find_runs(struct survey *survey, const struct fragment *whole, bool m
 	return 0;
 }
 
+/* A slip near the start can leave a few frames that read best from a false first byte. */
+static int check_share_kept(const struct survey *survey, const run_list *runs,
+			    struct cst_error **error)
+{
+	uint64_t kept = 0;
+
+	array_for_each(run, runs)
+		kept += run->size;
+	if (survey->question.has_first_byte || kept >= CONVINCING_SIZE ||
+	    survey->lost_bytes <= 2 * kept)
+		return 0;
+	error_set(error, CST_ERROR_BAD_INPUT,
+		  "only %" PRIu64 " bytes of %s read as frames, which may be by chance", kept,
+		  survey->question.name);
+	return error_hint(error,
+			  "to read them all the same, give --framing=%s --first-byte=%" PRIu64,
+			  manifest_framing_names[survey->aligner.checker.scorer.framing],
+			  runs->items->offset);
+}
+
 int file_survey_cut(struct survey *survey, const struct fragment *whole, bool may_skim,
 		    struct cst_error **error)
 {
 	run_list runs = { 0 };
 	int result = find_runs(survey, whole, may_skim, &runs, error)
-			     ?: add_fragments(survey->capture, whole, &runs, error);
+			     ?: check_share_kept(survey, &runs, error) ?: add_fragments(survey->capture, whole, &runs, error);
 
 	array_free(&runs);
 	survey_warn_of_damage(survey);
