@@ -138,8 +138,9 @@ int reading_pump(struct reading *reading, record_consumer *consume, void *consum
 
 	reading->has_been_read = true;
 	while (result == 0) {
-		const struct cst_record *records;
-		ssize_t count = cst_decoder_read(reading->decoder, &records, error);
+		const struct cst_record *records = NULL;
+		ssize_t count = consume ? cst_decoder_read(reading->decoder, &records, error)
+					: cst_decoder_count(reading->decoder, error);
 
 		if (count <= 0) {
 			result = (int)count;

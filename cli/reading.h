@@ -84,7 +84,7 @@ struct cst_decoder *reading_new_decoder(const struct reading *reading, struct cs
 int reading_restart(struct reading *reading, struct cst_error **error);
 /* False if the part that the options select may stop short of a crash. */
 bool reading_reaches_end(const struct reading *reading);
-/* Hands every batch to @consume, which may be NULL. */
+/* Hands every batch to @consume, or with NULL only counts. */
 int reading_pump(struct reading *reading, record_consumer *consume, void *consumer,
 		 struct cst_error **error);
 /* Fails if writing @output would destroy the capture, an image, or a file named in an option. */

@@ -2,11 +2,17 @@
 /* Reading from a decoder, forwards and backwards. After any failure it stays failed. */
 #include "decoder/engine/decoder-private.h"
 
+/* Below this, clearing the cache of paths would take longer than it saves. */
+enum { BYTES_WORTH_PATHS = 256 << 10 };
+
 static int check_usable(const struct cst_decoder *decoder, struct cst_error **error)
 {
-	return decoder->has_failed
-		       ? error_set(error, CST_ERROR_BAD_ARGUMENT, "the decoder has already failed")
-		       : 0;
+	if (decoder->has_failed)
+		return error_set(error, CST_ERROR_BAD_ARGUMENT, "the decoder has already failed");
+	if (decoder->is_counting)
+		return error_set(error, CST_ERROR_BAD_ARGUMENT,
+				 "a decoder that has counted gives no records");
+	return 0;
 }
 
 static int check_movable(const struct cst_decoder *decoder, struct cst_error **error)
@@ -29,8 +35,11 @@ static ssize_t note_result(struct cst_decoder *decoder, ssize_t result)
 static ssize_t read_on(struct cst_decoder *decoder, const struct cst_record **records,
 		       struct cst_error **error)
 {
-	ssize_t count = seek_read(decoder, UINT64_MAX, records, error);
+	ssize_t count;
 
+	if (decoder->narrowing.end)
+		return narrowing_read(decoder, records, error);
+	count = seek_read(decoder, UINT64_MAX, records, error);
 	return count == 0 && decoder->capture->sequel ? streamed_read(decoder, records, error)
 						      : count;
 }
@@ -39,9 +48,31 @@ ssize_t cst_decoder_read(struct cst_decoder *decoder, const struct cst_record **
 			 struct cst_error **error)
 {
 	return check_usable(decoder, error)
-		       ?: note_result(decoder, decoder->narrowing.end
-						       ? narrowing_read(decoder, records, error)
-						       : read_on(decoder, records, error));
+		       ?: note_result(decoder, read_on(decoder, records, error));
+}
+
+/* A narrowed decoder counts the records that it lends, and one that seeks finds its way by them. */
+static void start_counting(struct cst_decoder *decoder)
+{
+	decoder->is_counting = true;
+	if (decoder->narrowing.end || decoder->checkpoints || decoder->pool ||
+	    cst_capture_trace_bytes(decoder->capture) < BYTES_WORTH_PATHS)
+		return;
+	array_for_each(source, &decoder->selected)
+		(*source)->fragments.only_counts = true;
+}
+
+int cst_decoder_count(struct cst_decoder *decoder, struct cst_error **error)
+{
+	const struct cst_record *records;
+	ssize_t count;
+
+	if (decoder->has_failed)
+		return check_usable(decoder, error);
+	if (!decoder->is_counting)
+		start_counting(decoder);
+	count = note_result(decoder, read_on(decoder, &records, error));
+	return (int)MIN(count, 1);
 }
 
 ssize_t cst_decoder_read_back(struct cst_decoder *decoder, const struct cst_record **records,

@@ -46,6 +46,7 @@ static void enter_fragment(struct cursor *cursor)
 	    exec_marks_cover(&capture->exec_marks, follower->fragment.stream))
 		follower->fragment.exec_marks = &capture->exec_marks;
 	follower->source = fragments->source;
+	follower->only_counts = fragments->only_counts;
 	follower->marks_time = fragments->order == MERGE_BY_TIME;
 	cursor->is_in_fragment = true;
 }
@@ -168,14 +169,22 @@ int cursor_run(struct cursor *cursor, struct trace_position end, struct worker_s
 	}
 }
 
+/* The time carries over a sync, so the last timestamp in view must be followed too. */
 static bool skip_to_last_sync(struct element_queue *queue)
 {
-	for (size_t i = queue->ready; i-- > SETTLING_ELEMENTS;) {
-		queue->first = i - SETTLING_ELEMENTS;
-		if (queue->list.items[queue->first].kind == ELEMENT_SYNC)
-			return true;
+	size_t settled = queue->ready - MIN(queue->ready, (size_t)SETTLING_ELEMENTS);
+	size_t stamped = queue->ready;
+	bool has_sync = false;
+
+	while (stamped && queue->list.items[stamped - 1].kind != ELEMENT_TIMESTAMP)
+		stamped--;
+	for (size_t i = settled; i-- > 0 && !(has_sync && (!stamped || queue->first < stamped));) {
+		if (queue->list.items[i].kind == ELEMENT_SYNC) {
+			queue->first = i;
+			has_sync = true;
+		}
 	}
-	return false;
+	return has_sync;
 }
 
 int cursor_guess(struct cursor *cursor, const struct fragment_list *fragments,

@@ -216,10 +216,8 @@ static int prepare_turn(struct cst_decoder *decoder, struct cst_error **error)
 {
 	if (gathers_checkpoints(decoder) && !take_checkpoint_if_due(decoder))
 		return error_no_memory(error);
-	/* Where workers guess badly, a pool takes a fragment whole, and so leaves no restart point.
-	 */
-	if (decoder->pool || decoder->jobs < 2 || gathers_checkpoints(decoder) ||
-	    !decoder->merge.heap.count || decoder->merge.position < decoder->merge.pool_from)
+	if (decoder->pool || decoder->jobs < 2 || !decoder->merge.heap.count ||
+	    decoder->merge.position < decoder->merge.pool_from)
 		return 0;
 	decoder->pool = worker_pool_new(decoder->selected.items, decoder->selected.count,
 					decoder->jobs, &decoder->blocks, error);

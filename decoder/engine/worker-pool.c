@@ -5,7 +5,7 @@
 
 enum {
 	FIRST_STRETCH = 32 << 10,
-	MAX_STRETCH = 8 << 20,
+	MAX_STRETCH = 1 << 20,
 	FIRST_WARM_UP = 2 * PIECE_SIZE, /* a usual sync period is 4 KB */
 	MAX_WARM_UP = 2 << 20,
 	MAX_TRUST = 32,
@@ -16,7 +16,7 @@ enum {
 	RECORDS_FOR_EACH_JOB = 1 << 20,
 };
 
-enum outcome { TASK_RUNNING, TASK_DONE, TASK_NO_SYNC, TASK_FAILED };
+enum outcome { TASK_RUNNING, TASK_DONE, TASK_NO_SYNC, TASK_FAILED, TASK_UNTRIED };
 
 struct task {
 	struct task *next;
@@ -24,7 +24,7 @@ struct task {
 	struct trace_position begin, end;
 	uint64_t stretch, warm_up;
 	enum outcome outcome;
-	bool is_guess;
+	bool is_guess, may_guess;
 	struct pipeline guess;
 	struct cursor cursor;
 	struct batch batch;
@@ -52,10 +52,9 @@ static struct trace_position claim_stretch(struct source_decoder *source)
 {
 	struct readahead *readahead = &source->readahead;
 
-	readahead->unclaimed =
-		fragment_list_advance(&source->fragments, readahead->unclaimed,
-				      MAX(readahead->stretch, 4 * readahead->warm_up),
-				      readahead->trust > 0 && readahead->warm_up <= MAX_WARM_UP);
+	readahead->unclaimed = fragment_list_advance(
+		&source->fragments, readahead->unclaimed,
+		MAX(readahead->stretch, 4 * readahead->warm_up), readahead->warm_up <= MAX_WARM_UP);
 	return readahead->unclaimed;
 }
 
@@ -95,6 +94,7 @@ static struct task *claim_task(struct worker_pool *pool)
 	task->end = claim_stretch(source);
 	task->warm_up = source->readahead.warm_up;
 	task->stretch = MAX(source->readahead.stretch, 4 * task->warm_up);
+	task->may_guess = source->readahead.trust > 0;
 	task->outcome = TASK_RUNNING;
 	*(source->readahead.count++ ? &source->readahead.last->next : &source->readahead.first) =
 		task;
@@ -111,6 +111,8 @@ static enum outcome run_task(const struct worker_pool *pool, struct task *task,
 	batch_clear(&task->batch);
 	cursor_seek(&task->cursor, fragments, task->begin);
 	task->is_guess = !fragment_list_starts_fragment(fragments, task->begin);
+	if (task->is_guess && !task->may_guess)
+		return TASK_UNTRIED;
 	if (task->is_guess) {
 		int found = cursor_guess(&task->cursor, fragments, task->begin, task->warm_up,
 					 scratch, &task->batch, NULL);
@@ -169,6 +171,11 @@ static void take_result(const struct worker_pool *pool, struct source_decoder *s
 	struct readahead *readahead = &source->readahead;
 	uint64_t stretch;
 
+	/* Guesses are tried again after a while, since the trace may have changed its nature. */
+	if (task->outcome == TASK_UNTRIED) {
+		readahead->trust++;
+		return;
+	}
 	if (task->outcome == TASK_NO_SYNC) {
 		readahead->warm_up = MAX(readahead->warm_up, 2 * task->warm_up);
 		return;

@@ -47,6 +47,7 @@ struct follower {
 	struct flow_rules rules;
 	struct fragment_context fragment;
 	uint16_t source;
+	bool only_counts; /* nobody reads the records, so most are left out */
 	bool marks_time; /* for merging with other sources */
 	struct flow_state state;
 	struct return_stack returns;

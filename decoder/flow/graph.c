@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/flow/graph.h"
 
+#include "common/util/cleanup.h"
 #include "decoder/flow/table-memory.h"
 
 enum {
@@ -41,8 +42,19 @@ int graph_init(struct graph *graph, struct block_table *blocks, struct cst_error
 	return 0;
 }
 
+bool graph_add_paths(struct graph *graph)
+{
+	return graph->paths || (graph->paths = table_memory_new(PATH_CACHE_SIZE));
+}
+
+static void drop_paths(struct graph *graph)
+{
+	table_memory_free(TAKE(graph->paths), PATH_CACHE_SIZE);
+}
+
 void graph_free(struct graph *graph)
 {
+	drop_paths(graph);
 	mapping_cache_free(&graph->mappings);
 	table_memory_free(graph->nodes.items, graph->nodes.capacity * sizeof(struct node));
 	node_index_free(&graph->index);
@@ -57,6 +69,7 @@ bool graph_is_full(const struct graph *graph)
 void graph_clear(struct graph *graph)
 {
 	mapping_cache_clear(&graph->mappings);
+	drop_paths(graph);
 	graph->nodes.count = 1;
 	graph->epoch++;
 	node_index_clear(&graph->index);

@@ -11,6 +11,7 @@
 #include "decoder/flow/block-table.h"
 #include "decoder/flow/mapping-cache.h"
 #include "decoder/flow/node-index.h"
+#include "decoder/flow/path-cache.h"
 #include "decoder/flow/scan.h"
 
 struct node {
@@ -27,6 +28,7 @@ struct graph {
 	ARRAY(struct node) nodes;
 	struct node_index index;
 	struct mapping_cache mappings;
+	struct path *paths; /* NULL until a follower only counts */
 	size_t max_nodes;
 	uint64_t epoch; /* changes when links end their life */
 	struct block_table *blocks;
@@ -37,6 +39,9 @@ struct graph {
 /* @graph starts zeroed, and is to be freed even if this fails. */
 int graph_init(struct graph *graph, struct block_table *blocks, struct cst_error **error);
 void graph_free(struct graph *graph);
+
+/* False when memory runs out. */
+bool graph_add_paths(struct graph *graph);
 
 /* Clearing it, which keeps memory bounded, ends the life of every link and view number. */
 bool graph_is_full(const struct graph *graph);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The inner loop. It decides nothing: whatever has no link yet goes back to steps.c. */
-#include "decoder/flow/walk.h"
+#include "decoder/flow/paths.h"
 
 /* A record as two words, to be patched with one addition. */
 typedef uint64_t words __attribute__((vector_size(16), may_alias));
@@ -15,48 +15,6 @@ union record_head {
 static ALWAYS_INLINE void store(struct cst_record *out, words record)
 {
 	memcpy(out, &record, sizeof(record));
-}
-
-/*
- * Each of these loads waits for the one before, and that chain sets the pace. So the rest of the
- * address is worked out beside it, and the compiler is kept from folding it back in.
- */
-static ALWAYS_INLINE node_link next_link(const char *nodes, node_link link, uint64_t atom)
-{
-	const char *field = (const char *)&((const struct node *)nodes)->next[atom];
-
-	__asm__("" : "+r"(field));
-	return *(const node_link *)(field + link);
-}
-
-/* Copies of what an indirect branch needs, which no store of a record can change. */
-struct finder {
-	struct node_index index;
-	struct cached_mapping *entries;
-	uint32_t entry_mask, view;
-	uint64_t address_mask;
-	const struct cached_mapping *latest; /* most branches stay within it */
-};
-
-struct target {
-	node_link link;
-	uint64_t bias;
-};
-
-static ALWAYS_INLINE struct target find_target(struct finder *finder, uint64_t address, uint8_t isa)
-{
-	uint64_t masked = address & finder->address_mask;
-	const struct cached_mapping *at = finder->latest;
-
-	if (masked - at->start >= at->size) {
-		at = mapping_cache_slot(finder->entries, finder->entry_mask, finder->view, masked);
-		finder->latest = at;
-		if (UNLIKELY(!at->size))
-			return (struct target){ LINK_NONE, 0 };
-	}
-	return (struct target){ node_index_find(&finder->index, graph_key(at->region, isa),
-						masked - at->bias),
-				at->bias };
 }
 
 static ALWAYS_INLINE bool pop_target(struct return_stack *returns, struct finder *finder,
@@ -76,27 +34,15 @@ static ALWAYS_INLINE bool pop_target(struct return_stack *returns, struct finder
 	return true;
 }
 
-/* Takes a cycle count, or a timestamp at which the thread and its code stay as they are. */
-static ALWAYS_INLINE bool take_time(struct walk *walk, const struct element *element,
-				    struct cst_record *out, uint64_t source)
+static ALWAYS_INLINE void store_time(struct walk *walk, const struct element *element,
+				     uint64_t time, struct cst_record *out, uint64_t source)
 {
-	const struct fragment_context *fragment = &walk->follower->fragment;
-	uint64_t time;
-
-	if (element->kind == ELEMENT_CYCLES) {
-		store(out, (words){ HEAD(.kind = CST_RECORD_CYCLES) | source, element->value });
-		return true;
-	}
-	if (element->kind != ELEMENT_TIMESTAMP || element->flags || !fragment->processes ||
-	    walk->state->thread.is_hidden)
-		return false;
-	time = trace_clock_time(fragment->clock, element->value);
-	if (time >= walk->state->thread.valid_until)
-		return false;
+	if (element->kind == ELEMENT_CYCLES)
+		return store(out,
+			     (words){ HEAD(.kind = CST_RECORD_CYCLES) | source, element->value });
 	store(out, (words){ HEAD(.kind = CST_RECORD_TIMESTAMP) | source, element->value });
 	walk->batch->records.count = out + 1 - walk->batch->records.items;
 	walk_set_time(walk, time);
-	return true;
 }
 
 /* Brings the state up to date. @last and @jump are the latest node and address, if any. */
@@ -114,7 +60,7 @@ static void finish(struct walk *walk, const struct node *last, bool atom,
 
 static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struct element *element,
 						  const struct element *end, size_t batch_limit,
-						  bool has_return_stack)
+						  bool has_return_stack, bool only_counts)
 {
 	const words taken[] = { { 0, 0 }, { HEAD(.flags = CST_RANGE_TAKEN), 0 } };
 	static const struct cached_mapping nowhere;
@@ -130,7 +76,7 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 	struct batch *batch = walk->batch;
 	struct cst_record *out = batch->records.items + batch->records.count;
 	const struct cst_record *limit = batch->records.items + batch_limit;
-	const struct element *jump = NULL;
+	const struct element *jump = NULL, *stamp = NULL;
 	const struct node *last = NULL;
 	unsigned int done = walk->atoms_done, left = 0;
 	uint64_t instructions = 0, atom = 0;
@@ -138,12 +84,30 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 			       walk_pc(walk) - graph_node(walk->graph, walk->link)->range.address };
 
 	for (; element < end && out < limit; element++, done = 0) {
-		uint64_t atoms = element->atoms >> done % MAX_ELEMENT_ATOMS;
+		uint64_t atoms;
+
+		if (only_counts && !has_return_stack && !done && !(next.link & LINK_IS_SLOW)) {
+			struct progress reached = take_paths(
+				walk, finder,
+				(struct progress){ element, stamp, 0, next, instructions }, end);
+
+			element = reached.element;
+			stamp = reached.stamp;
+			done = reached.atoms_done;
+			next = reached.next;
+			instructions = reached.instructions;
+		}
+		atoms = element->atoms >> done % MAX_ELEMENT_ATOMS;
 
 		if (UNLIKELY(element->kind != ELEMENT_FLOW)) {
-			if (next.link == LINK_NONE || !take_time(walk, element, out, source))
+			uint64_t time = 0;
+
+			if (next.link == LINK_NONE || !is_plain_time(walk, element, &time))
 				break;
-			out++;
+			if (!only_counts)
+				store_time(walk, element, time, out++, source);
+			else if (element->kind == ELEMENT_TIMESTAMP)
+				stamp = element;
 			continue;
 		}
 		for (left = element->count - done; left; left--, atoms >>= 1) {
@@ -152,11 +116,12 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 			if (UNLIKELY(next.link & LINK_IS_SLOW) &&
 			    !(has_return_stack && pop_target(returns, &finder, last, &next)))
 				goto stop_within_element;
-			last = (const struct node *)(nodes + next.link);
+			last = node_at(nodes, next.link);
 			atom = atoms & 1;
 			next.link = next_link(nodes, next.link, atom);
 			range = *(const words *)last + (words){ source, next.bias } + taken[atom];
-			store(out++, range);
+			if (!only_counts)
+				store(out++, range);
 			instructions += last->range.instruction_count;
 			if (has_return_stack && UNLIKELY(atom & last->range.flags / CST_RANGE_CALL))
 				return_stack_push(returns, node_return_entry(last, range[1]));
@@ -179,12 +144,20 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 		done = element->count - left;
 	}
 	walk->atoms_done = done;
+	/* The last range may yet be taken back. And batches must fill, for a reader to show
+	 * progress. */
+	if (only_counts && last)
+		store(out++, *(const words *)last);
+	else if (only_counts && jump)
+		store(out++, (words){ HEAD(.kind = CST_RECORD_CYCLES), 0 });
 	if (walk->state->thread.is_hidden) {
 		batch->has_hidden |= instructions != 0;
 	} else {
 		batch->records.count = out - batch->records.items;
 		batch->totals.instructions += instructions;
 	}
+	if (stamp)
+		walk_set_time(walk, trace_clock_time(walk->follower->fragment.clock, stamp->value));
 	finish(walk, last, atom, jump, next);
 	return element;
 }
@@ -193,11 +166,14 @@ const struct element *walk_links(struct walk *walk, const struct element *elemen
 				 const struct element *end, size_t batch_limit)
 {
 	const struct flow_state *state = walk->state;
+	bool has_return_stack = walk->follower->rules.has_return_stack;
 
 	if (walk->link & LINK_IS_SLOW || state->is_in_gap || state->is_syncing ||
 	    (state->is_context_due && !state->thread.is_hidden))
 		return element;
-	if (walk->follower->rules.has_return_stack)
-		return follow(walk, element, end, batch_limit, true);
-	return follow(walk, element, end, batch_limit, false);
+	if (walk->follower->only_counts && graph_add_paths(walk->graph))
+		return has_return_stack ? follow(walk, element, end, batch_limit, true, true)
+					: follow(walk, element, end, batch_limit, false, true);
+	return has_return_stack ? follow(walk, element, end, batch_limit, true, false)
+				: follow(walk, element, end, batch_limit, false, false);
 }

@@ -125,6 +125,23 @@ static struct outcome decode(const struct cst_capture *capture, unsigned int job
 	return outcome;
 }
 
+static struct cst_totals count_only(const struct cst_capture *capture, unsigned int jobs)
+{
+	struct cst_decoder_options options = { sizeof(options), .jobs = jobs };
+	struct cst_decoder *decoder = cst_decoder_new(capture, &options, NULL);
+	const struct cst_record *records;
+	struct cst_totals totals;
+	int result;
+
+	while ((result = cst_decoder_count(decoder, NULL)) > 0)
+		;
+	assert_int_equal(result, 0);
+	assert_int_equal(cst_decoder_read(decoder, &records, NULL), -1);
+	cst_decoder_totals(decoder, CST_ALL_SOURCES, &totals);
+	cst_decoder_free(decoder);
+	return totals;
+}
+
 static struct outcome check_jobs(struct recipe recipe)
 {
 	uint64_t instructions = 0;
@@ -138,6 +155,11 @@ static struct outcome check_jobs(struct recipe recipe)
 
 		assert_int_equal(together.digest, alone.digest);
 		assert_memory_equal(&together.totals, &alone.totals, sizeof(alone.totals));
+	}
+	for (unsigned int jobs = 1; jobs <= 2; jobs++) {
+		struct cst_totals counted = count_only(capture, jobs);
+
+		assert_memory_equal(&counted, &alone.totals, sizeof(counted));
 	}
 	cst_capture_free(capture);
 	return alone;
@@ -166,6 +188,7 @@ static void sources_with_no_time_merge_by_fragment(UNUSED void **state)
 static void damage_and_small_fragments_come_out_the_same(UNUSED void **state)
 {
 	check_jobs((struct recipe){ 2, RUN_ALL_OPTIONS, .flipped_bits = 2000 });
+	check_jobs((struct recipe){ 1, RUN_ALL_OPTIONS & ~RUN_RETURN_STACK, .flipped_bits = 2000 });
 	check_jobs((struct recipe){ 3, RUN_TIME, .fragment_size = 8000 });
 }
 

@@ -58,6 +58,12 @@ void cst_decoder_free(struct cst_decoder *decoder);
 ssize_t cst_decoder_read(struct cst_decoder *decoder, const struct cst_record **records,
 			 struct cst_error **error);
 
+/*
+ * Decodes some more for the totals and the image faults alone, which is faster than reading.
+ * Returns 1, 0 at the end of the capture, or -1. After it, the decoder can neither read nor seek.
+ */
+int cst_decoder_count(struct cst_decoder *decoder, struct cst_error **error);
+
 /* The position of the next record. */
 cst_position cst_decoder_position(const struct cst_decoder *decoder);
 /*

@@ -155,20 +155,28 @@ static bool parse(void *state, const uint8_t *bytes, size_t size, struct packet 
 	return skip(packet, zero ? (size_t)(zero - bytes) : size);
 }
 
+static ALWAYS_INLINE void copy_history(uint64_t *to, const uint64_t *from)
+{
+	to[0] = from[0];
+	to[1] = from[1];
+	to[2] = from[2];
+}
+
 /* Joins each run of atoms, and the address that ends it, into one element. */
 static size_t parse_run(void *state, const uint8_t *bytes, size_t size, element_list *elements)
 {
 	struct etm4 *etm = state;
 	struct element *out = elements->items + elements->count;
 	const uint8_t *at = bytes, *end;
+	/* A copy that can stay in registers, since each address waits for the one before. */
+	uint64_t history[] = { etm->history[0], etm->history[1], etm->history[2] };
 	uint64_t atoms = 0;
 	uint32_t count = 0;
 
 	if (etm->phase != ETM4_RUNNING || size < LONGEST_ADDRESS_PACKET)
 		return 0;
 	for (end = bytes + size - LONGEST_ADDRESS_PACKET; at <= end;) {
-		const struct etm4_address_layout *layout;
-		unsigned int header = *at;
+		unsigned int header = *at, address_size;
 		uint64_t payload;
 
 		if (header >= ETM4_FIRST_ATOM_HEADER) {
@@ -185,8 +193,8 @@ static size_t parse_run(void *state, const uint8_t *bytes, size_t size, element_
 			continue;
 		}
 		payload = load_le64(at + 1);
-		layout = etm4_layout_of(header & 0xf, payload);
-		if (UNLIKELY(header >> 4 != 9 || !layout->size)) {
+		address_size = etm4_address_size(header & 0xf, payload);
+		if (UNLIKELY(header >> 4 != 9 || !address_size)) {
 			struct packet packet;
 
 			if (!header || bytes + size - at < MAX_PACKET_SIZE)
@@ -201,7 +209,9 @@ static size_t parse_run(void *state, const uint8_t *bytes, size_t size, element_
 				continue;
 			}
 			elements->count = out - elements->items;
+			copy_history(etm->history, history);
 			etm4_parse_whole(etm, at, &packet, elements);
+			copy_history(history, etm->history);
 			out = elements->items + elements->count;
 			at += packet.used;
 			if (etm->phase != ETM4_RUNNING)
@@ -209,12 +219,13 @@ static size_t parse_run(void *state, const uint8_t *bytes, size_t size, element_
 			continue;
 		}
 		*out = (struct element){ .count = count, .atoms = atoms };
-		etm4_set_address(out++, etm4_take_address(etm->history, layout, payload));
+		etm4_set_address(out++, etm4_take_address(history, header & 0xf, payload));
 		atoms = count = 0;
-		at += layout->size;
+		at += address_size;
 	}
 	if (count)
 		*out++ = (struct element){ .count = count, .atoms = atoms };
+	copy_history(etm->history, history);
 	elements->count = out - elements->items;
 	return at - bytes;
 }
@@ -227,15 +238,13 @@ size_t etm4_skim(struct etm4 *etm, const uint8_t *bytes, size_t size, bool passe
 	if (etm->phase != ETM4_RUNNING || size < MAX_PACKET_SIZE)
 		return 0;
 	for (const uint8_t *end = bytes + size - MAX_PACKET_SIZE; at <= end;) {
-		const struct etm4_address_layout *layout;
-
 		if (*at >= ETM4_FIRST_ATOM_HEADER) {
 			at++;
 		} else if (*at == TIMESTAMP_HEADER && passes_timestamps) {
 			at = etm4_take_timestamp(etm, at + 1, &unused);
-		} else if (*at >> 4 == 9 && (layout = etm4_layout_of(*at & 0xf, at[1]))->size) {
-			etm4_take_address(etm->history, layout, load_le64(at + 1));
-			at += layout->size;
+		} else if (*at >> 4 == 9 && etm4_address_size(*at & 0xf, at[1])) {
+			etm4_take_address(etm->history, *at & 0xf, load_le64(at + 1));
+			at += etm4_address_size(*at & 0xf, at[1]);
 		} else {
 			break;
 		}

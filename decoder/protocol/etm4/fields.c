@@ -23,32 +23,26 @@ const struct etm4_atoms etm4_atoms[] = {
 };
 /* clang-format on */
 
-#define EXACT(index)                                                                               \
-	{                                                                                          \
-		.size = 1, .base = (index)                                                         \
-	}
-#define SHORT(bits, bytes, t32)                                                                    \
-	{                                                                                          \
-		.replaced = (1U << ((bits) + 2 - (t32))) - 1, .second_byte = 0xff00,               \
-		.size = (bytes), .shift = 2 - (t32), .is_t32 = (t32)                               \
-	}
-#define LONG(mask, bytes, t32)                                                                     \
-	{                                                                                          \
-		.replaced = (mask), .whole_bytes = (mask) & ~0xffffULL,                            \
-		.second_byte = (t32) ? 0xff00 : 0x7f00, .size = (bytes), .shift = 2 - (t32),       \
-		.is_t32 = (t32)                                                                    \
-	}
+/* clang-format off */
+#define EXACT(index) { .kept = UINT64_MAX,  .base = (index) }
+#define LAYOUT(replaced, payload, t32) { \
+	.kept = ~(uint64_t)(replaced), .given = (payload),  .is_t32 = (t32), \
+	.added_once = (payload) & ((t32) ? 0x7f : 0xffff), .added_twice = (t32) ? 0 : 0x7f }
+#define SHORT(bits, t32) \
+	LAYOUT((1U << ((bits) + 2 - (t32))) - 1, (bits) == 7 ? 0x7f : 0xff7f, t32)
+#define LONG(mask, t32) LAYOUT(mask, (mask) & ((t32) ? ~0x80ULL : ~0x8080ULL), t32)
+/* clang-format on */
 
 const struct etm4_address_layout etm4_address_layouts[16][2] = {
 	[ETM4_EXACT] = { EXACT(0), EXACT(0) },
 	[ETM4_EXACT + 1] = { EXACT(1), EXACT(1) },
 	[ETM4_EXACT + 2] = { EXACT(2), EXACT(2) },
-	[ETM4_SHORT] = { SHORT(7, 2, 0), SHORT(15, 3, 0) },
-	[ETM4_SHORT + 1] = { SHORT(7, 2, 1), SHORT(15, 3, 1) },
-	[ETM4_LONG_32] = { LONG(UINT32_MAX, 5, 0), LONG(UINT32_MAX, 5, 0) },
-	[ETM4_LONG_32 + 1] = { LONG(UINT32_MAX, 5, 1), LONG(UINT32_MAX, 5, 1) },
-	[ETM4_LONG_64] = { LONG(UINT64_MAX, 9, 0), LONG(UINT64_MAX, 9, 0) },
-	[ETM4_LONG_64 + 1] = { LONG(UINT64_MAX, 9, 1), LONG(UINT64_MAX, 9, 1) },
+	[ETM4_SHORT] = { SHORT(7, 0), SHORT(15, 0) },
+	[ETM4_SHORT + 1] = { SHORT(7, 1), SHORT(15, 1) },
+	[ETM4_LONG_32] = { LONG(UINT32_MAX, 0), LONG(UINT32_MAX, 0) },
+	[ETM4_LONG_32 + 1] = { LONG(UINT32_MAX, 1), LONG(UINT32_MAX, 1) },
+	[ETM4_LONG_64] = { LONG(UINT64_MAX, 0), LONG(UINT64_MAX, 0) },
+	[ETM4_LONG_64 + 1] = { LONG(UINT64_MAX, 1), LONG(UINT64_MAX, 1) },
 };
 
 enum { A_PROFILE_CALL = 2, M_PROFILE_SVC = 11, M_PROFILE_FIRST_IRQ = 0x200 };

@@ -22,13 +22,12 @@ enum etm4_address_form {
 	ETM4_LONG_64 = 0xd,
 };
 
+/* The low two bytes of a payload stand a bit or two below their places, so they are added again. */
 struct etm4_address_layout {
-	uint64_t replaced; /* the bits that the packet gives */
-	uint64_t whole_bytes; /* those of them that stand in place in the payload */
-	uint32_t second_byte; /* the address bits of that byte */
-	uint8_t size; /* of the packet, with its header; 0 if there is no such form */
+	uint64_t kept; /* the bits that the packet does not give */
+	uint64_t given; /* the payload's bits that are part of the address */
+	uint16_t added_once, added_twice;
 	uint8_t base; /* the history entry that gives the other bits */
-	uint8_t shift;
 	uint8_t is_t32;
 	uint64_t padding;
 };
@@ -36,19 +35,25 @@ struct etm4_address_layout {
 /* By form, and by bit 7 of the first payload byte, which lengthens a short address. */
 extern const struct etm4_address_layout etm4_address_layouts[16][2];
 
-static inline const struct etm4_address_layout *etm4_layout_of(unsigned int form, uint64_t payload)
+/*
+ * Of the packet, with its header; 0 if there is no such form. Each constant has a digit for each
+ * form, since the next packet waits for this and a table would take longer.
+ */
+static inline unsigned int etm4_address_size(unsigned int form, uint64_t payload)
 {
-	return &etm4_address_layouts[form][BIT(payload, 7)];
+	return (BIT(payload, 7) ? 0x0990550003300111ULL : 0x0990550002200111ULL) >> 4 * form & 0xf;
 }
 
 /* @payload is the eight bytes after the header. Tables, not branches: the form is unpredictable. */
-static inline uint64_t etm4_take_address(uint64_t *history,
-					 const struct etm4_address_layout *layout, uint64_t payload)
+static inline uint64_t etm4_take_address(uint64_t *history, unsigned int form, uint64_t payload)
 {
-	uint64_t low = ((payload & 0x7f) | (payload & layout->second_byte) >> 1) << layout->shift;
-	uint64_t given =
-		(low & layout->replaced) | (payload & layout->whole_bytes) | layout->is_t32;
-	uint64_t address = (history[layout->base] & ~layout->replaced) | given;
+	const struct etm4_address_layout *layout = &etm4_address_layouts[form][BIT(payload, 7)];
+	uint64_t earlier = layout->base & 1 ? history[1] : history[0], address;
+
+	earlier = layout->base & 2 ? history[2] : earlier;
+	address = (earlier & layout->kept) +
+		  ((payload & layout->given) + layout->is_t32 + (payload & layout->added_once) +
+		   2 * (payload & layout->added_twice));
 
 	history[2] = history[1];
 	history[1] = history[0];

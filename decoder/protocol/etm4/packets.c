@@ -40,10 +40,9 @@ static uint32_t read_bytes(struct packet_cursor *in, unsigned int size)
 static uint64_t read_address(struct packet_cursor *in, unsigned int form)
 {
 	uint64_t payload = load_le64(in->at);
-	const struct etm4_address_layout *layout = etm4_layout_of(form, payload);
 
-	in->at += layout->size - 1;
-	return etm4_take_address(in->etm->history, layout, payload);
+	in->at += etm4_address_size(form, payload) - 1;
+	return etm4_take_address(in->etm->history, form, payload);
 }
 
 static struct element *add_p0(struct packet_cursor *in, enum element_kind kind)
