@@ -14,10 +14,10 @@ def compile_apart(board, source, *flags):
     return board.compile(source, "-static", f"-Wl,-Ttext-segment={OWN_CODE.start:#x}", *flags)
 
 
-def build(folder):
-    tool = folder / "flow-digest"
-    subprocess.run(["gcc", "-O2", "-Wall", "-Werror", f"-I{ROOT}/decoder/include", "-o", tool,
-                    HERE / "flow-digest.c", f"-L{BUILD}/.libs", f"-Wl,-rpath,{BUILD}/.libs",
+def build(folder, source="flow-digest.c"):
+    tool = folder / source.removesuffix(".c")
+    subprocess.run(["gcc", "-O2", "-Wall", "-Werror", "-D_GNU_SOURCE", f"-I{ROOT}/decoder/include", "-o", tool,
+                    HERE / source, f"-L{BUILD}/.libs", f"-Wl,-rpath,{BUILD}/.libs",
                     "-lcstrace"], check=True)
     return tool
 

@@ -10,13 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_THREADS = 1 << 16, MAX_SOURCES = 4096, BATCH = 4096, INSTRUCTION_SIZE = 4 };
+#include "log-entry.h"
 
-/* As the board writes it. */
-struct log_entry {
-	uint64_t start;
-	uint32_t size, count, cpu, tid;
-};
+enum { MAX_THREADS = 1 << 16, MAX_SOURCES = 4096, BATCH = 4096, INSTRUCTION_SIZE = 4 };
 
 /* Only jumps are hashed, so that it does not matter where a range was cut. */
 static struct digest {

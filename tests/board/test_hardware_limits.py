@@ -11,6 +11,9 @@ RECORD = "cstrace record -o cap"
 ETR_SIZE = "cat /sys/bus/coresight/devices/tmc_etr0/mgmt/rsz"
 REPLUG = "c=/sys/devices/system/cpu/cpu1/online; /bin/true; echo 0 >$c; echo 1 >$c; sleep 0.1;" \
          "taskset 2 work"
+# The board cannot sleep, so the kernel only freezes and thaws every process, the recorder included.
+SUSPEND = "echo 0 >/sys/module/suspend/parameters/pm_test_delay; echo freezer >/sys/power/pm_test;" \
+          "echo freeze >/sys/power/state && taskset 2 work"
 SIZES = {
     "default": ("", "32 MiB"),
     "granted": ("--buffer-size=16M", "16 MiB"),
@@ -23,10 +26,18 @@ SCRIPTS = {
        for name, (options, _) in SIZES.items() for backend in captures.BACKENDS},
     **{f"replug-{name}": f"{RECORD} {options} -- sh -c '{REPLUG}'"
        for name, options in REPLUGGED.items()},
+    **{f"suspend-{name}": f"{RECORD} {options} -- sh -c '{SUSPEND}'"
+       for name, options in REPLUGGED.items()},
     "pause": f"""
         {RECORD} --all --buffer-size=2M -- work 1000 2>first
         take-log earlier.log
         {RECORD} --all --buffer-size=2M --pause -- work 1000""",
+    "larger-buffer": """
+        sysctl -q kernel.perf_event_paranoid=2
+        record() { su user -c "cstrace record --buffer-size=$1 -o /tmp/own -- /opt/bin/work 300"; }
+        record 128K 2>first
+        take-log earlier.log
+        record 4M; cp -r /tmp/own cap""",
     "small-sink": f"""
         {RECORD} --sink=etf -- work 100 2>first
         take-log earlier.log
@@ -54,6 +65,7 @@ SCRIPTS = {
 # What each job's first run says, before the job does as it is told.
 HINTS = {
     "pause": "without --pause",
+    "larger-buffer": "a larger --buffer-size helps",
     "small-sink": "use an ETR",
     "other-back-end": "use --backend=sysfs",
     "taken-unit": "enable_source",
@@ -125,6 +137,12 @@ def test_a_cpu_that_comes_back_is_traced_again(cstrace, jobs, name):
     assert {item.cpu for item in own_code(decoded)} == {1}
     # Events for a whole CPU miss the moment before the recorder hears of its return.
     assert gaps or name != "all-perf"
+    assert ("came back online" in job.stderr) == bool(gaps)
+
+
+@pytest.mark.parametrize("name", REPLUGGED)
+def test_tracing_goes_on_after_a_suspend(cstrace, jobs, name):
+    assert_work_is_whole(cstrace, jobs[f"suspend-{name}"])
 
 
 @pytest.mark.parametrize("name", HINTS)

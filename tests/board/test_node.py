@@ -11,21 +11,28 @@ from tests.board.changed_code import cached, stacks
 
 pytestmark = pytest.mark.slow
 
-SCRIPT = """
-    mkdir -p /usr/share && ln -s /host/node/usr/share/nodejs /usr/share/
+SETUP = """
+    mkdir -p /usr/share && ln -sfn  /host/node/usr/share/nodejs /usr/share/
     cd /tmp
     echo 'function hot(n) { let s = 0; for (let i = 0; i < n; i++) s += i & 7; return s; }
         function outer() { let s = 0; for (let i = 0; i < 300; i++) s += hot(10000); return s; }
         console.log(outer());' >hot.js
-    LD_LIBRARY_PATH=/host/node/usr/lib/aarch64-linux-gnu:/host/node/lib/aarch64-linux-gnu \\
-        cstrace record -o /host/listed/capture -- /host/node/usr/bin/node --perf-prof hot.js
+    export LD_LIBRARY_PATH=/host/node/usr/lib/aarch64-linux-gnu:/host/node/lib/aarch64-linux-gnu
 """
+SCRIPTS = {
+    name: f"{SETUP} cstrace record -o /host/{name}/capture -- /host/node/usr/bin/node {flags} hot.js"
+    for name, flags in [("listed", "--perf-prof"), ("unhelped", "")]}
 
 
 @pytest.fixture(scope="module")
-def job(board):
+def jobs(board):
     shutil.copytree(Path(cached("arm64_sysroot nodejs")), board.folder / "node", symlinks=True)
-    return board.run({"listed": SCRIPT}, log=True, timeout=1800)["listed"].check()
+    return board.run(SCRIPTS, log=True, timeout=1800)
+
+
+@pytest.fixture(scope="module")
+def job(jobs):
+    return jobs["listed"].check()
 
 
 def test_flow_is_what_ran(job, tmp_path):
@@ -42,3 +49,10 @@ def test_the_hot_function_is_named_under_its_callers(job, cstrace):
              if "hot /tmp/hot.js" in stack.rpartition(";")[2]}
     assert sum(found.values()) > 10_000_000
     assert "node::Start" in max(found, key=found.get)
+
+def test_with_no_jitdump_the_flow_is_right_or_a_gap(jobs, tmp_path):
+    job = jobs["unhelped"].check()
+    tool = digests.build(tmp_path, "flow-within.c")
+    share = subprocess.check_output([tool, job.folder / "capture", job.log], text=True)
+    print("share decoded:", share)
+    assert float(share) > 0.5
