@@ -16,7 +16,8 @@ def compile_apart(board, source, *flags):
 
 def build(folder, source="flow-digest.c"):
     tool = folder / source.removesuffix(".c")
-    subprocess.run(["gcc", "-O2", "-Wall", "-Werror", "-D_GNU_SOURCE", f"-I{ROOT}/decoder/include", "-o", tool,
+    subprocess.run(["gcc", "-O2", "-Wall", "-Werror", "-D_GNU_SOURCE",
+                    f"-I{ROOT}/decoder/include", "-o", tool,
                     HERE / source, f"-L{BUILD}/.libs", f"-Wl,-rpath,{BUILD}/.libs",
                     "-lcstrace"], check=True)
     return tool

@@ -16,7 +16,8 @@ for _ = 1, 100 do io.write(hot(2000), " ") end
 """
 SCRIPTS = {way: f"cstrace record -o capture -- changing {way}" for way in EXACT} | {
     "moving": "cstrace record -o capture -- changing moving /opt/bin/twin",
-    "moving-with-kernel": "cstrace record --user --kernel -o capture -- changing moving /opt/bin/twin",
+    "moving-with-kernel":
+        "cstrace record --user --kernel -o capture -- changing moving /opt/bin/twin",
     "procfs": "cstrace record -o capture -- changing procfs",
     "poking": "cstrace record -o capture -- changing poking",
     "rewriting": "cstrace record --cpu 1 -o capture -- changing rewriting",

@@ -12,7 +12,8 @@ ETR_SIZE = "cat /sys/bus/coresight/devices/tmc_etr0/mgmt/rsz"
 REPLUG = "c=/sys/devices/system/cpu/cpu1/online; /bin/true; echo 0 >$c; echo 1 >$c; sleep 0.1;" \
          "taskset 2 work"
 # The board cannot sleep, so the kernel only freezes and thaws every process, the recorder included.
-SUSPEND = "echo 0 >/sys/module/suspend/parameters/pm_test_delay; echo freezer >/sys/power/pm_test;" \
+SUSPEND = "echo 0 >/sys/module/suspend/parameters/pm_test_delay;" \
+    " echo freezer >/sys/power/pm_test;" \
           "echo freeze >/sys/power/state && taskset 2 work"
 SIZES = {
     "default": ("", "32 MiB"),

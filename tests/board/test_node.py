@@ -20,7 +20,8 @@ SETUP = """
     export LD_LIBRARY_PATH=/host/node/usr/lib/aarch64-linux-gnu:/host/node/lib/aarch64-linux-gnu
 """
 SCRIPTS = {
-    name: f"{SETUP} cstrace record -o /host/{name}/capture -- /host/node/usr/bin/node {flags} hot.js"
+    name: f"{SETUP} cstrace record -o /host/{name}/capture --"
+          f" /host/node/usr/bin/node {flags} hot.js"
     for name, flags in [("listed", "--perf-prof"), ("unhelped", "")]}
 
 
@@ -49,6 +50,7 @@ def test_the_hot_function_is_named_under_its_callers(job, cstrace):
              if "hot /tmp/hot.js" in stack.rpartition(";")[2]}
     assert sum(found.values()) > 10_000_000
     assert "node::Start" in max(found, key=found.get)
+
 
 def test_with_no_jitdump_the_flow_is_right_or_a_gap(jobs, tmp_path):
     job = jobs["unhelped"].check()

@@ -52,7 +52,8 @@ def test_the_board_says_that_it_can(folder):
 def test_it_is_saved_once_and_the_sink_is_left_as_found(folder):
     assert [line.split("\t")[2] for line in (folder / "list").read_text().splitlines()] == ["panic"]
     entries = map(json.loads, (folder / "journal.json").read_text().splitlines())
-    assert [entry["CSTRACE_TRIGGER"] for entry in entries if "CSTRACE_CAPTURE" in entry] == ["panic"]
+    saved = [entry["CSTRACE_TRIGGER"] for entry in entries if "CSTRACE_CAPTURE" in entry]
+    assert saved == ["panic"]
     assert (folder / "mode").read_text() == "auto\n"
 
 
@@ -75,7 +76,8 @@ def test_the_flow_is_what_ran(cstrace, folder):
     (folder / "panic.log").unlink()
     logged = flow.read_log(folder / "tail.log")
     cpu = logged[-1].cpu
-    text = cstrace("decode", "--format=ranges", f"--cpu={cpu}", "--last=300000", folder / "cap").stdout
+    text = cstrace("decode", "--format=ranges", f"--cpu={cpu}", "--last=300000",
+                   folder / "cap").stdout
     ranges, gaps = flow.parse_ranges(text)
     got, want = ("".join(f"{start:x}-{end:x} " for start, end, _ in runs) for runs in (
         flow.join(ranges)[1:-1], flow.join(item for item in logged if item.cpu == cpu)))

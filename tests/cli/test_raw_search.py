@@ -126,7 +126,8 @@ def are_parts_in_order(runs, truth):
 
 
 def test_a_few_frames_among_damage_are_read_only_on_request(cstrace, tmp_path):
-    (path := tmp_path / "trace").write_bytes(stream_of("stm", "memory", Random("stm memory 29")).data)
+    path = tmp_path / "trace"
+    path.write_bytes(stream_of("stm", "memory", Random("stm memory 29")).data)
     refusal = cstrace("info", "--protocol=stm", path, status=1).stderr
     assert "messages" in cstrace("info", "--protocol=stm", *refusal.split()[-2:], path).stdout
 
