@@ -158,9 +158,11 @@ static int attach(struct code_watch *watch, struct cst_error **error)
 	if (!options->pid || perf_may_watch_cpu(sched_getcpu())) {
 		if (code_reports_attach(&watch->reports, EVERY_THREAD, error) < 0)
 			return -1;
-		(options->spares_system_calls ? code_reports_attach_probe
-					      : code_reports_attach_tracepoints)(
-			&watch->reports, options->is_command ? options->pid : EVERY_THREAD);
+		if (options->spares_system_calls)
+			code_reports_attach_probe(&watch->reports);
+		else
+			code_reports_attach_tracepoints(
+				&watch->reports, options->is_command ? options->pid : EVERY_THREAD);
 		return 0;
 	}
 	procfs_list_threads(options->pid, &tids, NULL);

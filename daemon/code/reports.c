@@ -69,17 +69,21 @@ void code_reports_attach_tracepoints(struct code_reports *reports, pid_t tid)
 	reports->events.filter = NULL;
 }
 
-void code_reports_attach_probe(struct code_reports *reports, pid_t tid)
+/*
+ * A probe must not be inherited: the kernel would read its function's name from the memory of the
+ * program that forks, and fail the fork.
+ */
+void code_reports_attach_probe(struct code_reports *reports)
 {
 	uint32_t type = sysfs_number_or(&(struct sysfs_dir){ AT_FDCWD, KPROBE_PMU }, "type", 0);
-	struct perf_event_attr attributes = call_attributes(type, tid);
+	struct perf_event_attr attributes = call_attributes(type, EVERY_THREAD);
 
 	attributes.config = RETURN_PROBE;
 	attributes.kprobe_func = (uintptr_t) "__arm64_sys_mremap";
 	attributes.sample_type |= PERF_SAMPLE_REGS_INTR;
 	attributes.sample_regs_intr = 1 << 0;
 	if (type)
-		perf_set_add_each_cpu(&reports->events, &attributes, tid, NULL);
+		perf_set_add_each_cpu(&reports->events, &attributes, EVERY_THREAD, NULL);
 }
 
 static void empty_queue(struct code_reports *reports)

@@ -40,7 +40,7 @@ int code_reports_attach(struct code_reports *reports, pid_t tid, struct cst_erro
  * mremap().
  */
 void code_reports_attach_tracepoints(struct code_reports *reports, pid_t tid);
-void code_reports_attach_probe(struct code_reports *reports, pid_t tid);
+void code_reports_attach_probe(struct code_reports *reports);
 void code_reports_free(struct code_reports *reports);
 
 /* Adds what has come since to the queue, whose items can move. */

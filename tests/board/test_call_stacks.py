@@ -63,7 +63,10 @@ def test_a_filter_gives_lower_bounds(cstrace, jobs):
     starts = Counter(row[1] for row in rows_of(cstrace("decode", "--format=ranges", filtered).stdout))
     result = report(cstrace, filtered)
     assert "filtered" in result["note"] and result["rows"]["move"]["calls"] == starts[min(starts)] > 10
-    assert {(*call.stack, call.name) for call in calls_of(cstrace, filtered)} == {("move",), ("move", "[untraced]")}
+    paths = {(*call.stack, call.name) for call in calls_of(cstrace, filtered)}
+    # The recorder pauses to look at each new thread, which can fall within a call.
+    assert {path for path in paths if path[-1] != "[paused by cstrace]"} == {
+        ("move",), ("move", "[untraced]")}
 
 
 def test_no_stack_joins_two_samples(cstrace, jobs):
