@@ -20,7 +20,8 @@ FOR_EACH_BACKEND = {
 SCRIPTS = {f"{name}-{backend}": script.replace("{record}", record(backend, buffer="4M"))
            for name, script in FOR_EACH_BACKEND.items() for backend in BACKENDS} | {
     "no-such-pid": record("auto", "--pid 999999"),
-    "kernel-perf": record("perf", "--user --kernel -- bare", "4M"),
+    # In the shared folder, its pages come through the 9p modules.
+    "kernel-perf": "cp /opt/bin/bare .\n" + record("perf", "--user --kernel -- ./bare", "4M"),
     "kernel-sysfs": record("sysfs", "--kernel --filter='filter __arm64_sys_getpid' -- bare"),
     "kernel-start": record("sysfs", "--kernel --cpu=0 --exclude=el0_svc "
                            "--filter='start __arm64_sys_getpid, stop __arm64_sys_exit' -- bare"),
@@ -84,7 +85,7 @@ def test_kernel_and_modules_decode_from_their_live_text(cstrace, jobs):
     decoded = assert_whole(cstrace, job)
     assert {item.start >= flow.KERNEL_START for item in decoded} == {True, False}
     listing = headings(cstrace, job)
-    assert "__arm64_sys_getpid" in listing and "collatz" in listing and "[coresight" in listing
+    assert "__arm64_sys_getpid" in listing and "collatz" in listing and "[9p" in listing
 
 
 def test_range_filter_in_the_kernel(cstrace, jobs):
