@@ -148,6 +148,8 @@ static const char *plural(size_t count)
 	return count == 1 ? "" : "s";
 }
 
+#define COLLISION "the perf driver drops it when threads switch on two CPUs at once; "
+
 static void tell_losses(const struct recording *recording, const struct session_summary *summary)
 {
 	const struct request *request = &recording->options.request;
@@ -165,8 +167,8 @@ static void tell_losses(const struct recording *recording, const struct session_
 		remedy =
 			"the sink is too small for the run; narrow it with --filter, or use an ETR";
 	else if (summary->has_collided)
-		remedy = "the perf driver drops it when threads switch on two CPUs at once; use "
-			 "--backend=sysfs";
+		remedy = plan->has_thread_ids && geteuid() == 0 ? COLLISION "use --backend=sysfs"
+								: COLLISION "use one --cpu";
 	else if (!request_pauses(request) && !request->ring)
 		remedy = "nothing is paused for a drain without --pause";
 	else if (!plan_buffer_can_grow(plan))

@@ -55,9 +55,9 @@ def assert_whole(cstrace, job, thread_count=1):
     return decoded
 
 
-def calls(cstrace, job):
-    """How often each function was called, in a capture that must have no gap."""
-    report = cstrace("report", "--strict", "--json", job.check().folder / "cap").stdout
+def calls(cstrace, job, strict=True):
+    """How often each function was called, in a capture that as a rule must have no gap."""
+    report = cstrace("report", *["--strict"] * strict, "--json", job.check().folder / "cap").stdout
     counts = Counter()
     for row in json.loads(report)["rows"]:
         counts[row["name"]] += row["calls"]

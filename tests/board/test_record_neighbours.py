@@ -39,6 +39,7 @@ SCRIPTS = {"fifo": "mkfifo /tmp/go"} | {
     f"{name}-{backend}": script.replace("{record}", f"cstrace record --backend={backend} -o cap")
     for name, script in FOR_EACH_BACKEND.items() for backend in BACKENDS} | {
     "inside": "unshare -pfm --mount-proc cstrace record -o cap -- forks 30",
+    "inside-one-cpu": "unshare -pfm --mount-proc cstrace record --cpu=1 -o cap -- forks 30",
     "inside-sysfs": "unshare -pfm --mount-proc cstrace record --backend=sysfs -o cap -- touch ran",
     "inside-foreign-proc": "unshare -pf cstrace record -o cap -- touch ran",
     "no-such-cgroup": GROUP + "cstrace record --cgroup /nowhere",
@@ -131,7 +132,12 @@ def test_a_control_group_with_a_container_and_a_process_that_joins(cstrace, jobs
 def test_a_recorder_inside_a_container_finds_threads_without_their_ids(cstrace, jobs):
     job = jobs["inside"].check()
     assert "PID namespace" in job.stderr
-    assert calls(cstrace, job)["own_child"] == 30
+    # Only events that follow threads keep strangers out here, and the driver drops a run of theirs
+    # when a child ends just as its parent wakes. Each such loss must be told, with its remedy.
+    told = re.search(r"lost in (\d+) places?, .* two CPUs at once; use one --cpu", job.stderr)
+    lost = int(told[1]) if told else 0
+    assert lost < 10 and 30 - lost <= calls(cstrace, job, strict=not lost)["own_child"] <= 30
+    assert calls(cstrace, jobs["inside-one-cpu"])["own_child"] == 30
 
 
 @pytest.mark.parametrize("name, message", [("inside-sysfs", "PID namespace"),
