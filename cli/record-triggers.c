@@ -108,10 +108,11 @@ static int save_copy(struct record_triggers *triggers, struct cst_error **error)
 	triggers->output.path = triggers->later_path = path_of(triggers, triggers->copied + 2);
 	if (!triggers->later_path)
 		return error_no_memory(error);
-	if (!(copy = session_detach(triggers->session, &triggers->output, error)))
+	if (!(copy = session_detach(triggers->session, &triggers->output, &triggers->resumed,
+				    error)))
 		return -1;
 	triggers->incident.stopped = session_stop_time(copy);
-	triggers->resumed = triggers->incident.resumed = now_ns();
+	triggers->incident.resumed = triggers->resumed;
 	triggers->has_incident = false;
 	triggers->copied++;
 	if (save_queue_add(&triggers->saves, copy, &triggers->incident, error) < 0)

@@ -14,6 +14,7 @@ struct sync_thread {
 	pthread_t thread;
 	sem_t go;
 	_Atomic pid_t tid;
+	_Atomic int cpu;
 	_Atomic uint64_t time_ns;
 	uint64_t ticks;
 };
@@ -22,6 +23,12 @@ struct sync_threads {
 	struct sync_thread items[SYNC_THREADS];
 	size_t count;
 	bool are_seen_in_user_mode; /* or else only in the kernel, a little later */
+};
+
+struct clock_trace {
+	struct sync_threads sync_threads;
+	struct spool spool;
+	uint64_t stopped;
 };
 
 /* Events that follow one thread need no IDs to say whose trace they give. */
@@ -40,6 +47,7 @@ static void *stamp_time(void *argument)
 
 	sync_thread->tid = gettid();
 	sem_wait(&sync_thread->go);
+	sync_thread->cpu = sched_getcpu();
 	sync_thread->time_ns = now_ns();
 	sem_wait(&sync_thread->go);
 	return NULL;
@@ -120,33 +128,65 @@ static bool note_timestamp(void *context, const struct sighting *sighting)
 	return true;
 }
 
-struct clock_reading clock_read(struct collector *collector)
+/* The other CPUs may be busy, and their trace long. */
+static bool has_stamped_on(const struct sync_threads *sync_threads, int cpu)
 {
-	__attribute__((cleanup(spool_free))) struct spool spool = { 0 };
-	__attribute__((cleanup(sync_threads_end))) struct sync_threads sync_threads = {
-		.are_seen_in_user_mode = request_traces_user(collector->plan->request),
-	};
-	struct clock_reading reading = { .count = 0 };
+	for (size_t i = 0; i < sync_threads->count; i++)
+		if (sync_threads->items[i].cpu == cpu)
+			return true;
+	return false;
+}
+
+void clock_trace_free(struct clock_trace *trace)
+{
+	if (trace)
+		spool_free(&trace->spool);
+	free(trace);
+}
+
+struct clock_trace *clock_trace_take(struct collector *collector)
+{
+	CLEANUP(clock_trace_free) struct clock_trace *trace = calloc(1, sizeof(*trace));
 	int result;
 
-	if (!can_be_read(collector))
-		return reading;
-	sync_threads_start(&sync_threads, &collector->plan->cpus);
+	if (!trace || !can_be_read(collector))
+		return NULL;
+	trace->sync_threads.are_seen_in_user_mode = request_traces_user(collector->plan->request);
+	sync_threads_start(&trace->sync_threads, &collector->plan->cpus);
 	collector->lifts_filters = true;
-	result = trace_sync_threads(collector, &sync_threads, &spool, NULL);
+	result = trace_sync_threads(collector, &trace->sync_threads, &trace->spool, NULL);
 	collector->lifts_filters = false;
-	if (result < 0)
+	trace->stopped = collector->stopped;
+	sync_threads_end(&trace->sync_threads);
+	return result < 0 ? NULL : TAKE(trace);
+}
+
+struct clock_reading clock_trace_read(struct clock_trace *trace, const struct collector *collector)
+{
+	struct clock_reading reading = { .count = 0 };
+
+	if (!trace)
 		return reading;
 	for (size_t i = 0; i < collector->plan->sources.count; i++)
-		trace_scan(collector, &spool, i, note_timestamp, &sync_threads, NULL);
-	for (size_t i = 0; i < sync_threads.count; i++) {
-		struct clock_point point = { sync_threads.items[i].time_ns,
-					     sync_threads.items[i].ticks };
+		if (has_stamped_on(&trace->sync_threads,
+				   collector->plan->sources.items[i].device->cpu))
+			trace_scan(collector, &trace->spool, i, note_timestamp,
+				   &trace->sync_threads, NULL);
+	for (size_t i = 0; i < trace->sync_threads.count; i++) {
+		const struct sync_thread *sync_thread = &trace->sync_threads.items[i];
+		struct clock_point point = { sync_thread->time_ns, sync_thread->ticks };
 
-		if (point.time_ns && point.time_ns < collector->stopped && point.ticks)
+		if (point.time_ns && point.time_ns < trace->stopped && point.ticks)
 			reading.points[reading.count++] = point;
 	}
 	return reading;
+}
+
+struct clock_reading clock_read(struct collector *collector)
+{
+	CLEANUP(clock_trace_free) struct clock_trace *trace = clock_trace_take(collector);
+
+	return clock_trace_read(trace, collector);
 }
 
 bool clock_reading_is_usable(const struct clock_reading *reading)

@@ -11,6 +11,8 @@
 
 enum { SYNC_THREADS = 5 };
 
+struct clock_trace;
+
 struct clock_reading {
 	struct clock_point {
 		uint64_t time_ns, ticks;
@@ -23,6 +25,13 @@ struct clock_reading {
  * worth more than its clock, so a failure only leaves the reading empty.
  */
 struct clock_reading clock_read(struct collector *collector);
+
+/* The same in two steps, so that tracing can go on during the second. A failure gives NULL. */
+struct clock_trace *clock_trace_take(struct collector *collector);
+struct clock_reading clock_trace_read(struct clock_trace *trace, const struct collector *collector);
+void clock_trace_free(struct clock_trace *trace);
+DEFINE_CLEANUP(struct clock_trace *, clock_trace_free)
+
 bool clock_reading_is_usable(const struct clock_reading *reading);
 /* The line through two readings. It is not known if they are few or do not lie on one. */
 struct trace_clock clock_sync(const struct clock_reading *first,

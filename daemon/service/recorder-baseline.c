@@ -51,10 +51,9 @@ static void renew(struct recorder *recorder)
 	struct session *copy;
 
 	recorder_flush(recorder);
-	copy = session_detach(recorder->session, NULL, &error);
+	copy = session_detach(recorder->session, NULL, &recorder->resumed, &error);
 	if (!copy)
 		return recorder_recover(recorder, error);
-	recorder->resumed = now_ns();
 	save(recorder, copy);
 	session_abandon(copy);
 }

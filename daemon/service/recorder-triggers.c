@@ -128,8 +128,9 @@ void recorder_copy(struct recorder *recorder)
 		return;
 	stop_ring(recorder);
 	recorder_poll(recorder);
-	copy = session_detach(recorder->session, NULL, &error);
-	incident->resumed = now_ns();
+	copy = session_detach(recorder->session, NULL, &incident->resumed, &error);
+	if (!copy)
+		incident->resumed = now_ns();
 	if (incident->trigger.kind == TRIGGER_KERNEL)
 		date_report(incident);
 	recorder->resumed = incident->resumed;

@@ -83,9 +83,10 @@ static int begin_next_capture(struct session *session, const struct session_outp
 }
 
 struct session *session_detach(struct session *session, const struct session_output *next,
-			       struct cst_error **error)
+			       uint64_t *resumed, struct cst_error **error)
 {
 	CLEANUP(session_abandon) struct session *copy = NULL;
+	CLEANUP(clock_trace_free) struct clock_trace *clock = NULL;
 
 	session->is_frozen = true;
 	sync_keeper_switch(session->sync_keeper, false);
@@ -98,9 +99,11 @@ struct session *session_detach(struct session *session, const struct session_out
 		error_no_memory(error);
 		return NULL;
 	}
-	copy->ring_clock = session_read_clock(session);
+	clock = session_trace_clock(session);
 	if (session_resume(session, error) < 0 || begin_next_capture(session, next, error) < 0)
 		return NULL;
+	*resumed = now_ns();
+	copy->ring_clock = session_settle_clock(session, clock);
 	return TAKE(copy);
 }
 

@@ -111,18 +111,26 @@ int session_hand_over(struct session *session, struct cst_error **error)
 	return hand_over_files(session) ? 0 : error_no_memory(error);
 }
 
-struct trace_clock session_read_clock(struct session *session)
+struct clock_trace *session_trace_clock(struct session *session)
 {
-	struct clock_reading reading;
-	struct trace_clock clock;
+	return plan_fears_lockup(session->plan) ? NULL : clock_trace_take(session->collector);
+}
 
-	if (plan_fears_lockup(session->plan))
-		return (struct trace_clock){ 0 };
-	reading = clock_read(session->collector);
-	clock = clock_sync(&session->clock, &reading);
+struct trace_clock session_settle_clock(struct session *session, struct clock_trace *trace)
+{
+	struct clock_reading reading = clock_trace_read(trace, session->collector);
+	struct trace_clock clock = clock_sync(&session->clock, &reading);
+
 	if (clock.is_known || reading.count >= session->clock.count)
 		session->clock = reading;
 	return clock;
+}
+
+static struct trace_clock read_clock(struct session *session)
+{
+	CLEANUP(clock_trace_free) struct clock_trace *trace = session_trace_clock(session);
+
+	return session_settle_clock(session, trace);
 }
 
 int session_read_ring(struct session *session, struct cst_error **error)
@@ -142,7 +150,7 @@ static int store_directly(struct session *session, struct cst_error **error)
 	for (size_t sink = 0; sink < spool->files.count; sink++)
 		if (session->sideband.escapes > session->misses_noted)
 			spool_note_loss(spool, sink);
-	session->store->manifest.clock = session_read_clock(session);
+	session->store->manifest.clock = read_clock(session);
 	return 0;
 }
 
@@ -168,7 +176,7 @@ static int store_rest(struct session *session, struct cst_error **error)
 		return store_directly(session, error);
 	if (session_read_ring(session, error) < 0)
 		return -1;
-	return store_batch(session, session_read_clock(session), error);
+	return store_batch(session, read_clock(session), error);
 }
 
 int session_drain_last(struct session *session, struct cst_error **error)

@@ -135,8 +135,9 @@ int session_drain(struct session *session, struct cst_error **error);
 int session_hand_over(struct session *session, struct cst_error **error);
 /* Takes what the stopped sinks hold into the session's batch, as it is. */
 int session_read_ring(struct session *session, struct cst_error **error);
-/* Ties the trace so far to the clock. The sinks must be stopped and drained. */
-struct trace_clock session_read_clock(struct session *session);
+/* These tie the trace so far to the clock. For the first, the sinks must be stopped and drained. */
+struct clock_trace *session_trace_clock(struct session *session);
+struct trace_clock session_settle_clock(struct session *session, struct clock_trace *trace);
 /* Stores all that is left, and the clock. Tracing must have stopped for good. */
 int session_drain_last(struct session *session, struct cst_error **error);
 

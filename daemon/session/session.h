@@ -107,11 +107,11 @@ int session_dispatch(struct session *session, struct cst_error **error);
 int session_freeze(struct session *session, struct cst_error **error);
 /*
  * Stops a ring, moves its trace into a new session that serves only to be saved, and traces on into
- * an empty ring, whose capture will go to @next. Close the copy before the session. After a
- * failure, session_resume() may still work.
+ * an empty ring, whose capture will go to @next, from *@resumed on. Close the copy before the
+ * session. After a failure, session_resume() may still work.
  */
 struct session *session_detach(struct session *session, const struct session_output *next,
-			       struct cst_error **error);
+			       uint64_t *resumed, struct cst_error **error);
 /* When the sinks were stopped. Ask before collecting. */
 uint64_t session_stop_time(const struct session *session);
 /* Freezes, and stages the trace and the code that it needs. @snapshot may be NULL. */
