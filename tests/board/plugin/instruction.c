@@ -82,10 +82,11 @@ struct instruction instruction_decode(struct location at, const void *bytes)
 	while ((opcode & rule->mask) != rule->match)
 		rule++;
 	result.kind = rule->kind;
-	/* In AArch32 any branch can be conditional, if only through an IT block. */
+	/* In T32 any branch can be conditional, if only through an IT block. */
 	if (at.isa == ISA_A64)
 		result.conditional = result.kind == DIRECT_BRANCH && opcode >> 26 != 0x05;
 	else
-		result.conditional = result.kind != BARRIER;
+		result.conditional =
+			result.kind != BARRIER && (at.isa == ISA_T32 || opcode >> 28 < 0xe);
 	return result;
 }
