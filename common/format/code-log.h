@@ -29,6 +29,7 @@ struct code_entry {
 	int32_t pid; /* or PID_EVERY */
 	enum code_kind kind;
 	const uint8_t *bytes;
+	uint64_t listed; /* when a jitdump last listed code here before @time_ns; not in the file */
 };
 
 /* Entries in the form that the file has after its magic. */

@@ -191,7 +191,8 @@ static void date(const struct dating *dating, struct code_entry *entry)
 	if (!is_first && (own < entry->since ||
 			  entry->time_ns - MIN(entry->time_ns, GUARD_NS * 10) > dating->trace_end))
 		return;
-	entry->time_ns = MIN(entry->time_ns, MAX(entry->since, MAX(own, loss)));
+	entry->time_ns =
+		MIN(entry->time_ns, MAX(MAX(entry->since, entry->listed + 1), MAX(own, loss)));
 }
 
 static bool is_undated(const struct code_entry *entry)

@@ -146,6 +146,14 @@ static const struct history_event *first_from(const history_log *maps, uint64_t 
 	return maps->items + PARTITION_POINT(i, maps->count, maps->items[i].time_ns < time_ns);
 }
 
+/* Until a function is listed, the one that it replaces may still be running. */
+static void note_listing(struct code_entry *seen, const struct history_event *map)
+{
+	if (map->pid == seen->pid && map->time_ns < seen->time_ns &&
+	    map->address < seen->address + seen->size && seen->address < mapping_end(map))
+		seen->listed = map->time_ns;
+}
+
 static bool weigh_entry(struct listing *listing, const history_log *maps, size_t index)
 {
 	listing->seen = listing->capture->changes.entries.items[index];
@@ -155,9 +163,11 @@ static bool weigh_entry(struct listing *listing, const history_log *maps, size_t
 	listing->end = first_from(maps, listing->seen.time_ns + LISTING_DELAY_NS);
 	settle_doubts(listing, index);
 	for (const struct history_event *map = listing->first;
-	     map < listing->end && listing->work++ < MAX_COMPARISONS; map++)
+	     map < listing->end && listing->work++ < MAX_COMPARISONS; map++) {
+		note_listing(&listing->capture->changes.entries.items[index], map);
 		if (!doubt_patches(listing, map))
 			return false;
+	}
 	return true;
 }
 
