@@ -155,14 +155,31 @@ static void allow_many_files(const struct session *session)
 }
 
 /* Opening perf events patches the kernel, so its text is saved after that. */
+/*
+ * This takes about a second. At real-time priority it would use up the kernel's allowance, and the
+ * command would then run on past the threads that are to hold it at its exec.
+ */
+static int save_kernel_text(struct session *session, struct cst_error **error)
+{
+	struct sched_param priority;
+	int policy, result;
+
+	pthread_getschedparam(pthread_self(), &policy, &priority);
+	if (session->hold)
+		pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param){ 0 });
+	result = kernel_text_save(&session->kernel, trace_path_root(session->trace_path),
+				  !session->request->no_images, error);
+	if (session->hold)
+		pthread_setschedparam(pthread_self(), policy, &priority);
+	return result;
+}
+
 static int save_beginning(struct session *session, struct cst_error **error)
 {
 	const struct request *request = session->request;
 
 	session->clock = clock_read(session->collector);
-	if (request->kernel &&
-	    kernel_text_save(&session->kernel, trace_path_root(session->trace_path),
-			     !request->no_images, error) < 0)
+	if (request->kernel && save_kernel_text(session, error) < 0)
 		return -1;
 	if (request->kernel && !request->no_images &&
 	    !(session->kernel_watch = kernel_watch_start(
