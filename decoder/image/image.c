@@ -7,6 +7,7 @@
 #include "decoder/image/go-symbols.h"
 #include "decoder/image/image-private.h"
 #include "decoder/image/kernel.h"
+#include "decoder/image/maps.h"
 #include "decoder/image/mini-debug-info.h"
 #include "decoder/image/patch-sites.h"
 #include "decoder/image/plt.h"
@@ -122,8 +123,7 @@ const struct cst_image *image_narrow(const struct cst_image *image, uint64_t off
 				     uint64_t *start, uint64_t *end)
 {
 	/* A vDSO has the same tables, but it is always copied from memory, after the patching. */
-	if (!cst_image_is_elf(image) ||
-	    strncmp(cst_image_path(image), "[vdso", strlen("[vdso")) == 0)
+	if (!cst_image_is_elf(image) || maps_names_vdso(cst_image_path(image)))
 		return image;
 	once(image, &image->has_patch_sites, list_patch_sites);
 	return patch_sites_narrow(image->found.file, offset, start, end) ? &image->set->patched_code

@@ -22,6 +22,11 @@ bool maps_cut_deleted(char *path)
 	return cut_suffix(path, " (deleted)");
 }
 
+bool maps_names_vdso(const char *path)
+{
+	return strncmp(path, "[vdso", strlen("[vdso")) == 0;
+}
+
 bool maps_names_kernel_page(const char *path)
 {
 	return strcmp(path, "[vdso]") == 0 || strcmp(path, "[vectors]") == 0 ||

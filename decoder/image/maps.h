@@ -17,6 +17,8 @@ struct maps_line {
 bool maps_parse_line(char *line, struct maps_line *parsed);
 /* Cuts " (deleted)" from @path, and says whether it was there. */
 bool maps_cut_deleted(char *path);
+/* That of 64-bit or of 32-bit programs. */
+bool maps_names_vdso(const char *path);
 /* Whether it is code that the kernel lends to a process, such as the vDSO. That has no file. */
 bool maps_names_kernel_page(const char *path);
 /* A JIT compiler that maps its code twice writes through the mapping that does not run. */

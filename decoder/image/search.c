@@ -11,6 +11,7 @@
 #include "decoder/image/code-checksum.h"
 #include "decoder/image/file-kind.h"
 #include "decoder/image/kernel.h"
+#include "decoder/image/maps.h"
 
 /* One look through every place, for the code of an image or for its debug information. */
 struct hunt {
@@ -242,7 +243,7 @@ static const char *remedy(const struct image_description *wanted)
 		return "record without --no-images to have it copied from the kernel's memory";
 	if (is_kernel_path(wanted->path))
 		return "supply it with --vmlinux, or record with perf's --kcore";
-	if (strncmp(wanted->path, "[vdso", strlen("[vdso")) == 0)
+	if (maps_names_vdso(wanted->path))
 		return "supply the traced machine's copy with --image or --image-dir";
 	return "supply it with --image, --image-dir or --symfs";
 }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* What follows every reader: the selection, the filters' reach and the process tables. */
+#include "common/format/mapping.h"
 #include "common/util/hash-map.h"
+#include "decoder/image/maps.h"
 #include "decoder/input/capture.h"
 #include "decoder/input/execs/execs.h"
 #include "decoder/protocol/parser.h"
@@ -114,6 +116,34 @@ static struct process_table *new_private_table(struct cst_capture *capture, int3
 	return process_table_new(history, capture->images, error);
 }
 
+/*
+ * An exec reports the loader's code with the size of the whole file in memory, and may then put the
+ * vDSO into the hole before its data. Nothing has run by then, so that place never held other code.
+ */
+static bool trim_around_vdsos(struct cst_capture *capture)
+{
+	__attribute__((cleanup(hash_map_free))) struct hash_map latest = { 0 };
+
+	array_for_each(event, &capture->history) {
+		const struct cst_image *image = image_set_get(capture->images, event->image);
+		struct hash_entry *entry;
+		struct history_event *loader;
+
+		if (event->kind == HISTORY_EXEC)
+			hash_map_remove(&latest, event->pid, 0);
+		if (event->kind != HISTORY_MAP || event->pid <= 0 || !image)
+			continue;
+		if (!(entry = hash_map_put(&latest, event->pid, 0)))
+			return false;
+		loader = entry->pointer;
+		entry->pointer = event;
+		if (loader && loader->address < event->address && mappings_overlap(loader, event) &&
+		    maps_names_vdso(cst_image_path(image)))
+			loader->size = event->address - loader->address;
+	}
+	return true;
+}
+
 static int make_process_tables(struct cst_capture *capture, struct cst_error **error)
 {
 	bool has_private = has_events_of(&capture->history, INT32_MIN, PID_OF_SOURCE(0));
@@ -123,6 +153,8 @@ static int make_process_tables(struct cst_capture *capture, struct cst_error **e
 				 "cores with memories of their own have more than the limit of %d "
 				 "mappings in all",
 				 MAX_PRIVATE_EVENTS);
+	if (!trim_around_vdsos(capture))
+		return error_no_memory(error);
 	capture->processes =
 		has_private ? new_private_table(capture, PID_EVERY, &capture->shared_history, error)
 			    : process_table_new(&capture->history, capture->images, error);

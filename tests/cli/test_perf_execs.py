@@ -33,6 +33,15 @@ def test_each_program_begins_at_its_entry_point(decode, program, jobs):
     assert lengths(decode(file, f"--jobs={jobs}").stdout) == [3, 3, 5, 5, 7]
 
 
+def test_the_vdso_may_lie_in_a_hole_of_the_loader(decode, program):
+    file = PerfFile()
+    file.exec(program(3))
+    file.map("[vdso]", perf.BASE + 0x8000, 0x2000)
+    file.trace(framed(perf.run() + perf.run(perf.BASE + 0x8800)))
+    listing = decode(file).stdout
+    assert lengths(listing) == [3, "no-image"] and 'image="[vdso]"' in listing
+
+
 def test_the_call_can_be_in_the_fragment_before(decode, program):
     file = after_execs(program, 5)
     file.trace(framed(SYNC + start(ENTRY) + TAKEN + calls(5)))
