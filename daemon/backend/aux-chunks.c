@@ -128,7 +128,6 @@ static bool note_switch(struct aux_chunks *chunks, size_t index, const struct pe
 	int32_t tid = log->count < MOST ? record->trailer.tid : TID_UNKNOWN;
 
 	if (!collector->may_lack_thread_ids || collector->is_wide || collector->lifts_filters ||
-	    collector->plan->sources.count == collector->plan->sinks.count ||
 	    tid == source->last_tid)
 		return true;
 	if (collector->plan->request->ring && log->count == MOST_IN_A_RING) {
@@ -159,11 +158,13 @@ bool aux_chunks_add(struct aux_chunks *chunks, size_t source, const struct perf_
 		note_user(sink, record);
 		return note_switch(chunks, source, record);
 	case RECORD_SWITCH:
-		if (record->misc & MISC_SWITCH_OUT)
+		if (record->misc & MISC_SWITCH_OUT) {
 			CPU_CLR(record->trailer.cpu, &sink->users);
-		else
-			note_user(sink, record);
-		break;
+			break;
+		}
+		/* From a thread to its kin, the kernel may hand the events over while they run. */
+		note_user(sink, record);
+		return note_switch(chunks, source, record);
 	case RECORD_EXIT:
 		CPU_CLR(record->trailer.cpu, &sink->users);
 		break;

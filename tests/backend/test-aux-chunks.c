@@ -170,6 +170,24 @@ static void an_announced_trace_id_displaces_a_guess(void **state)
 	assert_int_equal(cst_unit_trace_id(&machine->units[1]), 0x10);
 }
 
+static void a_thread_that_takes_over_running_events_is_noted(void **state)
+{
+	struct machine *machine = *state;
+	history_log *switches = &machine->collector.switches;
+	const struct perf_record arrival = { .type = RECORD_SWITCH,
+					     .trailer = { 50, THREAD, THREAD + 7, 0 } };
+
+	machine->collector.may_lack_thread_ids = true;
+	start(machine, 0);
+	leave(machine, 0);
+	assert_true(aux_chunks_add(&machine->chunks, 0, &arrival));
+	assert_int_equal(switches->count, 2);
+	assert_int_equal(switches->items[0].tid, THREAD);
+	assert_int_equal(switches->items[1].tid, THREAD + 7);
+	assert_int_equal(switches->items[1].time_ns, 50);
+	array_free(switches);
+}
+
 #define TEST(name, set_up) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -183,6 +201,7 @@ int main(void)
 		TEST(a_cpu_that_began_during_a_save_is_owed_in_the_next_chunk, with_etr),
 		TEST(shared_trace_that_never_arrives_is_a_loss, with_etr),
 		TEST(an_announced_trace_id_displaces_a_guess, with_etr),
+		TEST(a_thread_that_takes_over_running_events_is_noted, with_trbes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

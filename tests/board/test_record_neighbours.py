@@ -100,9 +100,9 @@ def test_opencsd_reads_a_scrubbed_capture(cstrace, jobs, backend):
 @each_backend
 def test_an_idle_command_makes_no_trace_of_the_recorder(cstrace, jobs, backend):
     job = jobs[f"idle-{backend}"]
-    assert_whole(cstrace, job, thread_count=2)
+    decoded = assert_whole(cstrace, job, thread_count=2)
     assert_no_stranger(cstrace, job, job.folder / "cap")
-    assert captures.trace_size(job) < 64 << 10
+    assert captures.trace_size(job) < (16 << 10) + flow.count(decoded) // 4
 
 
 @each_backend
