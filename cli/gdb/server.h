@@ -76,7 +76,8 @@ int server_registers(struct gdb_server *server, uint32_t thread, struct register
 		     struct cst_error **error);
 
 /* frame-records.c */
-#define FRAME_RECORDS 0x7f00000000000000ULL
+/* Above every user address, but with no tag: newer gdbs clear the top byte before they read. */
+#define FRAME_RECORDS 0x007f000000000000ULL
 #define FRAME_RECORDS_SIZE (1 << 30) /* gdb keeps the size of a span in an int */
 #define FRAME_RECORD_SIZE 48
 /* Gives the address of the thread's innermost frame. False when memory runs out. */
