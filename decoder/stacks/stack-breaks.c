@@ -304,13 +304,19 @@ static void chain_exception(struct stack *stack, uint64_t address)
 
 static const char *name_of(const struct stack *stack, const struct cst_exception *exception)
 {
+	const struct cst_block *blocks[SYSTEM_CALL_BLOCKS];
 	uint32_t block = departed_block(stack);
+	size_t count = 0, depth = stack->frames.count;
 
 	if (!exception->is_call)
 		return exception->name;
-	return block == CST_NO_BLOCK
-		       ? "syscall"
-		       : system_call_name(cst_decoder_block(stack->clock->sink->decoder, block));
+	while (block != CST_NO_BLOCK && count < SYSTEM_CALL_BLOCKS) {
+		const struct frame *frame = depth ? &stack->frames.items[--depth] : NULL;
+
+		blocks[count++] = cst_decoder_block(stack->clock->sink->decoder, block);
+		block = frame && frame->kind != FRAME_EXCEPTION ? frame->call_block : CST_NO_BLOCK;
+	}
+	return system_call_name(blocks, count);
 }
 
 void stack_take_exception(struct stack *stack, const struct cst_exception *exception)

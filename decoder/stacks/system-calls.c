@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/stacks/system-calls.h"
 
+#include <cstrace/image.h>
+
 #include "common/util/bytes.h"
 #include "common/util/macros.h"
 
 #define CALL(name) "syscall:" #name
 #define A64_SVC_0 0xd4000001U
+#define A64_MOV_X8_X6 0xaa0603e8U
 
-enum { NUMBER_REGISTER = 8 };
+enum { NUMBER_REGISTER = 8, SEVENTH_ARGUMENT = 6, UNTOUCHED = -1, UNKNOWN = -2 };
 
 /* Linux's numbers on arm64. */
 /* clang-format off */
@@ -81,35 +84,79 @@ static const char *const names[] = {
 };
 /* clang-format on */
 
-static bool loads_number(uint32_t word)
-{
-	return (word & 0x7fe0001f) == (0x52800000 | NUMBER_REGISTER);
-}
-
 /* It errs towards yes. A load or store can also write its second register and its base. */
-static bool may_write_number(uint32_t word)
+static bool may_write(uint32_t word, unsigned int to)
 {
 	bool is_access = BIT(word, 27) && !BIT(word, 25);
 
-	return BITS(word, 4, 0) == NUMBER_REGISTER ||
+	return BITS(word, 4, 0) == to ||
 	       (is_access &&
-		(BITS(word, 9, 5) == NUMBER_REGISTER || BITS(word, 14, 10) == NUMBER_REGISTER ||
-		 BITS(word, 20, 16) == NUMBER_REGISTER));
+		(BITS(word, 9, 5) == to || BITS(word, 14, 10) == to || BITS(word, 20, 16) == to));
 }
 
-const char *system_call_name(const struct cst_block *block)
+/* What the block leaves in a register before its last instruction, or UNTOUCHED or UNKNOWN. */
+static int constant_in(const struct cst_block *block, unsigned int holder)
 {
-	size_t at = block->size - 4;
+	for (size_t at = block->size - 4; at;) {
+		uint32_t word = load_le32(block->code + (at -= 4));
 
-	if (block->isa != CST_ISA_A64 || load_le32(block->code + at) != A64_SVC_0)
-		return "syscall";
-	while (at) {
-		uint32_t word = load_le32(block->code + (at -= 4)), number = BITS(word, 20, 5);
-
-		if (loads_number(word) && number < COUNT_OF(names) && names[number])
-			return names[number];
-		if (may_write_number(word))
-			break;
+		if ((word & 0x7fe0001f) == (0x52800000 | holder))
+			return BITS(word, 20, 5);
+		if (may_write(word, holder))
+			return UNKNOWN;
 	}
-	return "syscall";
+	return UNTOUCHED;
+}
+
+static bool is_direct(const struct cst_block *block)
+{
+	return block->image && block->isa == CST_ISA_A64 &&
+	       (block->flags & (CST_RANGE_BRANCH | CST_RANGE_INDIRECT)) == CST_RANGE_BRANCH;
+}
+
+/* From version 2.41, glibc has one function for all calls that can be cancelled. It starts so. */
+static bool passes_number_on(const struct cst_block *call)
+{
+	enum { PROLOGUE_SIZE = 32 };
+	uint64_t size, target = call->offset + call->displacement;
+	const uint8_t *bytes = is_direct(call) ? cst_image_bytes(call->image, &size) : NULL;
+
+	if (!bytes || target > size || size - target < PROLOGUE_SIZE)
+		return false;
+	for (size_t at = 0; at < PROLOGUE_SIZE; at += 4)
+		if (load_le32(bytes + target + at) == A64_MOV_X8_X6)
+			return true;
+	return false;
+}
+
+/* A short function that sets errno may lie between that one and the caller that has the number. */
+static int number_from_callers(const struct cst_block *const *call,
+			       const struct cst_block *const *end)
+{
+	int number;
+
+	while (call < end && !passes_number_on(*call))
+		call++;
+	if (call == end)
+		return UNKNOWN;
+	number = constant_in(call[0], SEVENTH_ARGUMENT);
+	if (number == UNTOUCHED && call + 1 < end && is_direct(call[1]) &&
+	    call[1]->image == call[0]->image &&
+	    call[1]->offset + call[1]->displacement == call[0]->offset)
+		number = constant_in(call[1], SEVENTH_ARGUMENT);
+	return number;
+}
+
+const char *system_call_name(const struct cst_block *const *blocks, size_t count)
+{
+	int number;
+
+	if (!count || blocks[0]->isa != CST_ISA_A64 ||
+	    load_le32(blocks[0]->code + blocks[0]->size - 4) != A64_SVC_0)
+		return "syscall";
+	number = constant_in(blocks[0], NUMBER_REGISTER);
+	if (number < 0)
+		number = number_from_callers(blocks + 1, blocks + count);
+	return number >= 0 && number < (int)COUNT_OF(names) && names[number] ? names[number]
+									     : "syscall";
 }
