@@ -10,7 +10,7 @@
 #include "daemon/hw/clock.h"
 
 /* The recorder may have taken the thread's CPU before the instruction at a breakpoint has run. */
-#define STEP_TIME (100 * MICROSECOND)
+#define STEP_TIME (300 * MICROSECOND)
 
 static const struct {
 	const char *name, *cause;

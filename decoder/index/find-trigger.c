@@ -56,7 +56,8 @@ static bool consider(struct trigger_search *search, const struct cst_record *fir
 		if (is_of_thread(search, first, record))
 			search->step = (struct place){ after, record->source };
 	} else if (may_be_it(mark, record) && is_of_thread(search, first, record)) {
-		const struct place here = { after - (record->kind != CST_RECORD_RANGE),
+		/* A ring can stop before the step. The exception then shows the function. */
+		const struct place here = { after - (record->kind != CST_RECORD_RANGE && !mark->pc),
 					    record->source };
 
 		search->candidate = search->step.position ? search->step : here;
