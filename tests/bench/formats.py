@@ -2,6 +2,7 @@
 """Each command and format: how it is run, how its output is checked, and its nearest peer."""
 import functools
 import json
+import platform
 import re
 from collections import Counter, namedtuple
 
@@ -9,7 +10,8 @@ from . import peers, tools
 from .measure import expect, expect_between, output
 from .peers import read_text
 
-DEBUG_PACKAGES = ("libc6-dbg", "liblua5.4-0-dbg")
+HAS_LUA_DWARF = platform.freedesktop_os_release().get("VERSION_ID") == "12"
+DEBUG_PACKAGES = ("libc6-dbg", *["liblua5.4-0-dbg"] * HAS_LUA_DWARF)
 
 # `check` takes the whole command and the capture. `more` gives arguments that depend on a capture.
 Format = namedtuple("Format", "arguments check peer target more", defaults=[15, lambda _: []])
@@ -103,8 +105,8 @@ def for_busiest_image(capture):
 
 
 def with_debug_information(capture):
-    """Debian's archive has it for Lua and for the C library."""
-    image = "lua5.4" if (capture.folder / "lua5.4").exists() else "libc.so.6"
+    """Debian's archive has it for the C library, and up to Debian 12 for Lua."""
+    image = "lua5.4" if HAS_LUA_DWARF and (capture.folder / "lua5.4").exists() else "libc.so.6"
     return ["--binary", capture.folder / image, "--symfs", tools.arm64_sysroot(DEBUG_PACKAGES)]
 
 

@@ -70,20 +70,29 @@ build_debs() {
 }
 
 # build_small [DIR]: CFLAGS replaces the default of -O2.
+fetch_older_libelf() {
+	use_suites arm64 "$1/.apt" bookworm
+	unpack_packages arm64 "$1/.apt" "$1" libelf-dev
+	rm -r "$1/.apt"
+}
+
 build_small() {
-	local folder sysroot
+	local folder sysroot flags='-static -s' libraries=usr/lib/aarch64-linux-gnu
 
 	folder=$(realpath -m -- "${1:-$TOP/build/small}")
 	(configure host)
 	install_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 	sysroot=$(arm64_sysroot "${CSTRACE_LIBRARY_PACKAGES[@]}")
+	# The static library of elfutils 0.192, which Debian 13 has, lacks some of its own functions.
+	[[ ! -e $sysroot/$libraries/libelf-0.192.so ]] ||
+		flags+=" -L$(cached libelf-bookworm fetch_older_libelf)/$libraries"
 	mkdir -p "$folder"
 	echo "Building a static cstrace for arm64" >&2
 	(
 		cd "$folder" || exit
 		use_arm64_toolchain "$sysroot"
 		[[ -f Makefile ]] || quietly log /bin/sh "$TOP/configure" --host=aarch64-linux-gnu \
-			--disable-service --disable-analysis "LDFLAGS=-static -s" "CFLAGS=${CFLAGS:--O2}"
+			--disable-service --disable-analysis "LDFLAGS=$flags" "CFLAGS=${CFLAGS:--O2}"
 		quietly log make -s -j"$(nproc)" cstrace
 	)
 	echo "$folder/cstrace"
