@@ -55,7 +55,14 @@ def capture_of(job):
 
 @pytest.mark.parametrize("name", [*EXACT, "moving", "luajit"])
 def test_flow_is_what_ran(jobs, cstrace, name):
-    decoded = flow.decode(cstrace, capture_of(jobs[name]))
+    listing = cstrace("decode", "--format=ranges", capture_of(jobs[name])).stdout
+    decoded, gaps = flow.parse_ranges(listing)
+    if gaps and len({item.cpu for item in decoded}) > 1:
+        # Another CPU took the thread while its pages were being read, which costs that version.
+        assert all("[changed code]" in gap for gap in gaps)
+        assert share_decoded(cstrace, capture_of(jobs[name]), jobs[name].log) > 0.99
+        return
+    assert not gaps
     logged = flow.of_threads(flow.read_log(jobs[name].log), {item.tid for item in decoded})
     flow.assert_same_flow(decoded, logged)
 
