@@ -160,7 +160,7 @@ int backlog_finish(struct backlog *backlog, struct cst_error **error)
 
 	if (!backlog)
 		return 0;
-	backlog_keep_off(backlog, &(cpu_set_t){ 0 }, false);
+	backlog_keep_off(backlog, &(cpu_set_t){ 0 }, false, true);
 	pthread_mutex_lock(&backlog->lock);
 	backlog->is_ending = true;
 	wake_and_unlock(backlog);
@@ -233,13 +233,17 @@ void backlog_await(struct backlog *backlog, uint64_t deadline)
 	}
 }
 
-void backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_starve)
+void backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_starve,
+		      bool has_trace)
 {
 	cpu_set_t taken, left;
 
 	CPU_AND(&taken, &backlog->allowed_cpus, cpus);
 	CPU_XOR(&left, &backlog->allowed_cpus, &taken);
-	backlog->usual_policy = may_starve && !CPU_COUNT(&left) ? SCHED_IDLE : SCHED_OTHER;
+	/* The program can still move to the writer's CPU, and files alone are not worth its time.
+	 */
+	backlog->usual_policy =
+		may_starve && !(has_trace && CPU_COUNT(&left)) ? SCHED_IDLE : SCHED_OTHER;
 	if (!CPU_COUNT(&left))
 		left = backlog->allowed_cpus;
 	pthread_setaffinity_np(backlog->thread, sizeof(left), &left);

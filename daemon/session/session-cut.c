@@ -179,7 +179,8 @@ static void steer_writer(struct session *session)
 	if (session->trap & (TRAP_EXECS | TRAP_MAPPINGS))
 		return;
 	members_find_cpus(&session->members, &cpus);
-	backlog_keep_off(session->backlog, &cpus, session->hold && geteuid() == 0);
+	backlog_keep_off(session->backlog, &cpus, session->hold && geteuid() == 0,
+			 session->batch || session->drain_time);
 }
 
 static bool has_work_for_writer(const struct session *session)
