@@ -135,16 +135,25 @@ static void outrank(struct hold *hold, int rival)
 	if (wanted > hold->priority &&
 	    set_priority(hold->owner, MAX(wanted, hold->idle_priority) + OWNER_RANK) != 0)
 		wanted = hold->priority;
-	hold->priority = hold->idle_priority = wanted;
+	hold->priority = wanted;
+	/* A trap can spring at any instant, and must raise the owner above where the holders are.
+	 */
+	hold->idle_priority = MAX(hold->idle_priority, wanted);
 	rank_holders(hold, wanted);
+	hold->idle_priority = wanted;
 	set_priority(hold->owner, wanted + OWNER_RANK);
 }
 
 /* Nobody knows what priority the thread that springs a trap will have by then. */
 static void lie_in_wait(struct hold *hold)
 {
-	if (hold->has_trap && rank_holders(hold, HIGHEST_PRIORITY))
-		hold->idle_priority = HIGHEST_PRIORITY;
+	int before = hold->idle_priority;
+
+	if (!hold->has_trap)
+		return;
+	hold->idle_priority = HIGHEST_PRIORITY;
+	if (!rank_holders(hold, HIGHEST_PRIORITY))
+		hold->idle_priority = before;
 }
 
 void hold_set_helper(struct hold *hold, const pthread_t *thread)
