@@ -117,7 +117,8 @@ def test_juno_has_two_kinds_of_unit_and_scatters_its_buffer(tmp_path):
 def test_a_server_traces_through_a_trbe_under_vhe(cstrace, tmp_path, machine, part):
     job = run(tmp_path, {"perf": """
         dmesg | grep VHE; grep part /proc/cpuinfo; ls /sys/bus/coresight/devices
-        perf record -N -o /tmp/perf.data -e cs_etm//u --per-thread -- taskset 2 work
+        # Such a file does not say on which CPU each run was, so there must be only one.
+        taskset 2 perf record -N -o /tmp/perf.data -e cs_etm//u --per-thread -- work
         cp /tmp/perf.data .; cp /bin/busybox ../bin"""}, "--no-cstrace", machine=machine)["perf"]
     assert {"VHE", part, "ete1", "trbe1"} <= set(job.check().stdout.split())
     decoded, _ = flow.parse_ranges(cstrace("decode", "--format=ranges", "--image-dir",
