@@ -45,15 +45,6 @@ static void spin(struct hold *hold, unsigned int round)
 		__asm__ volatile(".rept 500\n\tnop\n\t.endr");
 }
 
-/* The owner may be waiting for this very CPU, if priorities were changing as a trap sprang. */
-static void raise_owner(const struct hold *hold)
-{
-	struct sched_param own;
-
-	if (sched_getparam(0, &own) == 0)
-		set_priority(hold->owner, own.sched_priority + OWNER_RANK);
-}
-
 /* An owner that uses no CPU time may be waiting for something that the hold keeps from running. */
 static void occupy(const struct holder *holder, unsigned int round)
 {
@@ -71,7 +62,6 @@ static void occupy(const struct holder *holder, unsigned int round)
 		owner_time = latest;
 		if (!has_helped && now_ns() - last_progress > SHORT_STALL) {
 			has_helped = true;
-			raise_owner(hold);
 			if (!hold->is_taken && hold->round == round)
 				hold_raise_helper(hold, hold->idle_priority);
 		}

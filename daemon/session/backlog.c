@@ -240,10 +240,11 @@ void backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_s
 
 	CPU_AND(&taken, &backlog->allowed_cpus, cpus);
 	CPU_XOR(&left, &backlog->allowed_cpus, &taken);
-	/* The program can still move to the writer's CPU, and files alone are not worth its time.
+	/* The program can still move to the writer's CPU, and a batch thread does not preempt it.
 	 */
-	backlog->usual_policy =
-		may_starve && !(has_trace && CPU_COUNT(&left)) ? SCHED_IDLE : SCHED_OTHER;
+	backlog->usual_policy = has_trace ? SCHED_OTHER : SCHED_BATCH;
+	if (may_starve && !CPU_COUNT(&left))
+		backlog->usual_policy = SCHED_IDLE;
 	if (!CPU_COUNT(&left))
 		left = backlog->allowed_cpus;
 	pthread_setaffinity_np(backlog->thread, sizeof(left), &left);

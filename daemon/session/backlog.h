@@ -38,8 +38,7 @@ enum backlog_lag backlog_lag(const struct backlog *backlog);
 void backlog_await(struct backlog *backlog, uint64_t deadline);
 /*
  * Keeps the thread and the caller off @cpus, until backlog_finish(). If that leaves none they run
- * anywhere. Then, or without @has_trace, a thread that @may_starve runs only when a CPU is idle or
- * it is given a priority.
+ * anywhere; the thread, with @may_starve, only when a CPU is idle or it is given a priority.
  */
 void backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_starve,
 		      bool has_trace);
