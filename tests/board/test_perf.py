@@ -27,7 +27,12 @@ def script(name, arguments):
     return f"""
         export HOME=/tmp/home; job=$PWD; mkdir -p $HOME /tmp/{name}; cd /tmp/{name}
         echo {0 if name == "kcore" else 2} >/proc/sys/kernel/kptr_restrict
-        perf record {arguments}
+        # The driver loses trace when two CPUs switch at once, and the log would then not match.
+        for try in 1 2 3 4 5; do
+            perf record {arguments}
+            cstrace info perf.data 2>&1 | grep 'saved old trace again' >/dev/null || break
+            take-log $job/collided.log
+        done
         cstrace decode --format=ranges perf.data >ranges.txt
         cstrace decode --last 2000 perf.data >listing.txt
         cp -r * $job"""

@@ -55,7 +55,7 @@ def test_who_freed_it(debug, jobs):
     janitor = with_calls(logged(jobs, "freed", freed.tid), debug, folder)
     janitor.check(freed, janitor.last_at(freed.pc))
     assert freed.tid != crash.tid and {"free", "expire", "tidy_up"} <= set(freed.names)
-    assert re.search(rf"Thread {crash.tid} .*nanosleep", threads.text)
+    assert re.search(rf"Thread {crash.tid} .*(nanosleep|syscall_cancel)", threads.text)
     assert again.pcs == crash.pcs and "received signal SIGSEGV" in again.text
 
 
