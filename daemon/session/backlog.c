@@ -160,7 +160,7 @@ int backlog_finish(struct backlog *backlog, struct cst_error **error)
 
 	if (!backlog)
 		return 0;
-	backlog_keep_off(backlog, &(cpu_set_t){ 0 }, false, true);
+	backlog_keep_off(backlog, &(cpu_set_t){ 0 }, false);
 	pthread_mutex_lock(&backlog->lock);
 	backlog->is_ending = true;
 	wake_and_unlock(backlog);
@@ -233,18 +233,13 @@ void backlog_await(struct backlog *backlog, uint64_t deadline)
 	}
 }
 
-void backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_starve,
-		      bool has_trace)
+void backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_starve)
 {
 	cpu_set_t taken, left;
 
 	CPU_AND(&taken, &backlog->allowed_cpus, cpus);
 	CPU_XOR(&left, &backlog->allowed_cpus, &taken);
-	/* The program can still move to the writer's CPU, and a batch thread does not preempt it.
-	 */
-	backlog->usual_policy = has_trace ? SCHED_OTHER : SCHED_BATCH;
-	if (may_starve && !CPU_COUNT(&left))
-		backlog->usual_policy = SCHED_IDLE;
+	backlog->usual_policy = may_starve && !CPU_COUNT(&left) ? SCHED_IDLE : SCHED_OTHER;
 	if (!CPU_COUNT(&left))
 		left = backlog->allowed_cpus;
 	pthread_setaffinity_np(backlog->thread, sizeof(left), &left);

@@ -40,8 +40,7 @@ void backlog_await(struct backlog *backlog, uint64_t deadline);
  * Keeps the thread and the caller off @cpus, until backlog_finish(). If that leaves none they run
  * anywhere; the thread, with @may_starve, only when a CPU is idle or it is given a priority.
  */
-void backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_starve,
-		      bool has_trace);
+void backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_starve);
 const pthread_t *backlog_thread(const struct backlog *backlog);
 
 /* Takes away any priority that the thread has been given. */

@@ -179,8 +179,7 @@ static void steer_writer(struct session *session)
 	if (session->trap & (TRAP_EXECS | TRAP_MAPPINGS))
 		return;
 	members_find_cpus(&session->members, &cpus);
-	backlog_keep_off(session->backlog, &cpus, session->hold && geteuid() == 0,
-			 session->batch || session->drain_time);
+	backlog_keep_off(session->backlog, &cpus, session->hold && geteuid() == 0);
 }
 
 static bool has_work_for_writer(const struct session *session)

@@ -191,8 +191,9 @@ static void date(const struct dating *dating, struct code_entry *entry)
 	if (!is_first && (own < entry->since ||
 			  entry->time_ns - MIN(entry->time_ns, GUARD_NS * 10) > dating->trace_end))
 		return;
-	entry->time_ns =
-		MIN(entry->time_ns, MAX(MAX(entry->since, entry->listed + 1), MAX(own, loss)));
+	/* Just before a listing, so that the listing still prevails. */
+	own = MAX(own, entry->listed - (entry->listed != 0));
+	entry->time_ns = MIN(entry->time_ns, MAX(entry->since, MAX(own, loss)));
 }
 
 static bool is_undated(const struct code_entry *entry)
