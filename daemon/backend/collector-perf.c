@@ -56,7 +56,7 @@ static bool can_widen(const struct plan *plan)
 		if (filter->path)
 			return false;
 	return plan->has_thread_ids && !plan->may_lose_idle_units &&
-	       (plan->sources.count > plan->sinks.count || plan_wants_whole_switches(plan)) &&
+	       (plan_shares_sinks(plan) || plan_wants_whole_switches(plan)) &&
 	       perf_may_watch_cpu(plan->sources.items[0].device->cpu);
 }
 

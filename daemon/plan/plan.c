@@ -236,6 +236,11 @@ int plan_make(struct plan *plan, const struct request *request, const filter_lis
 	return make_for(request->backend, plan, hardware, error);
 }
 
+bool plan_shares_sinks(const struct plan *plan)
+{
+	return plan->sources.count > plan->sinks.count;
+}
+
 bool plan_keeps_panic(const struct plan *plan)
 {
 	array_for_each(sink, &plan->sinks)

@@ -51,6 +51,7 @@ int plan_make(struct plan *plan, const struct request *request, const filter_lis
 void plan_free(struct plan *plan);
 
 bool plan_keeps_panic(const struct plan *plan);
+bool plan_shares_sinks(const struct plan *plan);
 
 size_t sink_source_count(const struct plan *plan, size_t sink);
 /* Such as "tmc_etr0 (32 MiB, where 64 MiB was asked for)". NULL when memory runs out. */

@@ -136,8 +136,7 @@ static void outrank(struct hold *hold, int rival)
 	    set_priority(hold->owner, MAX(wanted, hold->idle_priority) + OWNER_RANK) != 0)
 		wanted = hold->priority;
 	hold->priority = wanted;
-	/* A trap can spring at any instant, and must raise the owner above where the holders are.
-	 */
+	/* A trap can spring at any instant, and must raise the owner above the holders. */
 	hold->idle_priority = MAX(hold->idle_priority, wanted);
 	rank_holders(hold, wanted);
 	hold->idle_priority = wanted;

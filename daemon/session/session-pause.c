@@ -73,11 +73,9 @@ void session_set_trap(struct session *session)
 
 static void take(struct session *session)
 {
-	bool shares_sinks = session->plan->sources.count > session->plan->sinks.count;
-
 	/* Under perf, two CPUs that leave a shared sink at the same instant can lose its trace. */
 	hold_take(session->hold, members_priority(&session->members),
-		  shares_sinks && !session->collector->is_wide);
+		  plan_shares_sinks(session->plan) && !session->collector->is_wide);
 	session->is_paused = true;
 }
 

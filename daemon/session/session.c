@@ -154,7 +154,6 @@ static void allow_many_files(const struct session *session)
 	close_at_exit(&highest);
 }
 
-/* Opening perf events patches the kernel, so its text is saved after that. */
 /*
  * This takes about a second. At real-time priority it would use up the kernel's allowance, and the
  * command would then run on past the threads that are to hold it at its exec.
@@ -174,6 +173,7 @@ static int save_kernel_text(struct session *session, struct cst_error **error)
 	return result;
 }
 
+/* Opening perf events patches the kernel, so its text is saved after that. */
 static int save_beginning(struct session *session, struct cst_error **error)
 {
 	const struct request *request = session->request;

@@ -45,8 +45,8 @@ DEFINE_CLEANUP(struct sync_keeper *, sync_keeper_free)
 
 bool sync_keeper_is_of_use(const struct plan *plan)
 {
-	return plan->request->ring && plan->sources.count > plan->sinks.count &&
-	       plan->sinks.items[0].size && !filters_have(plan->filters, FILTER_INCLUDE) &&
+	return plan->request->ring && plan_shares_sinks(plan) && plan->sinks.items[0].size &&
+	       !filters_have(plan->filters, FILTER_INCLUDE) &&
 	       !filters_have(plan->filters, FILTER_START);
 }
 
