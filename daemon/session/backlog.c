@@ -26,6 +26,7 @@ struct backlog {
 
 	uint64_t limit;
 	_Atomic uint64_t size;
+	_Atomic size_t jobs; /* that are not done yet */
 	_Atomic enum spool_state room;
 	_Atomic(struct trace_batch *) spare;
 	int news; /* an eventfd */
@@ -94,6 +95,7 @@ static void *write_jobs(void *argument)
 			copy_file(backlog, file);
 		else
 			write_batch(backlog, batch);
+		backlog->jobs--;
 		backlog->room = backlog->failure ? SPOOL_DISK_FULL : backlog->store->spool.state;
 		if (batch || backlog->room != SPOOL_OPEN)
 			eventfd_write(backlog->news, 1);
@@ -180,6 +182,7 @@ bool backlog_add_batch(struct backlog *backlog, struct trace_batch *batch)
 	if (!has_room)
 		trace_batch_discard(batch);
 	backlog->size += trace_batch_size(batch);
+	backlog->jobs++;
 	pthread_mutex_lock(&backlog->lock);
 	*backlog->last = batch;
 	backlog->last = &batch->next;
@@ -199,6 +202,7 @@ bool backlog_add_file(struct backlog *backlog, const struct code_file *file)
 		fcntl(file->fd, F_SETLEASE, F_RDLCK);
 	pthread_mutex_lock(&backlog->lock);
 	has_memory = array_append(&backlog->files, file);
+	backlog->jobs += has_memory;
 	wake_and_unlock(backlog);
 	return has_memory;
 }
@@ -220,6 +224,11 @@ enum backlog_lag backlog_lag(const struct backlog *backlog)
 	return MIN(limits, BACKLOG_FULL);
 }
 
+bool backlog_is_busy(const struct backlog *backlog)
+{
+	return backlog->jobs;
+}
+
 void backlog_await(struct backlog *backlog, uint64_t deadline)
 {
 	struct pollfd news = { .fd = backlog->news, .events = POLLIN };
@@ -233,18 +242,21 @@ void backlog_await(struct backlog *backlog, uint64_t deadline)
 	}
 }
 
-void backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_starve)
+bool backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_starve)
 {
 	cpu_set_t taken, left;
+	bool has_own;
 
 	CPU_AND(&taken, &backlog->allowed_cpus, cpus);
 	CPU_XOR(&left, &backlog->allowed_cpus, &taken);
-	backlog->usual_policy = may_starve && !CPU_COUNT(&left) ? SCHED_IDLE : SCHED_OTHER;
-	if (!CPU_COUNT(&left))
+	has_own = CPU_COUNT(&left);
+	backlog->usual_policy = may_starve && !has_own ? SCHED_IDLE : SCHED_OTHER;
+	if (!has_own)
 		left = backlog->allowed_cpus;
 	pthread_setaffinity_np(backlog->thread, sizeof(left), &left);
 	sched_setaffinity(0, sizeof(left), &left);
 	backlog_demote(backlog);
+	return has_own;
 }
 
 const pthread_t *backlog_thread(const struct backlog *backlog)

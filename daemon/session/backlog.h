@@ -34,13 +34,16 @@ enum spool_state backlog_room(const struct backlog *backlog);
 /* Once it is behind, the program must be held back, or the backlog will be full. */
 enum backlog_lag backlog_lag(const struct backlog *backlog);
 
+bool backlog_is_busy(const struct backlog *backlog);
+
 /* Waits while it is behind, but not past @deadline. */
 void backlog_await(struct backlog *backlog, uint64_t deadline);
 /*
  * Keeps the thread and the caller off @cpus, until backlog_finish(). If that leaves none they run
- * anywhere; the thread, with @may_starve, only when a CPU is idle or it is given a priority.
+ * anywhere; the thread, with @may_starve, only when a CPU is idle or it is given a priority. The
+ * result is then false.
  */
-void backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_starve);
+bool backlog_keep_off(struct backlog *backlog, const cpu_set_t *cpus, bool may_starve);
 const pthread_t *backlog_thread(const struct backlog *backlog);
 
 /* Takes away any priority that the thread has been given. */

@@ -6,6 +6,10 @@
 #define CATCH_UP_TIME (8 * MILLISECOND)
 /* What it takes to wake up for a check and make it. */
 #define USUAL_DELAY (200 * MICROSECOND)
+/* While the writer works, the program's CPUs are looked up this often, or a tenth of the time. */
+#define STEERING_PERIOD (200 * MICROSECOND)
+
+enum { REST_PER_STEERING = 9 };
 
 static bool must_move_filter(const struct session *session)
 {
@@ -169,23 +173,30 @@ static bool must_wait_for_disk(const struct session *session)
 /*
  * Time that the recorder takes from the program would show as the program's own. Where the writer
  * must share a CPU, it works in the pauses. Only root can take a thread out of the idle class
- * again.
+ * again. A CPU that the writer leaves idle while it waits for the disk draws the program to it, so
+ * this is done over and over until the writer is done.
  */
 static void steer_writer(struct session *session)
 {
+	uint64_t start = now_ns(), end;
 	cpu_set_t cpus;
 
+	session->next_steering = NEVER;
 	/* Such a trap can spring at any instant, and would freeze whatever this is waiting for. */
 	if (session->trap & (TRAP_EXECS | TRAP_MAPPINGS))
 		return;
 	members_find_cpus(&session->members, &cpus);
-	backlog_keep_off(session->backlog, &cpus, session->hold && geteuid() == 0);
+	if (!backlog_keep_off(session->backlog, &cpus, session->hold && geteuid() == 0))
+		return;
+	end = now_ns();
+	session->next_steering = end + MAX(STEERING_PERIOD, (end - start) * REST_PER_STEERING);
 }
 
 static bool has_work_for_writer(const struct session *session)
 {
 	return session->backlog &&
 	       (session->batch ||
+		(now_ns() >= session->next_steering && backlog_is_busy(session->backlog)) ||
 		(session_traces_command(session) && request_traces_user(session->request) &&
 		 session->next_file < session->members.tracker.files.next_id));
 }
@@ -236,6 +247,8 @@ int session_keep_up(struct session *session, struct cst_error **error)
 	session_unpause(session);
 	if (steers_later)
 		steer_writer(session);
+	if (session->backlog && backlog_is_busy(session->backlog))
+		session->next_check = MIN(session->next_check, session->next_steering);
 	if (session->hold && session->backlog)
 		session_throttle(session, backlog_lag(session->backlog) > BACKLOG_ON_TIME);
 	if (must_wait_for_disk(session))

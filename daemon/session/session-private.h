@@ -63,7 +63,7 @@ struct session {
 	struct trace_clock early_clock; /* from the start alone, where no later reading is safe */
 	uint64_t began, deadline;
 	uint64_t window_edge; /* when sampling next starts or stops */
-	uint64_t next_check, next_sweep;
+	uint64_t next_check, next_sweep, next_steering;
 	uint64_t activity_at_start; /* just before the sinks were last started */
 	uint64_t drain_time;
 	size_t restart_at; /* the count of events at which a ring must forget some */

@@ -9,7 +9,7 @@ import pytest
 from tests.cli.seeks import check_seeks
 from tests.conftest import ROOT
 
-RUNS = 20
+RUNS, MORE_RUNS = 20, 15
 PAGES = "README.md", "docs/crashes-and-slow-calls.md"
 CAUSES = {1500: "age_entries", 2500: "usleep", 3500: "[data-fault]"}
 RECORDINGS = {
@@ -19,7 +19,10 @@ RECORDINGS = {
         dd if=/tmp/all.tar of=all.tar bs=500k
     """,
     "kernel-crash": "cstrace record --user --kernel -o cap -- stale-session || true",
-    "slow": "cstrace record -o cap -- slow-request",
+    "slow": f"""
+        cstrace record -o cap -- slow-request
+        for n in $(seq {MORE_RUNS}); do cstrace record -o $n -- slow-request; done
+    """,
     "paused": "cstrace record --buffer-size=128K -o cap -- slow-request",
 }
 
@@ -82,6 +85,13 @@ def test_the_planted_requests_are_the_worst_and_diff_names_each_cause(cstrace, j
     for number, cause in CAUSES.items():
         text = cstrace("diff", "--call=1200", f"--call={number}", *one, status=None).stdout
         assert cause in re.findall(r"(?m)^ +\+[\d.]+ .* (\S+)$", text)
+
+
+def test_the_writing_of_the_capture_never_makes_a_request_slow(cstrace, jobs):
+    for number in range(1, MORE_RUNS + 1):
+        found = cstrace("report", "--durations", "--json", "--function=handle",
+                        jobs["slow"].check().folder / str(number)).stdout
+        assert {call["call"] for call in json.loads(found)["slowest"][:3]} == CAUSES.keys()
 
 
 def test_a_pause_is_shown_and_is_no_part_of_a_duration(cstrace, jobs):
