@@ -27,11 +27,11 @@ void block_table_free(struct block_table *table)
 	pthread_mutex_destroy(&table->lock);
 }
 
+/* A JIT compiler can put any number of versions at one place. */
 static uint64_t hash_block(const struct cst_block *block)
 {
-	return hash_pair(block->offset << 10 ^ block->size,
-			 block->image ? (uintptr_t)block->image
-				      : hash_bytes(block->code, block->size));
+	return hash_pair(block->offset ^ (uintptr_t)block->image << 16,
+			 hash_bytes(block->code, block->size));
 }
 
 static bool same_block(const struct cst_block *a, const struct cst_block *b)
