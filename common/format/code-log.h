@@ -18,6 +18,10 @@ enum code_kind {
 	CODE_UNKNOWN,
 	CODE_AS_MAPPED, /* it holds the bytes of the mapped file again */
 	CODE_CLOCK, /* at this moment, CLOCK_MONOTONIC read @address */
+	/* These say how code was watched, and not what it was. */
+	CODE_WRITABLE, /* it can change with no report */
+	CODE_SEALED, /* it no longer can */
+	CODE_LOOK, /* all the writable code of the process was read, from @since on */
 	CODE_KIND_COUNT,
 };
 

@@ -37,6 +37,11 @@ void code_pages_note(struct code_pages *pages, enum code_kind kind, uint64_t sta
 	append(pages, (struct code_entry){ time_ns, 0, start, end - start, .kind = kind });
 }
 
+void code_pages_note_look(struct code_pages *pages, uint64_t began, uint64_t ended)
+{
+	append(pages, (struct code_entry){ ended, began, .kind = CODE_LOOK });
+}
+
 static struct code_page *find(const struct code_pages *pages, uint64_t address)
 {
 	const struct hash_entry *entry = hash_map_find(&pages->by_address, address, 0);

@@ -26,6 +26,8 @@ struct moment {
 void code_pages_note(struct code_pages *pages, enum code_kind kind, uint64_t start, uint64_t end,
 		     uint64_t time_ns);
 
+void code_pages_note_look(struct code_pages *pages, uint64_t began, uint64_t ended);
+
 bool code_pages_have(const struct code_pages *pages, uint64_t address);
 /* Remembers a page that is still its file's, only to see later which words have changed. */
 void code_pages_remember(struct code_pages *pages, uint64_t address, const uint8_t *bytes);

@@ -20,6 +20,14 @@ struct code_space code_space_open(pid_t pid, pid_t tid)
 				    .pages = { .pid = pid, .page_size = getpagesize() } };
 }
 
+void code_space_end(struct code_space *space, uint64_t time_ns)
+{
+	code_space_look(space, time_ns);
+	if (code_space_is_writable(space))
+		code_pages_note(&space->pages, CODE_SEALED, 0, UINT64_MAX, time_ns);
+	code_space_close(space);
+}
+
 void code_space_close(struct code_space *space)
 {
 	close_at_exit(&space->anchor);
@@ -115,6 +123,9 @@ static void replace(struct code_space *space, const struct code_region *old,
 	struct moment moment = { piece->is_writable ? time_ns : 0,
 				 piece->is_writable ? NEVER : time_ns };
 
+	if (piece->is_writable != (old && old->is_writable))
+		code_pages_note(&space->pages, piece->is_writable ? CODE_WRITABLE : CODE_SEALED,
+				piece->start, piece->end, time_ns);
 	if (old && old->is_writable && is_same_kind)
 		moment.since = old->last_look;
 	else if (old && old->is_writable)
@@ -190,6 +201,8 @@ void code_space_distrust(struct code_space *space, uint64_t start, uint64_t end,
 
 void code_space_look(struct code_space *space, uint64_t latest)
 {
+	uint64_t began = now_ns();
+
 	array_for_each(region, &space->regions) {
 		uint64_t start = now_ns();
 
@@ -199,6 +212,16 @@ void code_space_look(struct code_space *space, uint64_t latest)
 			space, region, (struct moment){ MIN(region->last_look, latest), latest });
 		region->last_look = start;
 	}
+	if (code_space_is_writable(space))
+		code_pages_note_look(&space->pages, began, now_ns());
+}
+
+static void mark_writable(struct code_space *space, uint64_t time_ns)
+{
+	array_for_each(region, &space->regions)
+		if (region->is_writable)
+			code_pages_note(&space->pages, CODE_WRITABLE, region->start, region->end,
+					time_ns);
 }
 
 static void mark_generated(struct code_space *space, uint64_t time_ns)
@@ -221,6 +244,7 @@ void code_space_inherit(struct code_space *child, const struct code_space *paren
 		child->pages.has_failed |= !array_append(&child->regions, copy);
 	}
 
+	mark_writable(child, time_ns);
 	mark_generated(child, time_ns);
 	if (is_small)
 		return code_pages_copy(&child->pages, &parent->pages, time_ns);
@@ -242,6 +266,7 @@ void code_space_forget_past(struct code_space *space)
 					now);
 		region->last_look = now;
 	}
+	mark_writable(space, now);
 	code_pages_copy(&space->pages, &old, now);
 	code_pages_free(&old);
 }

@@ -20,6 +20,8 @@ struct code_space {
 
 /* @tid is a living thread of @pid. */
 struct code_space code_space_open(pid_t pid, pid_t tid);
+/* Takes the last look at a program that stopped before @time_ns, and closes. */
+void code_space_end(struct code_space *space, uint64_t time_ns);
 /* Lets go of the process, and keeps the log. */
 void code_space_close(struct code_space *space);
 

@@ -162,8 +162,11 @@ static void expose(struct code_watch *watch, pid_t pid, uint64_t time_ns)
 	struct watched_program *program =
 		tid ? running_program(watch, pid) ?: watch_add_program(watch, pid, tid) : NULL;
 
-	if (!program || program->is_exposed)
+	if (!program)
 		return;
+	/* The next write may undo this one. */
+	if (program->is_exposed)
+		return code_space_look(&program->space, NEVER);
 	program->is_exposed = true;
 	take_present(watch, &(struct code_report){ REPORT_POKE, time_ns, pid, .tid = tid });
 }

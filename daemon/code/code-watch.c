@@ -66,8 +66,7 @@ static void program_free(struct watched_program *program)
 
 void watch_end_program(struct code_watch *watch, struct watched_program *program, uint64_t time_ns)
 {
-	code_space_look(&program->space, time_ns);
-	code_space_close(&program->space);
+	code_space_end(&program->space, time_ns);
 	runtime_files_end(&program->files);
 	hash_map_remove(&watch->running, program->pid, 0);
 	program->end = time_ns;
@@ -159,7 +158,7 @@ static int attach(struct code_watch *watch, struct cst_error **error)
 		if (code_reports_attach(&watch->reports, EVERY_THREAD, error) < 0)
 			return -1;
 		if (options->spares_system_calls)
-			code_reports_attach_probe(&watch->reports);
+			code_reports_attach_probes(&watch->reports);
 		else
 			code_reports_attach_tracepoints(
 				&watch->reports, options->is_command ? options->pid : EVERY_THREAD);

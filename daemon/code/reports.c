@@ -10,9 +10,11 @@
 #include "daemon/process/sideband.h"
 
 #define KPROBE_PMU "/sys/bus/event_source/devices/kprobe"
+/* Every write through ptrace() or /proc/PID/mem ends in this function of the kernel. */
+#define FOREIGN_WRITE "copy_to_user_page"
 
 enum {
-	/* Where a sample has each fact. The last is a probe's only. */
+	/* Where a sample has each fact. The last is a return probe's only. */
 	SAMPLE_TIME = 8,
 	SAMPLE_X0 = 24,
 	SAMPLE_X1 = 32,
@@ -24,7 +26,7 @@ enum {
 };
 
 /* arm64's numbers. */
-enum { CALL_OPENAT = 56, CALL_PTRACE = 117 };
+enum { CALL_PTRACE = 117, CALL_MREMAP = 216 };
 
 int code_reports_attach(struct code_reports *reports, pid_t tid, struct cst_error **error)
 {
@@ -45,45 +47,57 @@ static struct perf_event_attr call_attributes(uint32_t type, pid_t tid)
 	return attributes;
 }
 
-void code_reports_attach_tracepoints(struct code_reports *reports, pid_t tid)
+static bool attach_tracepoint(struct code_reports *reports, pid_t tid, const char *name,
+			      const char *filter)
 {
-	static const struct {
-		const char *name, *filter;
-	} calls[] = {
-		{ "syscalls/sys_exit_mremap", NULL },
-		{ "syscalls/sys_enter_openat", "flags & 3 && filename.ustring ~ \"*mem\"" },
-		/* PTRACE_POKETEXT and PTRACE_POKEDATA */
-		{ "syscalls/sys_enter_ptrace", "request == 4 || request == 5" },
-	};
 	struct perf_event_attr attributes = call_attributes(PERF_TYPE_TRACEPOINT, tid);
+	unsigned int id = 0;
+	cleanup_free char *format = tracepoint_format(name, &id, NULL);
+	bool is_attached;
 
-	for (size_t i = 0; i < COUNT_OF(calls); i++) {
-		unsigned int id = 0;
-		cleanup_free char *format = tracepoint_format(calls[i].name, &id, NULL);
-
-		attributes.config = id;
-		reports->events.filter = calls[i].filter;
-		if (format)
-			perf_set_add_each_cpu(&reports->events, &attributes, tid, NULL);
-	}
+	attributes.config = id;
+	reports->events.filter = filter;
+	is_attached =
+		format && perf_set_add_each_cpu(&reports->events, &attributes, tid, NULL) == 0;
 	reports->events.filter = NULL;
+	return is_attached;
 }
 
 /*
  * A probe must not be inherited: the kernel would read its function's name from the memory of the
  * program that forks, and fail the fork.
  */
-void code_reports_attach_probe(struct code_reports *reports)
+static void attach_probe(struct code_reports *reports, const char *function, bool is_at_return)
 {
 	uint32_t type = sysfs_number_or(&(struct sysfs_dir){ AT_FDCWD, KPROBE_PMU }, "type", 0);
 	struct perf_event_attr attributes = call_attributes(type, EVERY_THREAD);
 
-	attributes.config = RETURN_PROBE;
-	attributes.kprobe_func = (uintptr_t) "__arm64_sys_mremap";
-	attributes.sample_type |= PERF_SAMPLE_REGS_INTR;
-	attributes.sample_regs_intr = 1 << 0;
+	attributes.kprobe_func = (uintptr_t)function;
+	if (is_at_return) {
+		attributes.config = RETURN_PROBE;
+		attributes.sample_type |= PERF_SAMPLE_REGS_INTR;
+		attributes.sample_regs_intr = 1 << 0;
+	}
 	if (type)
 		perf_set_add_each_cpu(&reports->events, &attributes, EVERY_THREAD, NULL);
+}
+
+void code_reports_attach_tracepoints(struct code_reports *reports, pid_t tid)
+{
+	if (!attach_tracepoint(reports, tid, "syscalls/sys_exit_mremap", NULL))
+		return code_reports_attach_probes(reports);
+	/* The requests are PTRACE_POKETEXT and PTRACE_POKEDATA. Linux 5.17 brought ".ustring". */
+	if (!attach_tracepoint(reports, tid, "syscalls/sys_enter_openat",
+			       "flags & 3 && filename.ustring ~ \"*mem\"") ||
+	    !attach_tracepoint(reports, tid, "syscalls/sys_enter_ptrace",
+			       "request == 4 || request == 5"))
+		attach_probe(reports, FOREIGN_WRITE, false);
+}
+
+void code_reports_attach_probes(struct code_reports *reports)
+{
+	attach_probe(reports, "__arm64_sys_mremap", true);
+	attach_probe(reports, FOREIGN_WRITE, false);
 }
 
 static void empty_queue(struct code_reports *reports)
@@ -116,12 +130,12 @@ static bool parse_thread(const struct perf_record *record, struct code_report *r
 static struct code_report parse_call(struct span body)
 {
 	bool is_probe = body.size > SAMPLE_KERNEL_X0;
-	uint64_t call = is_probe ? 0 : span_u64(body, SAMPLE_X8);
+	uint64_t call = is_probe ? CALL_MREMAP : span_u64(body, SAMPLE_X8);
 
 	return (struct code_report){
-		.kind = call == CALL_OPENAT   ? REPORT_MEMORY_OPENED
+		.kind = call == CALL_MREMAP   ? REPORT_MOVED
 			: call == CALL_PTRACE ? REPORT_POKE
-					      : REPORT_MOVED,
+					      : REPORT_MEMORY_OPENED,
 		.time_ns = span_u64(body, SAMPLE_TIME),
 		.pid = (pid_t)span_u32(body, 0),
 		.tid = (pid_t)span_u32(body, 4),

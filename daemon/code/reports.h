@@ -11,7 +11,7 @@ enum report_kind {
 	REPORT_EXEC,
 	REPORT_EXIT,
 	REPORT_MOVED, /* mremap() has returned the start of @mapping */
-	REPORT_MEMORY_OPENED, /* for writing, as /proc/PID/mem; the report does not say whose */
+	REPORT_MEMORY_OPENED, /* or written, as /proc/PID/mem; the report does not say whose */
 	REPORT_POKE, /* ptrace() writes to the thread @target */
 	REPORT_LOSS,
 };
@@ -36,11 +36,10 @@ int code_reports_attach(struct code_reports *reports, pid_t tid, struct cst_erro
 /*
  * The kernel has no reports of moved code, nor of writes that bypass its protection. These two
  * watch the system calls instead, and do nothing where the kernel refuses. Tracepoints lengthen
- * every system call of the machine a little. A probe does not, but is slow to remove, and sees only
- * mremap().
+ * every system call of the machine a little. Probes do not, but are slow to remove.
  */
 void code_reports_attach_tracepoints(struct code_reports *reports, pid_t tid);
-void code_reports_attach_probe(struct code_reports *reports);
+void code_reports_attach_probes(struct code_reports *reports);
 void code_reports_free(struct code_reports *reports);
 
 /* Adds what has come since to the queue, whose items can move. */

@@ -4,10 +4,11 @@
 #include <cstrace/decoder.h>
 
 #include "common/util/sorted.h"
+#include "decoder/engine/code-doubts.h"
 
-/* A synchronisation this soon after a look may be for code that the look has seen already. */
-#define GUARD_NS 100000
 #define A64_DSB_ISH 0xd5033b9fU
+
+enum { PAGE = 4096 };
 
 enum block_finding { BLOCK_UNSEEN, BLOCK_PLAIN, BLOCK_SYNCHRONISES };
 
@@ -17,6 +18,12 @@ struct synchronisation {
 	uint64_t time_ns;
 };
 
+/* A page that a process ran, or a SYNCHRONISATION. */
+struct step {
+	int32_t pid;
+	uint64_t address;
+};
+
 /* What one source has shown since its last timestamp. */
 struct source_watch {
 	uint64_t time_ns;
@@ -24,6 +31,8 @@ struct source_watch {
 	bool has_started; /* the follower then goes by the next timestamp */
 	bool has_run_unknown_code;
 	ARRAY(int32_t) waiting; /* the processes whose synchronisations the next timestamp dates */
+	struct step last_step;
+	ARRAY(struct step) steps; /* that it dates too */
 };
 
 struct dating {
@@ -32,6 +41,7 @@ struct dating {
 	ARRAY(struct source_watch) sources;
 	ARRAY(uint8_t) blocks; /* enum block_finding */
 	ARRAY(struct synchronisation) found;
+	struct code_doubts doubts;
 	uint64_t trace_end;
 	struct hash_map
 		narrow_processes; /* AArch32 has the kernel synchronise, which is not seen */
@@ -40,8 +50,11 @@ struct dating {
 static void dating_free(struct dating *dating)
 {
 	cst_decoder_free(dating->decoder);
-	array_for_each(source, &dating->sources)
+	array_for_each(source, &dating->sources) {
 		array_free(&source->waiting);
+		array_free(&source->steps);
+	}
+	code_doubts_free(&dating->doubts);
 	array_free(&dating->sources);
 	array_free(&dating->blocks);
 	array_free(&dating->found);
@@ -57,8 +70,20 @@ static enum block_finding examine(const struct cst_block *block)
 	return BLOCK_PLAIN;
 }
 
+static bool take_step(struct dating *dating, struct source_watch *source, uint64_t address)
+{
+	if (source->last_step.address == address && source->last_step.pid == source->pid)
+		return true;
+	source->last_step = (struct step){ source->pid, address };
+	return source->has_started
+		       ? array_append(&source->steps, source->last_step)
+		       : code_doubts_take(&dating->doubts, source->pid, address, source->time_ns);
+}
+
 static bool note(struct dating *dating, struct source_watch *source, int32_t pid)
 {
+	if (!take_step(dating, source, SYNCHRONISATION))
+		return false;
 	if (pid != PID_EVERY && !source->has_started && !source->has_run_unknown_code)
 		return array_append(&dating->found,
 				    (struct synchronisation){ pid, source->time_ns });
@@ -74,7 +99,10 @@ static bool take_time(struct dating *dating, struct source_watch *source, uint64
 		if (!array_append(&dating->found,
 				  (struct synchronisation){ *pid, time_ns + dates_old_code }))
 			return false;
-	source->waiting.count = 0;
+	array_for_each(step, &source->steps)
+		if (!code_doubts_take(&dating->doubts, step->pid, step->address, time_ns))
+			return false;
+	source->waiting.count = source->steps.count = source->last_step.address = 0;
 	source->time_ns = time_ns;
 	source->has_started = source->has_run_unknown_code = false;
 	dating->trace_end = MAX(dating->trace_end, time_ns);
@@ -90,8 +118,9 @@ static bool take_range(struct dating *dating, struct source_watch *source,
 		return false;
 	finding = &dating->blocks.items[range->block];
 	*finding = *finding ?: examine(cst_decoder_block(dating->decoder, range->block));
-	return *finding != BLOCK_SYNCHRONISES || BIT(range->address, 63) ||
-	       note(dating, source, source->pid);
+	return BIT(range->address, 63) ||
+	       (take_step(dating, source, range->address / PAGE * PAGE) &&
+		(*finding != BLOCK_SYNCHRONISES || note(dating, source, source->pid)));
 }
 
 static bool take_record(struct dating *dating, const struct cst_record *record)
@@ -132,7 +161,7 @@ static int search(struct dating *dating, struct cst_error **error)
 	ssize_t count;
 
 	if (!array_extend_to(&dating->sources, dating->capture->sources.count) ||
-	    !dating->sources.items)
+	    !dating->sources.items || !code_doubts_begin(&dating->doubts, dating->capture))
 		return error_no_memory(error);
 	if (!(dating->decoder = cst_decoder_new(dating->capture, NULL, error)))
 		return -1;
@@ -183,13 +212,14 @@ static uint64_t last_before(const struct dating *dating, int32_t pid, uint64_t t
 
 static void date(const struct dating *dating, struct code_entry *entry)
 {
-	uint64_t own = last_before(dating, entry->pid, entry->time_ns + GUARD_NS);
+	uint64_t own = last_before(dating, entry->pid, entry->time_ns + LOOK_GUARD_NS);
 	uint64_t loss = last_before(dating, PID_EVERY, entry->time_ns);
 	bool is_first = entry->kind == CODE_FIRST_BYTES;
 
 	/* Old code may have been replaced after the trace had ended, or with no sign in it. */
-	if (!is_first && (own < entry->since ||
-			  entry->time_ns - MIN(entry->time_ns, GUARD_NS * 10) > dating->trace_end))
+	if (!is_first &&
+	    (own < entry->since ||
+	     entry->time_ns - MIN(entry->time_ns, LOOK_GUARD_NS * 10) > dating->trace_end))
 		return;
 	/* Just before a listing, so that the listing still prevails. */
 	own = MAX(own, entry->listed - (entry->listed != 0));
@@ -204,7 +234,7 @@ static bool is_undated(const struct code_entry *entry)
 int capture_date_code(struct cst_capture *capture, struct cst_error **error)
 {
 	__attribute__((cleanup(dating_free))) struct dating dating = { .capture = capture };
-	bool has_work = false;
+	bool has_work = capture->changes.watch.count;
 
 	array_for_each(entry, &capture->changes.entries)
 		has_work |= is_undated(entry);
@@ -216,5 +246,6 @@ int capture_date_code(struct cst_capture *capture, struct cst_error **error)
 	array_for_each(entry, &capture->changes.entries)
 		if (is_undated(entry) && !hash_map_find(&dating.narrow_processes, entry->pid, 0))
 			date(&dating, entry);
-	return code_changes_apply(capture, error);
+	return code_doubts_end(&dating.doubts) ? code_changes_apply(capture, error)
+					       : error_no_memory(error);
 }

@@ -341,6 +341,19 @@ static void narrow_mapping(struct mapping *mapping, uint64_t start, uint64_t end
 	mapping->code_size -= MIN(skipped, mapping->code_size);
 }
 
+static bool is_in_doubt(const struct address_space *space, uint64_t address,
+			struct mapping *mapping)
+{
+	struct mapping_lookup found;
+
+	if (address >= DOUBT_PLANE)
+		return false;
+	found = find_change(space, DOUBT_PLANE + address);
+	narrow_mapping(mapping, MAX(found.start, DOUBT_PLANE) - DOUBT_PLANE,
+		       found.end - DOUBT_PLANE);
+	return found.map && (found.is_ambiguous || found.map->image == CODE_UNKNOWN);
+}
+
 /* Changed code keeps the image and the offsets of what is mapped there, and so its names. */
 static bool lay_change_over(const struct address_space *space, uint64_t address, bool is_mapped,
 			    struct mapping *mapping)
@@ -348,6 +361,7 @@ static bool lay_change_over(const struct address_space *space, uint64_t address,
 	const struct code_overlay *overlay = space->table->overlay;
 	struct mapping_lookup found = find_change(space, address);
 	const struct history_event *change = found.map;
+	bool is_unknown = is_in_doubt(space, address, mapping) || found.is_ambiguous;
 
 	for (int i = 0; change && i < MAX_JOINED_LEAVES && found.end < mapping->end; i++) {
 		struct mapping_lookup next = find_change(space, found.end);
@@ -357,9 +371,9 @@ static bool lay_change_over(const struct address_space *space, uint64_t address,
 		found.end = next.end;
 	}
 	narrow_mapping(mapping, found.start, found.end);
-	if (!change || (!found.is_ambiguous && change->image == CODE_AS_MAPPED))
+	if (!change || (!is_unknown && change->image == CODE_AS_MAPPED))
 		return is_mapped;
-	if (found.is_ambiguous || change->image == CODE_UNKNOWN) {
+	if (is_unknown || change->image == CODE_UNKNOWN) {
 		*mapping =
 			(struct mapping){ mapping->start, mapping->end, .image = overlay->unknown };
 		return true;

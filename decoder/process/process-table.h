@@ -18,6 +18,10 @@ struct mapping {
 	uint64_t code_size;
 };
 
+/* No user address is this high. Whether one is in doubt, whatever it holds, is noted that far up.
+ */
+#define DOUBT_PLANE (1ULL << 62)
+
 /* What was in memory where that was not the mapped file. */
 struct code_overlay {
 	/* Its mappings have an enum code_kind for an image, and an offset within @bytes. */

@@ -10,16 +10,17 @@ from tests.board import flow
 from tests.board.changed_code import cached, calls, share_decoded, stacks
 
 EXACT = ["sealed", "once", "aliased", "forking", "listed", "patching", "resealing"]
+UNSEEN = ["procfs", "poking", "undoing"]
 LUA = """
 local function hot(n) local s = 0 for i = 1, n do s = s + i * 0.5 end return s end
 for _ = 1, 100 do io.write(hot(2000), " ") end
 """
-SCRIPTS = {way: f"cstrace record -o capture -- changing {way}" for way in EXACT} | {
+SCRIPTS = {way: f"cstrace record -o capture -- changing {way}" for way in EXACT + UNSEEN} | {
     "moving": "cstrace record -o capture -- changing moving /opt/bin/twin",
     "moving-with-kernel":
         "cstrace record --user --kernel -o capture -- changing moving /opt/bin/twin",
-    "procfs": "cstrace record -o capture -- changing procfs",
-    "poking": "cstrace record -o capture -- changing poking",
+    "procfs-with-kernel": "cstrace record --user --kernel -o capture -- changing procfs",
+    "poking-with-kernel": "cstrace record --user --kernel -o capture -- changing poking",
     "rewriting": "cstrace record --cpu 1 -o capture -- changing rewriting",
     "crashing": "cstrace record -o capture -- changing crashing || true",
     "container": """cstrace record -o capture -- unshare -mpf sh -c '
@@ -75,9 +76,14 @@ def test_calls_go_where_the_changed_code_sends_them(jobs, cstrace, name, first, 
     assert (found["first"], found["second"], found["hooked"]) == (first, second, first + second)
 
 
-@pytest.mark.parametrize("name", ["procfs", "poking"])
-def test_a_write_that_bypasses_protection_is_right_or_a_gap(jobs, cstrace, name):
+@pytest.mark.parametrize("name", UNSEEN)
+def test_a_write_that_no_change_of_protection_shows_is_right_or_a_gap(jobs, cstrace, name):
     assert share_decoded(cstrace, capture_of(jobs[name]), jobs[name].log) > 0.5
+
+
+@pytest.mark.parametrize("name", ["procfs-with-kernel", "poking-with-kernel"])
+def test_a_write_that_bypasses_protection_is_seen_in_a_trace_of_the_kernel(jobs, cstrace, name):
+    assert calls(cstrace, capture_of(jobs[name]))["first"] == 1
 
 
 def test_code_that_is_rewritten_between_looks_is_right_or_a_gap(jobs, cstrace):

@@ -2,7 +2,7 @@
 """Writes the files and tables that describe code."""
 import struct
 
-KINDS = ["bytes", "first", "unknown", "as-mapped", "clock"]
+KINDS = ["bytes", "first", "unknown", "as-mapped", "clock", "writable", "sealed", "look"]
 
 
 def code_log(entries):

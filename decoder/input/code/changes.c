@@ -21,14 +21,16 @@ static int read_entries(struct code_changes *changes, struct span *rest, struct 
 	struct code_entry entry;
 
 	while (code_log_next(rest, &entry)) {
-		if (changes->entries.count == MAX_CODE_ENTRIES)
+		if (changes->entries.count + changes->watch.count == MAX_CODE_ENTRIES)
 			return error_set(error, CST_ERROR_LIMIT,
 					 "the code log is past the limit of %d entries",
 					 MAX_CODE_ENTRIES);
 		if (entry.kind == CODE_CLOCK) {
 			changes->clock_offset = (int64_t)(entry.time_ns - entry.address);
 			changes->knows_clock = true;
-		} else if (!array_append(&changes->entries, entry)) {
+		} else if (!array_append(entry.kind >= CODE_WRITABLE ? &changes->watch
+								     : &changes->entries,
+					 entry)) {
 			return error_no_memory(error);
 		}
 	}
@@ -164,5 +166,6 @@ void code_changes_free(struct code_changes *changes)
 {
 	process_table_free(changes->overlay.table);
 	array_free(&changes->entries);
+	array_free(&changes->watch);
 	array_free(&changes->events);
 }

@@ -12,6 +12,7 @@ typedef ARRAY(struct code_entry) code_entries;
 /* A zeroed one has no changes. */
 struct code_changes {
 	code_entries entries; /* of the log, and then of the jitdumps */
+	code_entries watch; /* those of the log that say how code was watched */
 	uint64_t log_size;
 	int64_t clock_offset; /* takes CLOCK_MONOTONIC to the capture's moments */
 	bool knows_clock;

@@ -192,6 +192,22 @@ static bool trust_lost_pages(code_entries *entries, const history_log *maps)
 	return true;
 }
 
+/* A compiler that lists its code would have listed a version that came and went, too. */
+static bool trust_between_looks(code_entries *watch, const history_log *maps)
+{
+	__attribute__((cleanup(hash_map_free))) struct hash_map listing = { 0 };
+	size_t kept = 0;
+
+	array_for_each(map, maps)
+		if (!hash_map_put(&listing, map->pid, 0))
+			return false;
+	array_for_each(entry, watch)
+		if (!hash_map_find(&listing, entry->pid, 0))
+			watch->items[kept++] = *entry;
+	watch->count = kept;
+	return true;
+}
+
 int jit_loads_overrule(struct cst_capture *capture, const history_log *maps,
 		       struct cst_error **error)
 {
@@ -201,7 +217,7 @@ int jit_loads_overrule(struct cst_capture *capture, const history_log *maps,
 
 	if (!capture->changes.overlay.bytes || !maps->count)
 		return 0;
-	if (!trust_lost_pages(entries, maps))
+	if (!trust_lost_pages(entries, maps) || !trust_between_looks(&capture->changes.watch, maps))
 		return error_no_memory(error);
 	array_for_each(map, maps)
 		if (!array_append(entries,

@@ -56,15 +56,33 @@ static void call_hooked(void)
 		hooked();
 }
 
+static void write_call(uint32_t *at, uint32_t word)
+{
+	*at = word;
+	__builtin___clear_cache((char *)at, (char *)(at + 1));
+}
+
 static void patch(int protection)
 {
 	uint32_t word, *at = find_call(&word);
 
 	hooked();
 	mprotect(hooked, PAGE, protection);
-	*at = word;
-	__builtin___clear_cache((char *)at, (char *)(at + 1));
+	write_call(at, word);
 	mprotect(hooked, PAGE, PROT_READ | PROT_EXEC);
+	call_hooked();
+}
+
+/* The hook is gone again long before anyone looks. */
+static void hook_briefly(void)
+{
+	uint32_t word, *at = find_call(&word), original = *at;
+
+	mprotect(hooked, PAGE, ALL);
+	hooked();
+	write_call(at, word);
+	hooked();
+	write_call(at, original);
 	call_hooked();
 }
 
@@ -255,13 +273,13 @@ int main(int count, char **arguments)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} ways[] = { { "sealed", sealed },     { "once", once },
-		     { "aliased", aliased },   { "forking", forking },
-		     { "listed", listed },     { "rewriting", rewriting },
-		     { "crashing", crashing }, { "procfs", patch_through_procfs },
-		     { "poking", patch_child } };
+	} ways[] = { { "sealed", sealed },	{ "once", once },
+		     { "aliased", aliased },	{ "forking", forking },
+		     { "listed", listed },	{ "rewriting", rewriting },
+		     { "crashing", crashing },	{ "procfs", patch_through_procfs },
+		     { "poking", patch_child }, { "undoing", hook_briefly } };
 
-	for (size_t i = 0; count == 2 && i < sizeof(ways) / sizeof(*ways); i++)
+	for (size_t i = 0; count > 1 && i < sizeof(ways) / sizeof(*ways); i++)
 		if (strcmp(arguments[1], ways[i].name) == 0)
 			ways[i].run();
 	if (count == 2 && strcmp(arguments[1], "patching") == 0)
@@ -270,6 +288,8 @@ int main(int count, char **arguments)
 		patch(PROT_READ | PROT_WRITE);
 	if (count == 2 && strcmp(arguments[1], "hooked") == 0)
 		hooked();
+	if (count == 3 && strcmp(arguments[2], "abort") == 0)
+		abort();
 	if (count == 3)
 		moving(arguments[2]);
 	return 0;
