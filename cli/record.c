@@ -215,6 +215,21 @@ static bool tell_crash(struct session *session, const char *path)
 	return crash;
 }
 
+/* Anywhere else this loss is avoided, so a script must not take such a capture for the usual one.
+ */
+static int check_container(const struct plan *plan, const struct session_summary *summary,
+			   struct cst_error **error)
+{
+	if (!plan->is_in_pid_namespace || !summary->has_collided)
+		return 0;
+	error_set(error, CST_ERROR_UNSUPPORTED,
+		  "the capture is not whole, as threads that share a sink cannot be traced without "
+		  "loss from inside a PID namespace");
+	return error_hint(
+		error,
+		"record from outside the container, with --pid or --cgroup; or use one --cpu");
+}
+
 static int save(struct recording *recording, struct cst_error **error)
 {
 	struct session *session = recording->session;
@@ -251,7 +266,7 @@ static int save(struct recording *recording, struct cst_error **error)
 	else
 		say("wrote %.1f MiB of trace to %s, through %s", summary.bytes / 0x1p20, path,
 		    buffers ?: sink->name);
-	return 0;
+	return check_container(session_plan(session), &summary, error);
 }
 
 /* The capture is kept even so, as it has the end of the ring. */

@@ -114,6 +114,7 @@ static int choose_features(struct plan *plan, const struct hardware_state *hardw
 
 	plan->has_timestamps = !no_time && !plan->request->no_timestamps;
 	plan->has_thread_ids = !no_ids;
+	plan->is_in_pid_namespace = hardware->kernel.is_in_pid_namespace;
 	plan->timestamp_problem = no_time;
 	plan->thread_id_problem = no_ids;
 	if (no_time && plan_note(plan, text_format("no timestamps: %s", no_time), error) < 0)

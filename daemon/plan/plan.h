@@ -36,6 +36,7 @@ struct plan {
 	ARRAY(struct plan_sink) sinks; /* several where CPUs have their own, as with TRBE */
 	cpu_set_t cpus; /* those of the sources */
 	bool has_timestamps, has_thread_ids;
+	bool is_in_pid_namespace; /* the recorder */
 	const char *timestamp_problem, *thread_id_problem; /* why it cannot have them, or NULL */
 	bool holds_idle;
 	/* Deep idle is allowed and can wipe a unit, so perf's events must follow threads. */

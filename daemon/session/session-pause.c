@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Keeps the traced program from running while nothing can be traced. */
+#include <sys/prctl.h>
+
 #include "daemon/session/session-private.h"
 
 /* Time enough to take a free lock. */
@@ -11,6 +13,16 @@ enum {
 	/* The kernel stops real-time threads that leave the others less than a twentieth. */
 	PAUSE_PER_REST = 8,
 };
+
+/*
+ * khugepaged locks a process's memory while it gathers large pages, and a pause that preempted it
+ * would wait for that lock in vain. So they are allowed only within pauses, where it cannot run.
+ */
+static void allow_large_pages(const struct session *session, bool are_allowed)
+{
+	if (session->may_use_large_pages)
+		prctl(PR_SET_THP_DISABLE, (long)!are_allowed, 0L, 0L, 0L);
+}
 
 void session_open_hold(struct session *session)
 {
@@ -27,6 +39,9 @@ void session_open_hold(struct session *session)
 			     "have gaps; run it as root, or with 'ulimit -r' at 3 or more",
 			     cst_error_message(why));
 	session->collector->drains_are_paused = session->hold;
+	session->may_use_large_pages =
+		session->hold && prctl(PR_GET_THP_DISABLE, 0L, 0L, 0L, 0L) == 0;
+	allow_large_pages(session, false);
 	session_name_writer(session);
 }
 
@@ -80,7 +95,7 @@ static void take(struct session *session)
 }
 
 /*
- * A thread of the program can have been preempted with a lock too. So this first does something
+ * Any thread can have been preempted with a lock too. So this first does something
  * that takes the same locks as a drain, and if that blocks, lets the thread go on for a moment.
  */
 int session_pause(struct session *session, struct cst_error **error)
@@ -91,6 +106,7 @@ int session_pause(struct session *session, struct cst_error **error)
 		take(session);
 		may_retry = retries < MAX_RETRIES && !hold_was_sprung(session->hold);
 		hold_set_patience(session->hold, may_retry ? SHORT_PATIENCE : 0);
+		allow_large_pages(session, true);
 		activity_read(&session->activity);
 		if (session_read_sideband(session, error) < 0)
 			return -1;
@@ -130,6 +146,7 @@ void session_unpause(struct session *session)
 	if (!session->is_paused)
 		return;
 	session->is_paused = false;
+	allow_large_pages(session, false);
 	if (session->backlog)
 		backlog_demote(session->backlog);
 	pause = hold_release(session->hold);
@@ -175,6 +192,7 @@ void session_close_hold(struct session *session)
 {
 	session_throttle(session, false);
 	session_unpause(session);
+	allow_large_pages(session, true);
 	hold_free(TAKE(session->hold));
 	throttle_free(TAKE(session->throttle));
 	session->trap = 0;

@@ -54,7 +54,7 @@ struct session {
 	unsigned int trap; /* enum trap_kind */
 	window_list pauses;
 	uint64_t rest_until; /* the rest of the machine gets to run until then */
-	bool is_paused;
+	bool is_paused, may_use_large_pages;
 	struct throttle *throttle; /* NULL until the disk falls behind, and where none can be had */
 	uint64_t throttled_since; /* or 0 */
 	bool has_tried_throttle;

@@ -27,9 +27,9 @@ def tool(board):
     return digests.build(board.folder)
 
 
-def assert_lossless(board, tool, machine, program, options=""):
+def assert_lossless(board, tool, machine, program, options="", setup=""):
     name = re.sub(r"\W+", "-", f"{machine} {program} {options}")
-    script = SCRIPT.format(options=options, program=program, bufferfuls=BUFFERFULS)
+    script = setup + SCRIPT.format(options=options, program=program, bufferfuls=BUFFERFULS)
     job = board.run({name: script}, f"--machine={machine}", log=True, timeout=3000)[name].check()
     size = int(re.search(r"\((\d+) MiB", captures.properties(job)["buffer"])[1]) << 20
     traced = captures.trace_size(job)
@@ -60,3 +60,9 @@ def test_default_options_lose_nothing(board, tool, machine, program):
 def test_a_small_buffer_loses_nothing(board, tool, machine, program, options):
     """The margins are an eighth of the defaults' or less, and the runs that much shorter."""
     assert_lossless(board, tool, machine, program, options)
+
+
+def test_a_kernel_thread_that_works_on_the_recorders_memory_costs_no_trace(board, tool):
+    """khugepaged usually wakes every ten seconds, and so meets a pause only now and then."""
+    assert_lossless(board, tool, "default", "threads", "--buffer-size=8M",
+                    "echo 1 >/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs")

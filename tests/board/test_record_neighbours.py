@@ -130,12 +130,14 @@ def test_a_control_group_with_a_container_and_a_process_that_joins(cstrace, jobs
 
 
 def test_a_recorder_inside_a_container_finds_threads_without_their_ids(cstrace, jobs):
-    job = jobs["inside"].check()
+    job = jobs["inside"]
     assert "PID namespace" in job.stderr
     # Only events that follow threads keep strangers out here, and the driver drops a run of theirs
     # when a child ends just as its parent wakes. Each such loss must be told, with its remedy.
     told = re.search(r"lost in (\d+) places?, .* two CPUs at once; use one --cpu", job.stderr)
     lost = int(told[1]) if told else 0
+    job.check(125 if lost else 0)
+    assert ("record from outside the container" in job.stderr) == bool(lost)
     assert lost < 10 and 30 - lost <= calls(cstrace, job, strict=not lost)["own_child"] <= 30
     assert calls(cstrace, jobs["inside-one-cpu"])["own_child"] == 30
 
