@@ -31,6 +31,7 @@ static int start_timeline(void *state, struct reading *reading, struct cst_error
 	struct timeline_job *job = state;
 
 	job->timeline.capture = reading->capture;
+	cst_decoder_allow_paths(reading->decoder, true);
 	return cst_stacks_start(job->stacks, reading->decoder, error);
 }
 

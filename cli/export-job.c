@@ -86,6 +86,12 @@ int export_read(struct export_job *job, const struct export_reader *reader, void
 	return caveats_check_empty(&job->caveats, error);
 }
 
+static int start_counts(void *counts, struct reading *reading, UNUSED struct cst_error **error)
+{
+	counts_allow_paths(counts, reading->decoder);
+	return 0;
+}
+
 static int feed_counts(void *counts, const struct cst_record *records, size_t count,
 		       struct cst_error **error)
 {
@@ -99,13 +105,14 @@ static int end_counts(void *counts, struct reading *reading, struct cst_error **
 
 int export_read_counts(struct export_job *job, struct counts *counts, struct cst_error **error)
 {
-	static const struct export_reader reader = { NULL, feed_counts, end_counts };
+	static const struct export_reader reader = { start_counts, feed_counts, end_counts };
 
 	return export_read(job, &reader, counts, error);
 }
 
 static int start_stacks(void *stacks, struct reading *reading, struct cst_error **error)
 {
+	cst_decoder_allow_paths(reading->decoder, true);
 	return cst_stacks_start(stacks, reading->decoder, error);
 }
 

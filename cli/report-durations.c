@@ -33,13 +33,14 @@ int report_durations(struct reading *reading, void *context, struct cst_error **
 		.top = arguments->has_top ? arguments->report.top : DEFAULT_WORST_CALLS
 	};
 	CLEANUP(cst_call_reader_free)
-	struct cst_call_reader *reader =
-		cst_call_reader_new(reading->decoder, reading->functions, error);
+	struct cst_call_reader *reader = NULL;
 	struct caveats caveats = { 0 };
 	struct durations_page page = {
 		&durations, { NULL, &caveats }, arguments->reading.function, false
 	};
 
+	cst_decoder_allow_paths(reading->decoder, true);
+	reader = cst_call_reader_new(reading->decoder, reading->functions, error);
 	if (!reader || read_calls(reading, reader, &durations, error) < 0)
 		return -1;
 	caveats_add(&caveats, reading->capture, reading->decoder);

@@ -4,6 +4,7 @@
 int read_stacks(struct reading *reading, struct cst_stacks *stacks, struct caveats *caveats,
 		struct cst_error **error)
 {
+	cst_decoder_allow_paths(reading->decoder, true);
 	if (cst_stacks_start(stacks, reading->decoder, error) < 0 ||
 	    reading_pump(reading, stacks_feed, stacks, error) < 0 ||
 	    cst_stacks_finish(stacks, error) < 0)

@@ -18,6 +18,14 @@ struct block_ticks {
 
 struct block_laps {
 	uint64_t by_outcome[2];
+	uint64_t in_paths[2]; /* runs, which are added at the end */
+	bool has_run;
+};
+
+struct path_ticks {
+	uint64_t runs;
+	uint32_t first_block;
+	uint32_t last_block : 24, last_flags : 8;
 };
 
 /* A taken indirect branch, from the end of one block to the start of another. */
@@ -37,7 +45,9 @@ struct counts {
 	struct count_tables tables;
 	bool wants_edges;
 
-	/* The rest is by block number, and lasts for one capture. */
+	/* The rest lasts for one capture. */
+	const struct cst_decoder *decoder; /* if it gives paths */
+	ARRAY(struct path_ticks) paths;
 	ARRAY(struct block_ticks) ticks;
 	ARRAY(struct block_laps) laps;
 	ARRAY(uint32_t) order; /* of first execution, which block numbers do not give */
@@ -61,6 +71,7 @@ struct counts *counts_new(struct cst_registry *registry, bool wants_edges, struc
 
 static void forget_capture(struct counts *counts)
 {
+	array_free(&counts->paths);
 	array_free(&counts->ticks);
 	array_free(&counts->laps);
 	array_free(&counts->order);
@@ -106,55 +117,118 @@ static ALWAYS_INLINE bool count_jump(struct counts *counts, uint64_t blocks)
 	return true;
 }
 
-static bool begin_lap(struct counts *counts, uint32_t block, bool is_taken)
+void counts_allow_paths(struct counts *counts, struct cst_decoder *decoder)
 {
-	uint64_t *laps;
+	counts->decoder = decoder;
+	cst_decoder_allow_paths(decoder, false);
+}
 
+static bool meet_block(struct counts *counts, uint32_t block)
+{
 	if (!array_extend_to(&counts->ticks, block + CHUNK) ||
 	    !array_extend_to(&counts->laps, block + CHUNK))
 		return false;
-	laps = counts->laps.items[block].by_outcome;
-	return laps[is_taken]++ || laps[!is_taken] || array_append(&counts->order, block);
+	if (counts->laps.items[block].has_run)
+		return true;
+	counts->laps.items[block].has_run = true;
+	return array_append(&counts->order, block);
+}
+
+static bool begin_lap(struct counts *counts, uint32_t block, bool is_taken)
+{
+	return meet_block(counts, block) && ++counts->laps.items[block].by_outcome[is_taken];
+}
+
+static NOINLINE bool meet_path(struct counts *counts, uint32_t number)
+{
+	const struct cst_path path = cst_decoder_path(counts->decoder, number);
+	const struct cst_record *last = &path.ranges[path.count - 1];
+
+	for (size_t i = 0; i < path.count; i++)
+		if (!meet_block(counts, path.ranges[i].block))
+			return false;
+	if (!array_extend_to(&counts->paths, number + 1))
+		return false;
+	counts->paths.items[number] =
+		(struct path_ticks){ 0, path.ranges->block, last->block, last->flags };
+	return true;
+}
+
+static void spread_paths(struct counts *counts)
+{
+	for (uint32_t number = 0; number < counts->paths.count; number++) {
+		uint64_t runs = counts->paths.items[number].runs;
+		struct cst_path path =
+			runs ? cst_decoder_path(counts->decoder, number) : (struct cst_path){ 0 };
+
+		for (size_t i = 0; i < path.count; i++)
+			counts->laps.items[path.ranges[i].block]
+				.in_paths[path.ranges[i].flags & CST_RANGE_TAKEN] += runs;
+	}
 }
 
 static uint64_t runs_of(const struct counts *counts, uint32_t block, bool is_taken)
 {
-	uint64_t laps = counts->laps.items[block].by_outcome[is_taken];
+	const struct block_laps *laps = &counts->laps.items[block];
 	uint16_t ticks = counts->ticks.items[block].by_outcome[is_taken];
 
-	return (laps - (ticks != 0)) * (UINT16_MAX + 1) + ticks;
+	return (laps->by_outcome[is_taken] - (ticks != 0)) * (UINT16_MAX + 1) + ticks +
+	       laps->in_paths[is_taken];
+}
+
+static ALWAYS_INLINE bool is_time(const struct cst_record *record)
+{
+	return record->kind == CST_RECORD_TIMESTAMP || record->kind == CST_RECORD_CYCLES;
 }
 
 /*
- * Counts the ranges that @records starts with, and returns how many, or -1. It lists the jumps
- * first, since which ranges end in one is more than a branch predictor knows.
+ * Counts the ranges and paths that @records starts with, and returns how many, or -1. It lists the
+ * jumps first, since which ranges end in one is more than a branch predictor knows.
  */
 static ALWAYS_INLINE ssize_t count_ranges(struct counts *counts, struct edge_state *source,
 					  const struct cst_record *records, size_t count,
 					  bool wants_edges)
 {
-	struct block_ticks *ticks = counts->ticks.items;
-	size_t known = counts->ticks.count, found = 0, is_jumping = source->is_jumping, i;
-	uint64_t pair = source->last_block;
+	size_t found = 0, is_jumping = source->is_jumping, i;
+	uint64_t last = source->last_block;
 
-	for (i = 0; i < count && LIKELY(records[i].kind == CST_RECORD_RANGE); i++) {
-		size_t block = records[i].block, flags = records[i].flags;
-		size_t outcome = flags & CST_RANGE_TAKEN;
+	for (i = 0; i < count; i++) {
+		size_t number = records[i].block, first = number, flags = records[i].flags;
+		uint64_t from = last;
 
-		if (UNLIKELY(block >= known || !ticks[block].by_outcome[outcome])) {
-			if (!begin_lap(counts, block, outcome))
+		if (records[i].kind == CST_RECORD_PATH) {
+			struct path_ticks *path;
+
+			if (UNLIKELY(number >= counts->paths.count ||
+				     !counts->paths.items[number].runs) &&
+			    !meet_path(counts, number))
 				return -1;
-			ticks = counts->ticks.items;
-			known = counts->ticks.count;
+			path = &counts->paths.items[number];
+			path->runs++;
+			first = path->first_block;
+			last = path->last_block;
+			flags = path->last_flags;
+		} else if (records[i].kind == CST_RECORD_RANGE) {
+			size_t outcome = flags & CST_RANGE_TAKEN;
+
+			if (UNLIKELY(number >= counts->ticks.count ||
+				     !counts->ticks.items[number].by_outcome[outcome]) &&
+			    !begin_lap(counts, number, outcome))
+				return -1;
+			counts->ticks.items[number].by_outcome[outcome]++;
+			last = number;
+		} else if (is_time(&records[i])) {
+			continue;
+		} else {
+			break;
 		}
-		ticks[block].by_outcome[outcome]++;
 		if (wants_edges) {
-			counts->pairs[found] = pair = pair << 32 | block;
+			counts->pairs[found] = from << 32 | first;
 			found += is_jumping;
 			is_jumping = (flags & JUMP_MASK) == JUMP;
 		}
 	}
-	source->last_block = (uint32_t)pair;
+	source->last_block = last;
 	source->is_jumping = is_jumping;
 	for (size_t at = 0; at < found; at++)
 		if (!count_jump(counts, counts->pairs[at]))
@@ -230,7 +304,7 @@ int counts_feed(struct counts *counts, const struct cst_record *records, size_t 
 		size_t most = MIN(end - records, CHUNK);
 		ssize_t done;
 
-		if (records->kind != CST_RECORD_RANGE) {
+		if (records->kind != CST_RECORD_RANGE && records->kind != CST_RECORD_PATH) {
 			done = !counts->wants_edges || follow_event(counts, source, records) ? 1
 											     : -1;
 		} else if (counts->wants_edges) {
@@ -293,6 +367,7 @@ static int add_block(struct counts *counts, const struct cst_block *block, uint3
 int counts_end_capture(struct counts *counts, const struct cst_decoder *decoder,
 		       struct cst_error **error)
 {
+	spread_paths(counts);
 	array_for_each(number, &counts->order) {
 		const struct cst_block *block = cst_decoder_block(decoder, *number);
 

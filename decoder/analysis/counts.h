@@ -17,6 +17,8 @@ struct counts *counts_new(struct cst_registry *registry, bool wants_edges,
 void counts_free(struct counts *counts);
 DEFINE_CLEANUP(struct counts *, counts_free)
 
+/* Has @decoder give paths, which are quicker to count. */
+void counts_allow_paths(struct counts *counts, struct cst_decoder *decoder);
 int counts_feed(struct counts *counts, const struct cst_record *records, size_t count,
 		struct cst_error **error);
 /* Adds what was fed from @decoder to the tables. Another capture's records may follow. */

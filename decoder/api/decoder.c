@@ -169,6 +169,11 @@ const struct cst_block *cst_decoder_block(const struct cst_decoder *decoder, uin
 	return block_table_get(&decoder->blocks, block);
 }
 
+struct cst_path cst_decoder_path(const struct cst_decoder *decoder, uint32_t path)
+{
+	return path_table_get(&decoder->blocks.paths, path);
+}
+
 double cst_decoder_progress(const struct cst_decoder *decoder)
 {
 	const struct cst_capture *capture = decoder->capture;

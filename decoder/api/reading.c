@@ -23,6 +23,9 @@ static int check_movable(const struct cst_decoder *decoder, struct cst_error **e
 	if (decoder->narrowing.end)
 		return error_set(error, CST_ERROR_BAD_ARGUMENT,
 				 "a narrowed decoder only reads forwards");
+	if (decoder->allows_paths)
+		return error_set(error, CST_ERROR_BAD_ARGUMENT,
+				 "a decoder that allows paths only reads forwards");
 	return check_usable(decoder, error);
 }
 
@@ -52,14 +55,24 @@ ssize_t cst_decoder_read(struct cst_decoder *decoder, const struct cst_record **
 }
 
 /* A narrowed decoder counts the records that it lends, and one that seeks finds its way by them. */
-static void start_counting(struct cst_decoder *decoder)
+static void reduce_detail(struct cst_decoder *decoder, enum flow_detail detail, bool needs_time)
 {
-	decoder->is_counting = true;
 	if (decoder->narrowing.end || decoder->checkpoints || decoder->pool ||
 	    cst_capture_trace_bytes(decoder->capture) < BYTES_WORTH_PATHS)
 		return;
-	array_for_each(source, &decoder->selected)
-		(*source)->fragments.only_counts = true;
+	array_for_each(source, &decoder->selected) {
+		(*source)->fragments.detail = detail;
+		(*source)->fragments.skips_time = !needs_time;
+	}
+}
+
+void cst_decoder_allow_paths(struct cst_decoder *decoder, bool needs_time)
+{
+	if (decoder->position || decoder->narrowing.end || decoder->checkpoints ||
+	    decoder->is_counting)
+		return;
+	decoder->allows_paths = true;
+	reduce_detail(decoder, DETAIL_PATHS, needs_time);
 }
 
 int cst_decoder_count(struct cst_decoder *decoder, struct cst_error **error)
@@ -70,7 +83,8 @@ int cst_decoder_count(struct cst_decoder *decoder, struct cst_error **error)
 	if (decoder->has_failed)
 		return check_usable(decoder, error);
 	if (!decoder->is_counting)
-		start_counting(decoder);
+		reduce_detail(decoder, DETAIL_TOTALS, false);
+	decoder->is_counting = true;
 	count = note_result(decoder, read_on(decoder, &records, error));
 	return (int)MIN(count, 1);
 }

@@ -46,7 +46,8 @@ static void enter_fragment(struct cursor *cursor)
 	    exec_marks_cover(&capture->exec_marks, follower->fragment.stream))
 		follower->fragment.exec_marks = &capture->exec_marks;
 	follower->source = fragments->source;
-	follower->only_counts = fragments->only_counts;
+	follower->detail = fragments->detail;
+	follower->skips_time = fragments->skips_time;
 	follower->marks_time = fragments->order == MERGE_BY_TIME;
 	cursor->is_in_fragment = true;
 }

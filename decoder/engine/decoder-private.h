@@ -69,7 +69,7 @@ struct cst_decoder {
 	struct narrowing narrowing;
 	struct streaming streaming;
 	struct fault_list faults;
-	bool is_counting, has_failed;
+	bool allows_paths, is_counting, has_failed;
 	struct worker_scratch scratch;
 	struct block_table blocks;
 };

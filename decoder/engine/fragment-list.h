@@ -15,7 +15,8 @@ struct fragment_list {
 	uint8_t *buffers; /* a bit for each that holds this source */
 	uint16_t source;
 	enum merge_order order;
-	bool only_counts;
+	uint8_t detail; /* enum flow_detail */
+	bool skips_time;
 };
 
 /* For each buffer, the place that leaves about @tail_bytes of it, or all of it for 0. */

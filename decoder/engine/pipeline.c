@@ -83,7 +83,14 @@ ssize_t pipeline_feed(struct pipeline *pipeline, struct worker_scratch *scratch,
 		      const uint8_t *bytes, size_t size, struct cst_error **error)
 {
 	element_list *output = parser_output(pipeline, scratch);
-	ssize_t own = source_parser_feed(&pipeline->parser, bytes, size, output);
+	struct thinning *thinning = &pipeline->parser.parser.thinning;
+	ssize_t own;
+
+	if (pipeline->follower.skips_time)
+		*thinning = (struct thinning){ true, pipeline->follower.quiet };
+	own = source_parser_feed(&pipeline->parser, bytes, size, output);
+	/* Two pipelines that differ only in this are equal. */
+	memset(thinning, 0, sizeof(*thinning));
 
 	return own >= 0 && enqueue(pipeline, output) ? own : error_no_memory(error);
 }

@@ -14,6 +14,7 @@ void block_table_init(struct block_table *table)
 #else
 	table->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 #endif
+	path_table_init(&table->paths);
 }
 
 void block_table_free(struct block_table *table)
@@ -24,6 +25,7 @@ void block_table_free(struct block_table *table)
 	for (size_t i = 0; i < COUNT_OF(table->shelves) && table->shelves[i]; i++)
 		free(table->shelves[i]);
 	table_memory_free(table->slots, table->slot_count * sizeof(*table->slots));
+	path_table_free(&table->paths);
 	pthread_mutex_destroy(&table->lock);
 }
 

@@ -10,6 +10,7 @@
 #include <cstrace/record.h>
 
 #include "common/util/error.h"
+#include "decoder/flow/path-table.h"
 
 enum { MAX_BLOCKS = 1 << 24, BLOCKS_PER_SHELF = 1 << 12 };
 
@@ -22,6 +23,7 @@ struct block_table {
 	pthread_mutex_t lock;
 	uint32_t count, slot_count;
 	struct block_slot *slots; /* open-addressed */
+	struct path_table paths; /* through these blocks */
 	struct cst_block *shelves[MAX_BLOCKS / BLOCKS_PER_SHELF];
 };
 

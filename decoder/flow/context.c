@@ -38,6 +38,7 @@ void walk_update_thread(struct walk *walk)
 	struct fragment_context fragment = walk->follower->fragment;
 	int32_t tid = thread_of(walk->follower, &state->core);
 
+	walk->follower->quiet.count = 0;
 	if (fragment.exec_marks)
 		exec_marks_narrow(fragment.exec_marks, fragment.stream, tid, state->starts,
 				  &fragment.window);
@@ -59,14 +60,28 @@ void walk_update_thread(struct walk *walk)
 	walk_choose_view(walk);
 }
 
-static void set_time(struct walk *walk, uint64_t timestamp)
-{
-	walk_set_time(walk, trace_clock_time(walk->follower->fragment.clock, timestamp));
-}
-
 static bool is_timed(const struct walk *walk)
 {
 	return walk->follower->fragment.processes && walk->follower->rules.has_timestamps;
+}
+
+/* It may be short of the truth, and is then found again. This spares converting each timestamp. */
+static struct quiet_time find_quiet_time(const struct walk *walk, uint64_t timestamp)
+{
+	const struct flow_state *state = walk->state;
+	uint64_t until = state->thread.valid_until;
+
+	if (walk->follower->skips_time)
+		until = MIN(until, process_table_next_change(walk->follower->fragment.processes,
+							     state->time));
+	for (uint64_t count = 1ULL << 32; count && !state->thread.is_hidden; count >>= 4) {
+		uint64_t last =
+			trace_clock_time(walk->follower->fragment.clock, timestamp + count - 1);
+
+		if (last >= state->time && last < until)
+			return (struct quiet_time){ timestamp, count };
+	}
+	return (struct quiet_time){ 0 };
 }
 
 void walk_timestamp(struct walk *walk, const struct element *element)
@@ -79,9 +94,10 @@ void walk_timestamp(struct walk *walk, const struct element *element)
 					       .value = element->value });
 	if (!walk->follower->fragment.processes)
 		return;
-	set_time(walk, element->value);
+	walk_mark_time(walk, element->value);
 	if (walk->state->time >= walk->state->thread.valid_until)
 		walk_update_thread(walk);
+	walk->follower->quiet = find_quiet_time(walk, element->value);
 }
 
 /*
@@ -99,7 +115,7 @@ static bool date_start(struct walk *walk, const struct element *start, const str
 		    has_had_context)
 			continue;
 		if (element->kind == ELEMENT_TIMESTAMP) {
-			set_time(walk, element->value);
+			walk_mark_time(walk, element->value);
 			return true;
 		}
 		if (element->kind == ELEMENT_TRACE_ON || element->kind == ELEMENT_GAP ||

@@ -11,6 +11,7 @@ void follower_restart(struct follower *follower)
 	follower->state.is_context_due = true;
 	return_stack_clear(&follower->returns);
 	follower->bookmark.graph = NULL;
+	follower->quiet.count = 0;
 }
 
 bool follower_equal(struct follower *a, struct follower *b)
@@ -170,9 +171,10 @@ ssize_t follower_run(struct follower *follower, struct graph *graph,
 	const struct element *end = element + request->count;
 
 	/* The inner loop checks for room once for each element. */
-	if (batch->records.count < request->batch_limit &&
-	    !array_reserve(&batch->records,
-			   request->batch_limit - batch->records.count + MAX_ELEMENT_ATOMS))
+	if ((batch->records.count < request->batch_limit &&
+	     !array_reserve(&batch->records,
+			    request->batch_limit - batch->records.count + MAX_ELEMENT_ATOMS)) ||
+	    (follower->marks_time && !array_reserve(&batch->marks, request->count)))
 		return error_no_memory(error);
 	resume(&walk);
 	while (has_work(&walk, element, request)) {

@@ -6,9 +6,15 @@
 #include "decoder/flow/graph.h"
 #include "decoder/flow/return-stack.h"
 #include "decoder/flow/thread-context.h"
-#include "decoder/protocol/element.h"
+#include "decoder/protocol/protocol.h"
 
 enum { MAX_WALK_INSTRUCTIONS = 1 << 20 };
+
+enum flow_detail {
+	DETAIL_RANGES,
+	DETAIL_PATHS, /* one record stands for ranges that often run together */
+	DETAIL_TOTALS, /* nobody reads the records, so most are left out */
+};
 
 /* What is known of the address of the next instruction. */
 enum pc_status {
@@ -47,11 +53,13 @@ struct follower {
 	struct flow_rules rules;
 	struct fragment_context fragment;
 	uint16_t source;
-	bool only_counts; /* nobody reads the records, so most are left out */
+	uint8_t detail; /* enum flow_detail */
+	bool skips_time; /* nobody reads timestamps or cycles */
 	bool marks_time; /* for merging with other sources */
 	struct flow_state state;
 	struct return_stack returns;
 	struct bookmark bookmark;
+	struct quiet_time quiet; /* without @skips_time, only for the thread that runs */
 };
 
 /* Forgets everything of earlier trace. */

@@ -28,7 +28,7 @@ struct graph {
 	ARRAY(struct node) nodes;
 	struct node_index index;
 	struct mapping_cache mappings;
-	struct path *paths; /* NULL until a follower only counts */
+	struct path *paths; /* NULL until a follower takes paths */
 	size_t max_nodes;
 	uint64_t epoch; /* changes when links end their life */
 	struct block_table *blocks;

@@ -2,20 +2,8 @@
 /* The inner loop. It decides nothing: whatever has no link yet goes back to steps.c. */
 #include "decoder/flow/paths.h"
 
-/* A record as two words, to be patched with one addition. */
-typedef uint64_t words __attribute__((vector_size(16), may_alias));
-
-union record_head {
-	struct cst_record record;
-	uint64_t word;
-};
-
-#define HEAD(...) (((union record_head){ .record = { __VA_ARGS__ } }).word)
-
-static ALWAYS_INLINE void store(struct cst_record *out, words record)
-{
-	memcpy(out, &record, sizeof(record));
-}
+/* Shorter runs are the rule where timestamps are dense, and paths do not pay there. */
+enum { FEWEST_PATH_ATOMS = 4 };
 
 static ALWAYS_INLINE bool pop_target(struct return_stack *returns, struct finder *finder,
 				     const struct node *from, struct target *next)
@@ -34,17 +22,6 @@ static ALWAYS_INLINE bool pop_target(struct return_stack *returns, struct finder
 	return true;
 }
 
-static ALWAYS_INLINE void store_time(struct walk *walk, const struct element *element,
-				     uint64_t time, struct cst_record *out, uint64_t source)
-{
-	if (element->kind == ELEMENT_CYCLES)
-		return store(out,
-			     (words){ HEAD(.kind = CST_RECORD_CYCLES) | source, element->value });
-	store(out, (words){ HEAD(.kind = CST_RECORD_TIMESTAMP) | source, element->value });
-	walk->batch->records.count = out + 1 - walk->batch->records.items;
-	walk_set_time(walk, time);
-}
-
 /* Brings the state up to date. @last and @jump are the latest node and address, if any. */
 static void finish(struct walk *walk, const struct node *last, bool atom,
 		   const struct element *jump, struct target next)
@@ -60,9 +37,9 @@ static void finish(struct walk *walk, const struct node *last, bool atom,
 
 static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struct element *element,
 						  const struct element *end, size_t batch_limit,
-						  bool has_return_stack, bool only_counts)
+						  bool has_return_stack, enum flow_detail detail)
 {
-	const words taken[] = { { 0, 0 }, { HEAD(.flags = CST_RANGE_TAKEN), 0 } };
+	const bool only_counts = detail == DETAIL_TOTALS;
 	static const struct cached_mapping nowhere;
 	struct finder finder = { walk->graph->index,
 				 walk->graph->mappings.entries,
@@ -79,38 +56,48 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 	const struct element *jump = NULL, *stamp = NULL;
 	const struct node *last = NULL;
 	unsigned int done = walk->atoms_done, left = 0;
-	uint64_t instructions = 0, atom = 0;
+	uint64_t instructions = 0, atom = 0, atoms;
 	struct target next = { walk->link,
 			       walk_pc(walk) - graph_node(walk->graph, walk->link)->range.address };
+	struct timing timing = { walk->follower->quiet,
+				 walk->follower->marks_time && !only_counts
+					 ? batch->marks.items + batch->marks.count
+					 : NULL,
+				 batch->records.items };
 
-	for (; element < end && out < limit; element++, done = 0) {
-		uint64_t atoms;
+	if (done && out < limit)
+		goto resume;
+	for (; element < end && out < limit; element++) {
+		if (element->kind != ELEMENT_FLOW) {
+			if (UNLIKELY(next.link == LINK_NONE || !is_plain_time(&timing, element)))
+				break;
+			if (!only_counts)
+				store_time(&timing, element, out++, source);
+			if (element->kind == ELEMENT_TIMESTAMP)
+				stamp = element;
+			continue;
+		}
+		atoms = element->atoms;
+		left = element->count;
+		if (detail != DETAIL_RANGES && !has_return_stack &&
+		    UNLIKELY(left >= FEWEST_PATH_ATOMS) && !(next.link & LINK_IS_SLOW)) {
+			struct progress reached = { element,	  stamp, 0,	next,
+						    instructions, out,	 timing };
 
-		if (only_counts && !has_return_stack && !done && !(next.link & LINK_IS_SLOW)) {
-			struct progress reached = take_paths(
-				walk, finder,
-				(struct progress){ element, stamp, 0, next, instructions }, end);
-
+			take_paths(walk, finder, &reached, end, limit);
 			element = reached.element;
 			stamp = reached.stamp;
 			done = reached.atoms_done;
 			next = reached.next;
 			instructions = reached.instructions;
+			out = reached.out;
+			timing.mark = reached.timing.mark;
+		resume:
+			atoms = element->atoms >> done % MAX_ELEMENT_ATOMS;
+			left = element->count - done;
+			done = 0;
 		}
-		atoms = element->atoms >> done % MAX_ELEMENT_ATOMS;
-
-		if (UNLIKELY(element->kind != ELEMENT_FLOW)) {
-			uint64_t time = 0;
-
-			if (next.link == LINK_NONE || !is_plain_time(walk, element, &time))
-				break;
-			if (!only_counts)
-				store_time(walk, element, time, out++, source);
-			else if (element->kind == ELEMENT_TIMESTAMP)
-				stamp = element;
-			continue;
-		}
-		for (left = element->count - done; left; left--, atoms >>= 1) {
+		for (; left; left--, atoms >>= 1) {
 			words range;
 
 			if (UNLIKELY(next.link & LINK_IS_SLOW) &&
@@ -119,7 +106,7 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 			last = node_at(nodes, next.link);
 			atom = atoms & 1;
 			next.link = next_link(nodes, next.link, atom);
-			range = *(const words *)last + (words){ source, next.bias } + taken[atom];
+			range = range_of(last, (words){ source, next.bias }, atom);
 			if (!only_counts)
 				store(out++, range);
 			instructions += last->range.instruction_count;
@@ -155,9 +142,11 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 	} else {
 		batch->records.count = out - batch->records.items;
 		batch->totals.instructions += instructions;
+		if (timing.mark)
+			batch->marks.count = timing.mark - batch->marks.items;
 	}
 	if (stamp)
-		walk_set_time(walk, trace_clock_time(walk->follower->fragment.clock, stamp->value));
+		(only_counts ? walk_mark_time : walk_set_time)(walk, stamp->value);
 	finish(walk, last, atom, jump, next);
 	return element;
 }
@@ -167,13 +156,18 @@ const struct element *walk_links(struct walk *walk, const struct element *elemen
 {
 	const struct flow_state *state = walk->state;
 	bool has_return_stack = walk->follower->rules.has_return_stack;
+	enum flow_detail detail = walk->follower->detail;
 
 	if (walk->link & LINK_IS_SLOW || state->is_in_gap || state->is_syncing ||
 	    (state->is_context_due && !state->thread.is_hidden))
 		return element;
-	if (walk->follower->only_counts && graph_add_paths(walk->graph))
-		return has_return_stack ? follow(walk, element, end, batch_limit, true, true)
-					: follow(walk, element, end, batch_limit, false, true);
-	return has_return_stack ? follow(walk, element, end, batch_limit, true, false)
-				: follow(walk, element, end, batch_limit, false, false);
+	if (has_return_stack)
+		return detail == DETAIL_TOTALS
+			       ? follow(walk, element, end, batch_limit, true, DETAIL_TOTALS)
+			       : follow(walk, element, end, batch_limit, true, DETAIL_RANGES);
+	if (detail == DETAIL_RANGES || !graph_add_paths(walk->graph))
+		return follow(walk, element, end, batch_limit, false, DETAIL_RANGES);
+	return detail == DETAIL_TOTALS
+		       ? follow(walk, element, end, batch_limit, false, DETAIL_TOTALS)
+		       : follow(walk, element, end, batch_limit, false, DETAIL_PATHS);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Where a run of atoms leads from an address, and through how many instructions. A reader that
- * wants only totals takes such a path in one step. Each is noted by following links that exist
- * already.
+ * Where a run of atoms leads from an address, and through how many instructions. A follower that
+ * need not give every range takes such a path in one step. Each is noted by following links that
+ * exist already.
  */
 #pragma once
 
@@ -20,7 +20,8 @@ struct path {
 	uint64_t tag; /* 0 in an empty entry */
 	int32_t distance; /* to where it leads */
 	uint16_t instructions, to_isa;
-	node_link from_link, to_link;
+	node_link from_link;
+	uint32_t number; /* in the path table; below FIRST_PATH, how often it has run */
 };
 
 #define PATH_CACHE_SIZE (sizeof(struct path) << PATH_CACHE_BITS)
@@ -31,6 +32,11 @@ static ALWAYS_INLINE uint64_t path_tag(uint32_t view, uint32_t isa, uint64_t ato
 {
 	return (uint64_t)view << 40 | (uint64_t)isa << 32 | 1U << count |
 	       (atoms & ((1U << count) - 1));
+}
+
+static ALWAYS_INLINE uint8_t path_tag_isa(uint64_t tag)
+{
+	return tag >> 32;
 }
 
 static ALWAYS_INLINE struct path *path_cache_slot(struct path *paths, uint64_t from, uint64_t tag)

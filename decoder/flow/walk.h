@@ -45,12 +45,17 @@ static inline void walk_leave_gap(struct walk *walk)
 	walk->state->gap_image = NULL;
 }
 
-/* @time holds from the end of the batch's records on. */
-static inline void walk_set_time(struct walk *walk, uint64_t time)
+static inline void walk_set_time(struct walk *walk, uint64_t timestamp)
 {
-	walk->state->time = time;
+	walk->state->time = trace_clock_time(walk->follower->fragment.clock, timestamp);
 	walk->state->time_quality = TIME_EXACT;
-	if (walk->follower->marks_time && !batch_mark(walk->batch, time))
+}
+
+/* The same, and for the merge too: @timestamp holds from the end of the batch's records on. */
+static inline void walk_mark_time(struct walk *walk, uint64_t timestamp)
+{
+	walk_set_time(walk, timestamp);
+	if (walk->follower->marks_time && !batch_mark(walk->batch, timestamp))
 		error_no_memory(&walk->error);
 }
 

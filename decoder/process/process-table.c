@@ -23,6 +23,7 @@ struct address_space {
 };
 
 struct process_table {
+	const history_log *history;
 	struct replay replay;
 	const struct image_set *images;
 	const struct code_overlay *overlay; /* or NULL */
@@ -37,6 +38,7 @@ struct process_table *process_table_new(const history_log *history, const struct
 	struct process_table *table = calloc(1, sizeof(*table));
 
 	if (table) {
+		table->history = history;
 		table->images = images;
 		for (size_t i = 0; i < image_set_count(images); i++)
 			table->has_live_kernel |= image_is_live_kernel(image_set_get(images, i));
@@ -197,6 +199,20 @@ int32_t process_table_running(const struct process_table *table, uint16_t source
 
 	*until = past < list->count ? list->items[past]->time_ns : UINT64_MAX;
 	return past ? list->items[past - 1]->tid : TID_UNKNOWN;
+}
+
+static uint64_t next_event(const history_log *history, uint64_t time_ns)
+{
+	size_t past = PARTITION_POINT(i, history->count, history->items[i].time_ns <= time_ns);
+
+	return past < history->count ? history->items[past].time_ns : UINT64_MAX;
+}
+
+uint64_t process_table_next_change(const struct process_table *table, uint64_t time_ns)
+{
+	uint64_t own = next_event(table->history, time_ns);
+
+	return table->overlay ? MIN(own, next_event(table->overlay->table->history, time_ns)) : own;
 }
 
 bool process_table_has_kernel(const struct process_table *table)

@@ -60,6 +60,8 @@ int process_table_view(struct process_table *table, int32_t tid, struct window w
 /* The thread that @source traced at @time_ns, or TID_UNKNOWN, and when another took its place. */
 int32_t process_table_running(const struct process_table *table, uint16_t source, uint64_t time_ns,
 			      uint64_t *until);
+/* The first moment after @time_ns at which any view may change, or UINT64_MAX. */
+uint64_t process_table_next_change(const struct process_table *table, uint64_t time_ns);
 /* Whether there is code that every process sees. A thread runs kernel code after its exit. */
 bool process_table_has_kernel(const struct process_table *table);
 

@@ -104,8 +104,8 @@ bool parser_feed(struct parser *parser, const uint8_t *bytes, size_t size, eleme
 		if (!array_reserve(elements, size * MAX_BYTE_ELEMENTS + 2 * MAX_PACKET_ELEMENTS))
 			return false;
 		if (parser->protocol->parse_run && parser->has_synced && !parser->held_count) {
-			size_t used =
-				parser->protocol->parse_run(&parser->state, bytes, size, elements);
+			size_t used = parser->protocol->parse_run(&parser->state, bytes, size,
+								  &parser->thinning, elements);
 
 			bytes += used;
 			size -= used;

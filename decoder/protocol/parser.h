@@ -9,6 +9,7 @@
 struct parser {
 	const struct protocol *protocol;
 	union protocol_state state;
+	struct thinning thinning; /* the caller may set it for one feed */
 	uint8_t held[MAX_PACKET_SIZE]; /* the start of a packet */
 	uint8_t held_count;
 	bool has_synced;

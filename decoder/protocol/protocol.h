@@ -28,6 +28,22 @@ struct packet {
  * whether two decodes have met, so a sync must clear whatever it makes stale. Nothing that it
  * produces may depend on where the input was split.
  */
+/* Timestamps at which no thread's code changes. */
+struct quiet_time {
+	uint64_t first, count;
+};
+
+static inline bool quiet_time_holds(struct quiet_time quiet, uint64_t timestamp)
+{
+	return timestamp - quiet.first < quiet.count;
+}
+
+/* What a bulk parser may leave out when nobody reads times, so that runs of atoms stay whole. */
+struct thinning {
+	bool skips_cycles;
+	struct quiet_time quiet; /* those that lie between two others, with only flow around them */
+};
+
 struct protocol {
 	void (*init)(void *state, const struct cst_unit *unit, struct flow_rules *rules);
 	/*
@@ -41,7 +57,8 @@ struct protocol {
 	 * Optional. Parses packets in bulk, with room for MAX_BYTE_ELEMENTS for each byte, and
 	 * may stop before any of them. Returns the bytes used.
 	 */
-	size_t (*parse_run)(void *state, const uint8_t *bytes, size_t size, element_list *elements);
+	size_t (*parse_run)(void *state, const uint8_t *bytes, size_t size,
+			    const struct thinning *thinning, element_list *elements);
 	/* Optional. At the end of the trace, gives up whatever it has held back. */
 	void (*flush)(void *state, element_list *elements);
 	/* Optional. Trace was lost, so a protocol that needs no sync cannot trust the next byte. */

@@ -318,7 +318,7 @@ void clock_take_record(struct clock *clock, const struct cst_record *record)
 	}
 	if (record->flags & CST_TIMESTAMP_HAS_CYCLES)
 		clock_cycles_so_far(clock, record->block);
-	clock_timestamp(clock, cst_capture_time(clock->sink->capture, record->value));
+	clock_timestamp(clock, trace_clock_time(&clock->sink->trace_clock, record->value));
 }
 
 void clock_break(struct clock *clock)

@@ -7,6 +7,7 @@
 
 #include <cstrace/process.h>
 
+#include "common/format/history.h"
 #include "decoder/stacks/functions.h"
 
 /* Where events go. The first failure sticks, and later events are dropped. */
@@ -18,6 +19,7 @@ struct call_sink {
 	bool has_time, has_cycles; /* some source traced them */
 	const struct cst_capture *capture;
 	const struct cst_decoder *decoder;
+	struct trace_clock trace_clock;
 	/* The records being fed, the position of the first, and the one that is being followed. */
 	const struct cst_record *records, *record;
 	cst_position position;
@@ -122,6 +124,23 @@ void clock_timestamp(struct clock *clock, uint64_t time);
 void clock_cycles(struct clock *clock, uint64_t count);
 /* A CST_RECORD_TIMESTAMP or a CST_RECORD_CYCLES. */
 void clock_take_record(struct clock *clock, const struct cst_record *record);
+/* The same for a plain timestamp, after a source's first. Most come with no event waiting. */
+static ALWAYS_INLINE void clock_pass_timestamp(struct clock *clock, uint64_t ticks)
+{
+	const struct call_sink *sink = clock->sink;
+	uint64_t time = trace_clock_time(&sink->trace_clock, ticks), elapsed = time - clock->wall;
+	uint64_t instructions = clock->instructions - clock->time.instructions;
+
+	if (clock->time.stamped != clock_waiting(clock) ||
+	    UNLIKELY(clock->is_broken || !instructions || time < clock->wall ||
+		     clock->wall < sink->unpaused.begin || time > sink->unpaused.end))
+		return clock_timestamp(clock, time);
+	clock->steady_time += elapsed;
+	clock->steady_instructions += instructions;
+	clock->time.value += elapsed;
+	clock->time.instructions = clock->instructions;
+	clock->wall = time;
+}
 /* An unknown time passed here with nothing traced. */
 void clock_break(struct clock *clock);
 

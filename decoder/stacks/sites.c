@@ -18,6 +18,35 @@ struct site {
 	bool is_stub;
 };
 
+/* Ranges of a path that change nothing on the stack but for the last, and so are taken as one. */
+struct leg {
+	struct site to; /* of the first */
+	uint32_t first_block, last_block;
+	int32_t start, next; /* the ends of the first and the last, from the path's address */
+	uint16_t instructions;
+	uint8_t flags; /* of the last */
+	bool ends_path;
+};
+
+/* The range that ran last. */
+struct last_range {
+	const struct cst_record
+		*record; /* its own or its path's; NULL if stack->departure has it */
+	uint64_t next;
+	uint32_t block, flags;
+};
+
+/* The state of the inner loop, which stays in registers. */
+struct course {
+	struct sites *sites;
+	struct stack *stack;
+	size_t room; /* for frames; 0 until the first arrival */
+	uint64_t instructions;
+	uint32_t region;
+	bool has_blocks;
+	struct last_range last;
+};
+
 static bool learn_site(struct sites *sites, struct functions *functions, uint32_t number)
 {
 	const struct cst_block *block = cst_decoder_block(sites->decoder, number);
@@ -40,24 +69,66 @@ static bool learn_site(struct sites *sites, struct functions *functions, uint32_
 	return true;
 }
 
-static void depart_from(struct stack *stack, const struct site *all, const struct cst_record *range)
+static void depart_from(struct stack *stack, struct last_range last)
 {
-	bool ends_exception = (range->flags & TAKEN_EXCEPTION_RETURN) == TAKEN_EXCEPTION_RETURN;
+	bool ends_exception = (last.flags & TAKEN_EXCEPTION_RETURN) == TAKEN_EXCEPTION_RETURN;
 
-	stack->reached = call_sink_position(stack->clock->sink, range + 1);
+	if (!last.record)
+		return;
+	stack->reached = call_sink_position(stack->clock->sink, last.record + 1);
 	stack->departure = (struct departure){
-		.next = range->address + all[range->block].size,
-		.block = range->block,
+		.next = last.next,
+		.block = last.block,
 		.kind = ends_exception ? DEPART_EXCEPTION_RETURN : DEPART_RANGE,
-		.flags = range->flags,
+		.flags = last.flags,
 	};
 }
 
-static ALWAYS_INLINE bool know_site(struct sites *sites, struct functions *functions,
-				    uint32_t number)
+static ALWAYS_INLINE const struct site *site_of(const struct sites *sites, uint32_t block)
 {
-	return (number < sites->all.count && sites->all.items[number].region) ||
-	       learn_site(sites, functions, number);
+	static const struct site unknown;
+
+	return LIKELY(block < sites->all.count) ? &sites->all.items[block] : &unknown;
+}
+
+/*
+ * Gives the path's first leg, or 0 when memory runs out. Functions are numbered as flow reaches
+ * them, so a path with a block that has not run yet is learnt again next time.
+ */
+static NOINLINE uint32_t learn_path(struct sites *sites, uint32_t number)
+{
+	const struct cst_path path = cst_decoder_path(sites->decoder, number);
+	struct leg *leg = NULL;
+	bool is_known = true;
+	uint32_t first;
+
+	if (!array_extend_to(&sites->legs, 1) || !array_reserve(&sites->legs, path.count) ||
+	    !array_extend_to(&sites->first_legs, number + 1))
+		return 0;
+	first = sites->legs.count;
+	for (const struct cst_record *range = path.ranges; range < path.ranges + path.count;
+	     range++) {
+		const struct site *site = site_of(sites, range->block);
+
+		is_known &= site->region != CST_NO_FUNCTION;
+		if (!leg || !is_known || sites->blocks != CST_BLOCKS_NONE ||
+		    leg->flags & TRANSFERS || site->region != leg->to.region) {
+			leg = leg ? leg + 1 : &sites->legs.items[first];
+			*leg = (struct leg){ *site, range->block,
+					     .start = (int32_t)range->address };
+		}
+		leg->last_block = range->block;
+		leg->next = (int32_t)range->address +
+			    cst_decoder_block(sites->decoder, range->block)->size;
+		leg->instructions += range->instruction_count;
+		leg->flags = range->flags;
+		leg->ends_path = range + 1 == path.ranges + path.count;
+	}
+	if (leg && is_known) {
+		sites->legs.count = leg + 1 - sites->legs.items;
+		sites->first_legs.items[number] = first;
+	}
+	return first;
 }
 
 static bool wants_blocks(const struct sites *sites, const struct clock *clock)
@@ -70,15 +141,17 @@ static bool wants_blocks(const struct sites *sites, const struct clock *clock)
 		(clock_is_timed(clock) || clock->instructions < UNDECIDED_INSTRUCTIONS));
 }
 
-/* Takes any range whose site is known, after whatever stack->departure says. */
-static NOINLINE bool arrive(struct sites *sites, struct stack *stack,
-			    const struct cst_record *range)
+/* Takes flow from @last to any @block, at the start of @record or within its path. */
+static NOINLINE bool arrive(struct sites *sites, struct stack *stack, struct last_range last,
+			    const struct cst_record *record, uint32_t block, uint64_t address)
 {
-	const struct cst_block *block = cst_decoder_block(sites->decoder, range->block);
-
-	stack->clock->sink->record = range;
-	stack_arrive(stack, &(struct arrival){ range->address, block->offset,
-					       sites->all.items[range->block].region });
+	depart_from(stack, last);
+	if (!site_of(sites, block)->region && !learn_site(sites, stack->functions, block))
+		return false;
+	stack->clock->sink->record = record;
+	stack_arrive(stack,
+		     &(struct arrival){ address, cst_decoder_block(sites->decoder, block)->offset,
+					site_of(sites, block)->region });
 	return !stack->clock->sink->has_failed;
 }
 
@@ -132,108 +205,159 @@ static ALWAYS_INLINE bool jump_plainly(struct stack *stack, size_t depth, const 
 	return true;
 }
 
-/* Most calls and returns need none of stack_arrive()'s care. @range follows range @last. */
-static ALWAYS_INLINE bool arrive_plainly(struct stack *stack, const struct site *all,
-					 const struct cst_record *last,
-					 const struct cst_record *range)
+/* Most calls and returns need none of stack_arrive()'s care. */
+static ALWAYS_INLINE bool arrive_plainly(struct stack *stack, size_t room, struct last_range last,
+					 const struct site *to, uint64_t address)
 {
-	const struct site *from = &all[last->block], *to = &all[range->block];
-	uint8_t how = last->flags & (CST_RANGE_TAKEN | TRANSFERS);
+	uint8_t how = last.flags & (CST_RANGE_TAKEN | TRANSFERS);
 	size_t depth = stack->frames.count;
 
-	if (UNLIKELY(depth >= MIN(stack->frames.capacity, CST_MAX_STACK_DEPTH)))
+	if (UNLIKELY(depth >= room))
 		return false;
 	if (how == TAKEN_RETURN)
-		return return_plainly(stack, depth, to, range->address);
+		return return_plainly(stack, depth, to, address);
 	if (UNLIKELY(!to->is_plain_entry))
 		return false;
 	if (how != TAKEN_CALL)
-		return how == CST_RANGE_TAKEN && jump_plainly(stack, depth, to, last->block);
-	push_plainly(stack, depth, FRAME_CALLED, to, last->block, last->address + from->size);
+		return how == CST_RANGE_TAKEN && jump_plainly(stack, depth, to, last.block);
+	push_plainly(stack, depth, FRAME_CALLED, to, last.block, last.next);
 	return true;
 }
 
-static ALWAYS_INLINE void announce_block(struct stack *stack, const struct cst_record *range,
-					 uint64_t instructions)
+static ALWAYS_INLINE bool stays_within(uint32_t region, uint32_t flags, const struct site *to)
 {
-	stack->clock->instructions = instructions;
-	clock_add(stack->clock, CST_CALL_BLOCK, range->block, stack_running(stack),
-		  stack->frames.count);
+	return !(flags & TRANSFERS) && to->region == region;
 }
 
-static ALWAYS_INLINE bool stays_within(const struct site *all, size_t known, uint32_t region,
-				       const struct cst_record *last, const struct cst_record *next)
+/* Takes flow on to @block, whose site @to may not be known yet. False when memory runs out. */
+static ALWAYS_INLINE bool go_on(struct course *course, const struct cst_record *record,
+				const struct site *to, uint32_t block, uint64_t address)
 {
-	return !(last->flags & TRANSFERS) && next->kind == CST_RECORD_RANGE &&
-	       next->block < known && all[next->block].region == region;
+	struct stack *stack = course->stack;
+
+	if (stays_within(course->region, course->last.flags, to))
+		return true;
+	stack->clock->instructions = course->instructions;
+	course->region = to->region;
+	if (LIKELY(arrive_plainly(stack, course->room, course->last, to, address)))
+		return true;
+	if (!arrive(course->sites, stack, course->last, record, block, address))
+		return false;
+	course->region = site_of(course->sites, block)->region;
+	course->room = MIN(stack->frames.capacity, CST_MAX_STACK_DEPTH);
+	course->has_blocks = wants_blocks(course->sites, stack->clock);
+	return true;
 }
 
-/* Takes the clock's readings from @record on. A source's first timestamp is left to the caller. */
-static NOINLINE const struct cst_record *
-pass_time(struct clock *clock, const struct cst_record *record, const struct cst_record *end)
+static ALWAYS_INLINE void run_block(struct course *course, uint32_t block, uint32_t instructions,
+				    bool may_have_blocks)
 {
-	for (; record < end && (record->kind == CST_RECORD_CYCLES ||
-				(record->kind == CST_RECORD_TIMESTAMP && clock->time.is_traced));
-	     record++)
-		clock_take_record(clock, record);
-	return record;
-}
+	struct stack *stack = course->stack;
 
-/* @range has arrived. */
-static ALWAYS_INLINE const struct cst_record *follow(struct sites *sites, struct stack *stack,
-						     const struct cst_record *range,
-						     const struct cst_record *end, bool has_blocks)
-{
-	const struct site *all = sites->all.items;
-	size_t known = sites->all.count;
-	uint64_t instructions = stack->clock->instructions;
-	uint32_t region = all[range->block].region;
-	const struct cst_record *last;
-
-	for (;;) {
-		do {
-			if (has_blocks)
-				announce_block(stack, range, instructions);
-			instructions += range->instruction_count;
-			last = range++;
-		} while (LIKELY(range != end && stays_within(all, known, region, last, range)));
-		stack->clock->instructions = instructions;
-		if (UNLIKELY(range == end || range->kind != CST_RECORD_RANGE)) {
-			range = pass_time(stack->clock, range, end);
-			if (range == end || range->kind != CST_RECORD_RANGE ||
-			    has_blocks != wants_blocks(sites, stack->clock))
-				break;
-			if (stays_within(all, known, region, last, range))
-				continue;
-		}
-		if (UNLIKELY(range->block >= known || !arrive_plainly(stack, all, last, range))) {
-			depart_from(stack, all, last);
-			if (!know_site(sites, stack->functions, range->block))
-				return NULL;
-			if (!has_blocks && wants_blocks(sites, stack->clock))
-				return range;
-			if (!arrive(sites, stack, range))
-				return NULL;
-			all = sites->all.items;
-			known = sites->all.count;
-		}
-		region = all[range->block].region;
+	if (may_have_blocks && course->has_blocks) {
+		stack->clock->instructions = course->instructions;
+		clock_add(stack->clock, CST_CALL_BLOCK, block, stack_running(stack),
+			  stack->frames.count);
 	}
-	depart_from(stack, all, last);
+	course->instructions += instructions;
+}
+
+/* These two give the next record, or NULL. */
+static ALWAYS_INLINE const struct cst_record *take_ranges(struct course *course,
+							  const struct cst_record *range,
+							  const struct cst_record *end,
+							  bool may_have_blocks)
+{
+	const struct cst_record *last;
+	const struct site *all;
+	size_t known;
+
+	if (!go_on(course, range, site_of(course->sites, range->block), range->block,
+		   range->address))
+		return NULL;
+	all = course->sites->all.items;
+	known = course->sites->all.count;
+	do {
+		run_block(course, range->block, range->instruction_count, may_have_blocks);
+		last = range++;
+	} while (LIKELY(range != end && range->kind == CST_RECORD_RANGE && range->block < known &&
+			stays_within(course->region, last->flags, &all[range->block])));
+	course->last = (struct last_range){ last, last->address + all[last->block].size,
+					    last->block, last->flags };
 	return range;
 }
 
-const struct cst_record *sites_follow(struct sites *sites, struct stack *stack,
-				      const struct cst_record *range, const struct cst_record *end)
+static ALWAYS_INLINE const struct cst_record *
+take_path(struct course *course, const struct cst_record *path, bool may_have_blocks)
 {
-	if (!know_site(sites, stack->functions, range->block) || !arrive(sites, stack, range))
+	struct sites *sites = course->sites;
+	uint32_t first =
+		path->block < sites->first_legs.count ? sites->first_legs.items[path->block] : 0;
+	const struct leg *leg;
+
+	if (UNLIKELY(!first) && !(first = learn_path(sites, path->block)))
 		return NULL;
-	if (wants_blocks(sites, stack->clock))
-		return follow(sites, stack, range, end, true);
-	return follow(sites, stack, range, end, false);
+	leg = &sites->legs.items[first];
+	do {
+		if (!go_on(course, path, &leg->to, leg->first_block, path->address + leg->start))
+			return NULL;
+		run_block(course, leg->first_block, leg->instructions, may_have_blocks);
+		course->last = (struct last_range){ path, path->address + leg->next,
+						    leg->last_block, leg->flags };
+	} while (!leg++->ends_path);
+	return path + 1;
+}
+
+/* A source's first timestamp is left to the caller. */
+static ALWAYS_INLINE bool is_plain_time(const struct clock *clock, const struct cst_record *record)
+{
+	return record->kind == CST_RECORD_CYCLES ||
+	       (record->kind == CST_RECORD_TIMESTAMP && clock->time.is_traced);
+}
+
+static ALWAYS_INLINE const struct cst_record *follow(struct sites *sites, struct stack *stack,
+						     const struct cst_record *record,
+						     const struct cst_record *end,
+						     bool may_have_blocks)
+{
+	struct clock *clock = stack->clock;
+	struct course course = { sites, stack, .instructions = clock->instructions,
+				 .last.flags = TRANSFERS };
+
+	while (record != end) {
+		if (record->kind == CST_RECORD_PATH) {
+			record = take_path(&course, record, may_have_blocks);
+		} else if (record->kind == CST_RECORD_RANGE) {
+			record = take_ranges(&course, record, end, may_have_blocks);
+		} else if (is_plain_time(clock, record)) {
+			clock->instructions = course.instructions;
+			if (record->kind == CST_RECORD_TIMESTAMP && !record->flags)
+				clock_pass_timestamp(clock, record->value);
+			else
+				clock_take_record(clock, record);
+			record++;
+			course.has_blocks = may_have_blocks && wants_blocks(sites, clock);
+		} else {
+			break;
+		}
+		if (UNLIKELY(!record))
+			return NULL;
+	}
+	clock->instructions = course.instructions;
+	depart_from(stack, course.last);
+	return record;
+}
+
+const struct cst_record *sites_follow(struct sites *sites, struct stack *stack,
+				      const struct cst_record *record, const struct cst_record *end)
+{
+	return sites->blocks == CST_BLOCKS_NONE ? follow(sites, stack, record, end, false)
+						: follow(sites, stack, record, end, true);
 }
 
 void sites_release(struct sites *sites)
 {
 	array_free(&sites->all);
+	array_free(&sites->legs);
+	array_free(&sites->first_legs);
 }

@@ -102,6 +102,7 @@ int cst_stacks_start(struct cst_stacks *stacks, const struct cst_decoder *decode
 {
 	stacks->capture_count++;
 	stacks->capture = stacks->sink.capture = decoder->capture;
+	stacks->sink.trace_clock = decoder->capture->clock;
 	stacks->sites.decoder = stacks->sink.decoder = decoder;
 	stacks->call = decoder->narrowing.has_call ? &decoder->narrowing.call : NULL;
 	return start_following(stacks, error) ?: stacks->call ? one_call_start(stacks, error) : 0;
@@ -206,7 +207,7 @@ int cst_stacks_feed(struct cst_stacks *stacks, const struct cst_record *records,
 	if (cpu)
 		cpu_state_note_record(stacks, cpu, false);
 	while (cpu && records && records < end) {
-		if (records->kind == CST_RECORD_RANGE)
+		if (records->kind == CST_RECORD_RANGE || records->kind == CST_RECORD_PATH)
 			records = follow_run(stacks, cpu, records, end);
 		else
 			records = follow_event(stacks, cpu, records) ? records + 1 : NULL;

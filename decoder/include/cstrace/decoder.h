@@ -64,6 +64,24 @@ ssize_t cst_decoder_read(struct cst_decoder *decoder, const struct cst_record **
  */
 int cst_decoder_count(struct cst_decoder *decoder, struct cst_error **error);
 
+/* Ranges that have often run in this order. Each address is relative to that of the path's record.
+ */
+struct cst_path {
+	const struct cst_record *ranges;
+	size_t count;
+};
+
+/*
+ * Lets a CST_RECORD_PATH stand for its ranges, so that a reader can work out their effect once.
+ * Which ranges come that way differs from run to run, so positions then mean nothing, and the
+ * decoder can neither seek nor be narrowed. It does nothing to one that has read, sought or been
+ * narrowed already, or has an index. cst_stacks_feed() takes paths. Without @needs_time, timestamps
+ * and cycle counts may be left out too.
+ */
+void cst_decoder_allow_paths(struct cst_decoder *decoder, bool needs_time);
+/* The path that a record's @block names. Its ranges live as long as the decoder. */
+struct cst_path cst_decoder_path(const struct cst_decoder *decoder, uint32_t path);
+
 /* The position of the next record. */
 cst_position cst_decoder_position(const struct cst_decoder *decoder);
 /*

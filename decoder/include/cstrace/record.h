@@ -28,6 +28,7 @@ enum cst_record_kind {
 	CST_RECORD_TIMESTAMP_MARKER, /* the next timestamp belongs to this place */
 	CST_RECORD_INSTRUMENTATION, /* event->instrumentation: a TRCIT instruction */
 	CST_RECORD_SOFTWARE, /* event->software: an STM, ITM or DWT message */
+	CST_RECORD_PATH, /* address, block: several ranges; see cst_decoder_allow_paths() */
 };
 
 #define CST_CYCLES_UNKNOWN UINT64_MAX

@@ -242,7 +242,8 @@ static ALWAYS_INLINE bool step(struct etm3_run *run, uint8_t byte, bool is_timed
 	return true;
 }
 
-static size_t parse_run(void *opaque, const uint8_t *bytes, size_t size, element_list *elements)
+static size_t parse_run(void *opaque, const uint8_t *bytes, size_t size,
+			UNUSED const struct thinning *thinning, element_list *elements)
 {
 	struct etm3 *state = opaque;
 

@@ -167,7 +167,8 @@ static ALWAYS_INLINE bool step(struct etm3_run *run, uint8_t header, bool is_tim
 	return true;
 }
 
-static size_t parse_run(void *state, const uint8_t *bytes, size_t size, element_list *elements)
+static size_t parse_run(void *state, const uint8_t *bytes, size_t size,
+			UNUSED const struct thinning *thinning, element_list *elements)
 {
 	return ((struct etm3 *)state)->config.is_cycle_accurate
 		       ? etm3_parse_run(state, bytes, size, elements, true, step)

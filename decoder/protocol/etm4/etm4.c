@@ -11,7 +11,8 @@ enum {
 	SYNC_END = 0x80,
 	IGNORE_HEADER = 0x70,
 	TIMESTAMP_HEADER = 0x02,
-	LONGEST_ADDRESS_PACKET = 9
+
+	LONGEST_TIMESTAMP_PACKET = 10, /* which no address packet exceeds */
 };
 
 static bool has_32bit_addresses(const struct cst_unit *unit)
@@ -162,8 +163,14 @@ static ALWAYS_INLINE void copy_history(uint64_t *to, const uint64_t *from)
 	to[2] = from[2];
 }
 
+static ALWAYS_INLINE struct element timestamp_element(uint64_t value)
+{
+	return (struct element){ .kind = ELEMENT_TIMESTAMP, .value = value };
+}
+
 /* Joins each run of atoms, and the address that ends it, into one element. */
-static size_t parse_run(void *state, const uint8_t *bytes, size_t size, element_list *elements)
+static size_t parse_run(void *state, const uint8_t *bytes, size_t size,
+			const struct thinning *thinning, element_list *elements)
 {
 	struct etm4 *etm = state;
 	struct element *out = elements->items + elements->count;
@@ -172,10 +179,13 @@ static size_t parse_run(void *state, const uint8_t *bytes, size_t size, element_
 	uint64_t history[] = { etm->history[0], etm->history[1], etm->history[2] };
 	uint64_t atoms = 0;
 	uint32_t count = 0;
+	/* The first timestamp after any other packet is kept, and so is the last before one. */
+	struct quiet_time quiet = { thinning->quiet.first, 0 };
+	bool owes_time = false;
 
-	if (etm->phase != ETM4_RUNNING || size < LONGEST_ADDRESS_PACKET)
+	if (etm->phase != ETM4_RUNNING || size < LONGEST_TIMESTAMP_PACKET)
 		return 0;
-	for (end = bytes + size - LONGEST_ADDRESS_PACKET; at <= end;) {
+	for (end = bytes + size - LONGEST_TIMESTAMP_PACKET; at <= end;) {
 		unsigned int header = *at, address_size;
 		uint64_t payload;
 
@@ -192,20 +202,49 @@ static size_t parse_run(void *state, const uint8_t *bytes, size_t size, element_
 			}
 			continue;
 		}
+		/* As Linux sets a unit up, one can follow nearly every atom. */
+		if (header == TIMESTAMP_HEADER) {
+
+			at = etm4_take_timestamp(etm, at + 1);
+			if (quiet_time_holds(quiet, etm->timestamp)) {
+				owes_time = true;
+				continue;
+			}
+
+			*out = (struct element){ .count = count, .atoms = atoms };
+			out += count != 0;
+			atoms = count = 0;
+			*out++ = timestamp_element(etm->timestamp);
+			owes_time = false;
+			quiet.count = quiet_time_holds(thinning->quiet, etm->timestamp)
+					      ? thinning->quiet.count
+					      : 0;
+			continue;
+		}
 		payload = load_le64(at + 1);
 		address_size = etm4_address_size(header & 0xf, payload);
 		if (UNLIKELY(header >> 4 != 9 || !address_size)) {
+			/* Under speculation, a count can commit too. */
+			bool is_count = etm4_is_short_count(header) && !etm->max_speculation;
 			struct packet packet;
 
 			if (!header || bytes + size - at < MAX_PACKET_SIZE)
 				break;
+			if (is_count && thinning->skips_cycles) {
+				at += 2 - BIT(header, 4);
+				continue;
+			}
 			*out = (struct element){ .count = count, .atoms = atoms };
 			out += count != 0;
 			atoms = count = 0;
-			/* As Linux sets a unit up, one can follow nearly every atom. */
-			if (header == TIMESTAMP_HEADER) {
-				*out = (struct element){ .kind = ELEMENT_TIMESTAMP };
-				at = etm4_take_timestamp(etm, at + 1, out++);
+			if (owes_time)
+				*out++ = timestamp_element(etm->timestamp);
+			owes_time = false;
+			quiet.count = 0;
+			if (is_count) {
+				*out++ = (struct element){ .kind = ELEMENT_CYCLES,
+							   .value = etm4_short_count(etm, at) };
+				at += 2 - BIT(header, 4);
 				continue;
 			}
 			elements->count = out - elements->items;
@@ -225,6 +264,8 @@ static size_t parse_run(void *state, const uint8_t *bytes, size_t size, element_
 	}
 	if (count)
 		*out++ = (struct element){ .count = count, .atoms = atoms };
+	if (owes_time)
+		*out++ = timestamp_element(etm->timestamp);
 	copy_history(etm->history, history);
 	elements->count = out - elements->items;
 	return at - bytes;
@@ -233,7 +274,6 @@ static size_t parse_run(void *state, const uint8_t *bytes, size_t size, element_
 size_t etm4_skim(struct etm4 *etm, const uint8_t *bytes, size_t size, bool passes_timestamps)
 {
 	const uint8_t *at = bytes;
-	struct element unused;
 
 	if (etm->phase != ETM4_RUNNING || size < MAX_PACKET_SIZE)
 		return 0;
@@ -241,7 +281,7 @@ size_t etm4_skim(struct etm4 *etm, const uint8_t *bytes, size_t size, bool passe
 		if (*at >= ETM4_FIRST_ATOM_HEADER) {
 			at++;
 		} else if (*at == TIMESTAMP_HEADER && passes_timestamps) {
-			at = etm4_take_timestamp(etm, at + 1, &unused);
+			at = etm4_take_timestamp(etm, at + 1);
 		} else if (*at >> 4 == 9 && etm4_address_size(*at & 0xf, at[1])) {
 			etm4_take_address(etm->history, *at & 0xf, load_le64(at + 1));
 			at += etm4_address_size(*at & 0xf, at[1]);

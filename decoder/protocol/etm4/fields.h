@@ -68,20 +68,31 @@ static inline void etm4_set_address(struct element *element, uint64_t address)
 	element->address = address & ~1ULL;
 }
 
-/* Reads up to nine bytes from @at, which replace the last timestamp's low bits. Gives their end. */
-static inline const uint8_t *etm4_take_timestamp(struct etm4 *etm, const uint8_t *at,
-						 struct element *element)
+/* Whether @header is that of a cycle count of format 2 or 3. */
+static inline bool etm4_is_short_count(unsigned int header)
 {
-	uint64_t value = etm->timestamp;
+	return header >> 4 == 1 || header >> 1 == 6;
+}
 
-	for (unsigned int shift = 0;; shift += 7) {
-		uint64_t mask = shift == 56 ? 0xff : 0x7f, byte = *at++;
+/* The cycles of such a packet. */
+static inline uint32_t etm4_short_count(const struct etm4 *etm, const uint8_t *packet)
+{
+	return etm->cycle_threshold +
+	       (BIT(packet[0], 4) ? BITS(packet[0], 1, 0) : BITS(packet[1], 3, 0));
+}
 
+/* Reads up to nine bytes from @at, which replace the last timestamp's low bits. Gives their end. */
+static inline const uint8_t *etm4_take_timestamp(struct etm4 *etm, const uint8_t *at)
+{
+	uint64_t byte = *at++, value = (etm->timestamp & ~0x7fULL) | (byte & 0x7f);
+
+	for (unsigned int shift = 7; UNLIKELY(BIT(byte, 7)) && shift <= 56; shift += 7) {
+		uint64_t mask = shift == 56 ? 0xff : 0x7f;
+
+		byte = *at++;
 		value = (value & ~(mask << shift)) | (byte & mask) << shift;
-		if (LIKELY(!BIT(byte, 7)) || shift == 56)
-			break;
 	}
-	element->value = etm->timestamp = value;
+	etm->timestamp = value;
 	return at;
 }
 

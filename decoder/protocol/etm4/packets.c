@@ -227,7 +227,8 @@ static void parse_timestamp(struct packet_cursor *in)
 {
 	struct element *element = element_add(in->elements, ELEMENT_TIMESTAMP);
 
-	in->at = etm4_take_timestamp(in->etm, in->at, element);
+	in->at = etm4_take_timestamp(in->etm, in->at);
+	element->value = in->etm->timestamp;
 	if (BIT(in->header, 0)) {
 		element->flags = ELEMENT_HAS_COUNT;
 		element->number = read_count(in, 3) & ((1U << in->etm->cycle_count_bits) - 1);
@@ -256,13 +257,12 @@ static void parse_cycles_f2(struct packet_cursor *in)
 	int64_t commits =
 		(byte >> 4) + (BIT(in->header, 0) ? (int64_t)in->etm->max_speculation - 15 : 1);
 
-	add_cycles(in, MAX(commits, 0), in->etm->cycle_threshold + BITS(byte, 3, 0));
+	add_cycles(in, MAX(commits, 0), etm4_short_count(in->etm, in->at - 2));
 }
 
 static void parse_cycles_f3(struct packet_cursor *in)
 {
-	add_cycles(in, BITS(in->header, 3, 2) + 1,
-		   in->etm->cycle_threshold + BITS(in->header, 1, 0));
+	add_cycles(in, BITS(in->header, 3, 2) + 1, etm4_short_count(in->etm, in->at - 1));
 }
 
 static void parse_commit(struct packet_cursor *in)
