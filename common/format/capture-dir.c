@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "common/format/fragment-table.h"
 #include "common/format/shared-images.h"
 #include "common/format/snapshot-ini.h"
 #include "common/util/directory.h"
@@ -59,7 +60,8 @@ bool capture_dir_is_ours(int directory, const char *path)
 
 static bool is_part_of_a_capture(const char *name)
 {
-	static const char *const patterns[] = { "*.ini", "*.bin", MANIFEST_FILE, IMAGE_FOLDER };
+	static const char *const patterns[] = { "*.ini", "*.bin", MANIFEST_FILE,
+						FRAGMENT_TABLE_FILE, IMAGE_FOLDER };
 
 	for (size_t i = 0; i < COUNT_OF(patterns); i++)
 		if (fnmatch(patterns[i], name, 0) == 0)
@@ -283,14 +285,31 @@ int capture_dir_commit(struct capture_dir *dir, const struct manifest *manifest,
 	return capture_dir_commit_manifest(dir, manifest, error);
 }
 
+/* Leaves @manifest, which is a copy that owns nothing, with only a count of its fragments. */
+static int table_fragments(struct capture_dir *dir, struct manifest *manifest,
+			   struct cst_error **error)
+{
+	cleanup_close int fd = capture_dir_create(dir, FRAGMENT_TABLE_FILE, error);
+
+	if (fd < 0 || fragment_table_write(manifest, fd, error) < 0)
+		return -1;
+	manifest->tabled_fragments = manifest->fragments.count;
+	manifest->fragments.count = 0;
+	return 0;
+}
+
 int capture_dir_commit_manifest(struct capture_dir *dir, const struct manifest *manifest,
 				struct cst_error **error)
 {
 	cleanup_close int fd = capture_dir_create(dir, MANIFEST_FILE, error);
+	struct manifest rest = *manifest;
 
 	if (fd < 0)
 		return -1;
-	if (manifest_write(manifest, fd, error) < 0)
+	rest.tabled_fragments = 0;
+	if ((rest.fragments.count > MOST_FRAGMENTS_IN_YAML &&
+	     table_fragments(dir, &rest, error) < 0) ||
+	    manifest_write(&rest, fd, error) < 0)
 		return error_prefix(error, "%s", dir->path);
 	if (seal(dir) < 0)
 		return error_from_errno(error, errno, "cannot write %s", dir->path);

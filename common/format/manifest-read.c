@@ -304,6 +304,7 @@ static const struct yaml_field file_fields[] = {
 	ROWS(history),
 	ROWS(pauses),
 	ROWS(fragments),
+	NUMBER("tabled-fragments", struct manifest_reader, manifest.tabled_fragments),
 	ROWS(buffers, REQUIRED),
 	{ 0 },
 };

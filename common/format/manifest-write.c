@@ -147,7 +147,7 @@ static void put_trigger(struct yaml_writer *writer, const struct trigger_mark *t
 static bool is_within_limits(const struct manifest *manifest)
 {
 	return manifest->history.count <= MAX_MANIFEST_ITEMS &&
-	       manifest->fragments.count <= MAX_MANIFEST_ITEMS &&
+	       manifest->fragments.count + manifest->tabled_fragments <= MAX_MANIFEST_ITEMS &&
 	       manifest->pauses.count <= MAX_MANIFEST_ITEMS &&
 	       manifest->images.count <= MAX_MANIFEST_ITEMS;
 }
@@ -174,6 +174,7 @@ int manifest_write(const struct manifest *manifest, int fd, struct cst_error **e
 	PUT_ROWS(&writer, "history", &manifest->history, put_event);
 	PUT_ROWS(&writer, "pauses", &manifest->pauses, put_pause);
 	PUT_ROWS(&writer, "fragments", &manifest->fragments, put_fragment);
+	put_number(&writer, "tabled-fragments", manifest->tabled_fragments, 0);
 	/* The reader requires this key, so a file that was cut between two lines is noticed. */
 	PUT_ROWS(&writer, "buffers", &manifest->buffers, put_buffer);
 	if (yaml_writer_finish(&writer, error) < 0)

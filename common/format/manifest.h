@@ -78,6 +78,7 @@ struct manifest {
 	ARRAY(struct manifest_buffer) buffers;
 	ARRAY(struct manifest_route) extra_routes;
 	ARRAY(struct manifest_fragment) fragments;
+	uint64_t tabled_fragments; /* how many more the fragment table holds */
 	ARRAY(struct manifest_image) images;
 	ARRAY(struct manifest_filter) filters;
 	ARRAY(struct manifest_property) properties;

@@ -27,6 +27,11 @@ static uint64_t mix(uint64_t digest, uint64_t value)
 	return digest ^ digest >> 32;
 }
 
+static uint64_t mix_jump(uint64_t digest, uint64_t position, uint64_t target)
+{
+	return mix(digest, mix(0, position) ^ target);
+}
+
 static NOINLINE bool learn_block(struct flow_digest *flow, uint32_t number)
 {
 	const struct cst_block *block = cst_stacks_block(flow->stacks, number);
@@ -55,7 +60,7 @@ static ALWAYS_INLINE bool add_jump(struct flow_digest *flow, struct digest_threa
 	bool ends_chunk = thread->jump_count % CHUNK_JUMPS == 0 || !target;
 
 	if (flow->reading == PASS_DIGEST) {
-		thread->digest = mix(thread->digest, mix(0, jump.position) ^ target);
+		thread->digest = mix_jump(thread->digest, jump.position, target);
 		return !ends_chunk || array_append(&thread->digests, thread->digest);
 	}
 	if (flow->reading != PASS_LIST || chunk + 1 != thread->wanted_chunk)
@@ -80,6 +85,17 @@ static const struct cst_function *function_of(const struct flow_digest *flow,
 					      const struct cst_call_event *event)
 {
 	return cst_stacks_function(flow->stacks, event->function);
+}
+
+static bool learn_function(struct flow_digest *flow, const struct cst_call_event *event)
+{
+	const struct cst_function *function = function_of(flow, event);
+
+	if (!array_extend_to(&flow->is_plain, event->function + 1))
+		return false;
+	flow->is_plain.items[event->function] =
+		!function->is_interrupt && !function->is_nondeterministic;
+	return true;
 }
 
 /* Interrupts and faults come when they will, so two runs never have the same ones. */
@@ -117,6 +133,8 @@ static bool take_event(struct flow_digest *flow, struct digest_thread *thread,
 {
 	const struct digest_block *block = NULL;
 
+	if (event->kind == CST_CALL_ENTER && !learn_function(flow, event))
+		return false;
 	if (!is_outside_interrupts(flow, thread, event))
 		return true;
 	follow_routines(flow, thread, event);
@@ -136,6 +154,54 @@ static bool take_event(struct flow_digest *flow, struct digest_thread *thread,
 	return !block || run_block(flow, thread, block);
 }
 
+/*
+ * Most events of the first reading are blocks that only add to the digest. Whether one is a jump's
+ * target is more than a branch predictor knows. Gives the first event from @i on that needs more.
+ */
+static size_t digest_plain_blocks(struct flow_digest *flow, struct digest_thread *thread,
+				  const struct cst_call_batch *batch, size_t i)
+{
+	const struct digest_block *blocks = flow->blocks.items;
+	uint64_t position = thread->position, onward = thread->onward, digest = thread->digest;
+	const uint64_t room = CHUNK_JUMPS - 1 - thread->jump_count % CHUNK_JUMPS;
+	const size_t end = MIN(batch->count, i + room), known = flow->blocks.count;
+	uint64_t jumps = 0;
+
+	if (thread->interrupt || thread->routine || !position)
+		return i;
+	for (; i < end; i++) {
+		const struct cst_call_event *event = &batch->events[i];
+		const struct digest_block *block;
+		uint64_t is_jump;
+
+		if (event->kind != CST_CALL_BLOCK) {
+			if (event->kind == CST_CALL_LEAVE ||
+			    (event->kind == CST_CALL_ENTER &&
+			     event->function < flow->is_plain.count &&
+			     flow->is_plain.items[event->function]))
+				continue;
+			break;
+		}
+		if (UNLIKELY(event->function >= known))
+			break;
+		block = &blocks[event->function];
+		if (UNLIKELY(!block->target || block->target == LEFT_OUT))
+			break;
+		is_jump = block->start != onward;
+		digest ^= (digest ^ mix_jump(digest, position, block->target)) & -is_jump;
+		jumps += is_jump;
+		onward = block->start + block->size;
+		position += block->instruction_count;
+	}
+	flow->instructions += position - thread->position;
+	flow->jump_count += jumps;
+	thread->jump_count += jumps;
+	thread->position = position;
+	thread->onward = onward;
+	thread->digest = digest;
+	return i;
+}
+
 static int listen_to_calls(void *listener, const struct cst_call_batch *batch,
 			   struct cst_error **error)
 {
@@ -149,9 +215,12 @@ static int listen_to_calls(void *listener, const struct cst_call_batch *batch,
 	thread = &flow->threads.items[index];
 	thread->index = index;
 	thread->tid = batch->thread->tid;
-	for (size_t i = 0; i < batch->count; i++)
-		if (!take_event(flow, thread, &batch->events[i], is_watched))
+	for (size_t i = 0; i < batch->count; i++) {
+		if (flow->reading == PASS_DIGEST)
+			i = digest_plain_blocks(flow, thread, batch, i);
+		if (i < batch->count && !take_event(flow, thread, &batch->events[i], is_watched))
 			return error_no_memory(error);
+	}
 	if (is_watched && flow->site.has_next)
 		flow->unfinished = 0;
 	return 0;
@@ -165,6 +234,7 @@ int flow_digest_start(struct flow_digest *flow, enum digest_pass reading,
 	flow->unfinished = reading != PASS_LIST;
 	flow->jump_count = flow->instructions = flow->interrupted_instructions = 0;
 	array_free(&flow->blocks);
+	array_free(&flow->is_plain);
 	array_for_each(thread, &flow->threads) {
 		thread->position = thread->jump_count = thread->interrupt = thread->routine = 0;
 		flow->unfinished += reading == PASS_LIST && thread->wanted_chunk;
@@ -200,6 +270,7 @@ void flow_digest_release(struct flow_digest *flow)
 	}
 	array_free(&flow->threads);
 	array_free(&flow->blocks);
+	array_free(&flow->is_plain);
 	divergence_site_release(&flow->site);
 	cst_stacks_free(flow->stacks);
 }

@@ -56,6 +56,7 @@ struct flow_digest {
 	struct cst_stacks *stacks;
 	ARRAY(struct digest_thread) threads;
 	ARRAY(struct digest_block) blocks;
+	ARRAY(bool) is_plain; /* by function: a call of it changes nothing of what is compared */
 	uint64_t jump_count, instructions, interrupted_instructions;
 	size_t unfinished; /* what this reading has yet to find */
 	struct divergence_site site;

@@ -98,7 +98,6 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 			done = 0;
 		}
 		for (; left; left--, atoms >>= 1) {
-			words range;
 
 			if (UNLIKELY(next.link & LINK_IS_SLOW) &&
 			    !(has_return_stack && pop_target(returns, &finder, last, &next)))
@@ -106,12 +105,13 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 			last = node_at(nodes, next.link);
 			atom = atoms & 1;
 			next.link = next_link(nodes, next.link, atom);
-			range = range_of(last, (words){ source, next.bias }, atom);
 			if (!only_counts)
-				store(out++, range);
+				store(out++, range_of(last, (words){ source, next.bias }, atom));
 			instructions += last->range.instruction_count;
 			if (has_return_stack && UNLIKELY(atom & last->range.flags / CST_RANGE_CALL))
-				return_stack_push(returns, node_return_entry(last, range[1]));
+				return_stack_push(
+					returns,
+					node_return_entry(last, last->range.address + next.bias));
 		}
 		if (element->flags & ELEMENT_HAS_ADDRESS) {
 			struct target target = find_target(&finder, element->address, element->isa);

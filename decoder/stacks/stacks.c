@@ -2,6 +2,7 @@
 
 #include "common/util/sized.h"
 #include "decoder/engine/decoder-private.h"
+#include "decoder/stacks/course.h"
 #include "decoder/stacks/one-call.h"
 
 struct cst_stacks *cst_stacks_new(const struct cst_stacks_options *options,
@@ -179,7 +180,7 @@ static const struct cst_record *follow_run(struct cst_stacks *stacks, struct cpu
 {
 	struct stack *stack = cpu_state_stack(stacks, cpu);
 
-	return stack ? sites_follow(&stacks->sites, stack, range, end) : NULL;
+	return stack ? course_follow(&stacks->sites, stack, range, end) : NULL;
 }
 
 static int check_sink(struct cst_stacks *stacks, struct cst_error **error)

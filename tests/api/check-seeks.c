@@ -9,72 +9,21 @@
 #include <string.h>
 
 #include "common/util/array.h"
+#include "tests/api/digests.h"
 #include "tests/unit.h"
 
 enum { PLACES = 24, CALLS = 24, RECORDS_AT_A_PLACE = 3000 };
-
-#define CHECK(condition, place) check(condition, #condition, place)
 
 struct known_call {
 	uint64_t number, digest;
 	char *label;
 };
 
-static struct cst_error *error;
 static const struct cst_capture *capture;
 static uint64_t seed;
 static ARRAY(uint64_t) straight; /* a digest of each record */
 static cst_position places[PLACES];
 static uint64_t stacks_at[PLACES];
-
-static void check(bool holds, const char *claim, uint64_t place)
-{
-	if (holds)
-		return;
-	fprintf(stderr, "at %" PRIu64 ", this is false: %s\n%s\n", place, claim,
-		error ? cst_error_message(error) : "");
-	exit(1);
-}
-
-static uint64_t mix(uint64_t digest, uint64_t value)
-{
-	return ((digest << 5 | digest >> 59) ^ value) * 0x9e3779b97f4a7c15;
-}
-
-static uint64_t mix_text(uint64_t digest, const char *text)
-{
-	for (; text && *text; text++)
-		digest = mix(digest, (uint8_t)*text);
-	return digest;
-}
-
-static uint64_t digest_record(const struct cst_decoder *decoder, const struct cst_record *record)
-{
-	uint64_t digest = mix(mix(mix(1, record->kind), record->flags), record->source);
-	const struct cst_block *block;
-
-	switch (record->kind) {
-	case CST_RECORD_RANGE:
-		block = cst_decoder_block(decoder, record->block);
-		digest = mix(mix(digest, (uintptr_t)block->image), block->offset);
-		return mix(mix(digest, record->instruction_count), record->address);
-	case CST_RECORD_GAP:
-		return mix(digest, record->event->gap.reason);
-	case CST_RECORD_CONTEXT:
-		digest = mix(digest, record->event->context.core.level);
-		return mix(mix(digest, record->event->context.tid), record->event->context.execs);
-	case CST_RECORD_EXCEPTION:
-		return mix(digest, record->event->exception.number);
-	case CST_RECORD_SOFTWARE:
-		return mix(digest, record->event->software.value);
-	case CST_RECORD_TIMESTAMP:
-	case CST_RECORD_CYCLES:
-	case CST_RECORD_ADDRESS:
-		return mix(digest, record->value);
-	default:
-		return digest;
-	}
-}
 
 static uint64_t digest_stacks(struct cst_stacks *stacks)
 {

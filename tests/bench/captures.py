@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests import tracer
+from tests.tracer.fragment_table import move_to_table
 from tests.tracer.perf_data import PID, write_perf_data, write_processes
 from tests.tracer.snapshot import Fragment, Image, Process, write_manifest, write_snapshot
 
@@ -154,6 +155,7 @@ def crowd(out, copies, cpus=4):
                  for n, each in enumerate(traces)]
     write_snapshot(out, cores)
     write_manifest(out, processes, fragments)
+    move_to_table(out)
     write_processes(out, cores, processes, fragments)
     plan.write(out, [plan.Tree([each.core], each.core.images,
                                [part[:2] for part in fragments

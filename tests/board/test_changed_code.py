@@ -8,6 +8,7 @@ import pytest
 
 from tests.board import flow
 from tests.board.changed_code import cached, calls, share_decoded, stacks
+from tests.cli.seeks import check_paths
 
 EXACT = ["sealed", "once", "aliased", "forking", "listed", "patching", "resealing"]
 UNSEEN = ["procfs", "poking", "undoing"]
@@ -111,6 +112,11 @@ def test_luajits_hot_loop_is_under_its_callers(jobs, cstrace):
     assert sum(generated.values()) > sum(found.values()) / 2
     assert all(";main;lua_cpcall;" in stack and stack.count("generated code") <= 3
                for stack in generated)
+
+
+@pytest.mark.parametrize("name", ["luajit", "rewriting"])
+def test_code_changes_at_the_same_place_where_timestamps_are_left_out(jobs, name):
+    assert check_paths(capture_of(jobs[name]))
 
 
 def test_a_crash_in_generated_code_is_decoded_to_the_fault(jobs, cstrace):

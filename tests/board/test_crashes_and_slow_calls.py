@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.cli.seeks import check_seeks
+from tests.cli.seeks import check_paths, check_seeks
 from tests.conftest import ROOT
 
 RUNS, MORE_RUNS = 20, 15
@@ -102,6 +102,10 @@ def test_a_pause_is_shown_and_is_no_part_of_a_duration(cstrace, jobs):
 def test_seeks_among_threads_and_interrupts(jobs, crashes, tmp_path):
     for each in crashes[0], capture(jobs, "kernel-crash"), capture(jobs, "paused"):
         assert all(check_seeks(each, tmp_path))
+
+
+def test_paths_among_dense_timestamps(jobs):
+    assert check_paths(capture(jobs, "kernel-crash")) and check_paths(capture(jobs, "paused"))
 
 
 def shape(line):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Runs tests/api/check-seeks, which holds seeks and reading backwards against a straight read."""
+"""Runs the programs in tests/api that hold other ways of reading against a straight read."""
 import functools
 import os
 import re
@@ -7,18 +7,25 @@ import subprocess
 
 from tests.conftest import ROOT
 
-CHECKER = "tests/api/check-seeks"
-
 
 @functools.cache
-def checker():
-    subprocess.run([ROOT / "run", "build", "host", CHECKER], check=True)
-    return ROOT / "build/host" / CHECKER
+def checker(name):
+    subprocess.run([ROOT / "run", "build", "host", f"tests/api/{name}"], check=True)
+    return ROOT / "build/host/tests/api" / name
+
+
+def check(name, capture, *arguments, **environment):
+    result = subprocess.run([checker(name), capture, *arguments], capture_output=True, text=True,
+                            env=os.environ | environment, check=False)
+    assert result.returncode == 0, f"{capture}: {result.stderr}"
+    return tuple(map(int, re.findall(r"\d+", result.stdout)))
 
 
 def check_seeks(capture, cache, seed=1):
     """Gives how many records and calls were compared."""
-    result = subprocess.run([checker(), capture, str(seed)], capture_output=True, text=True,
-                            env=os.environ | {"XDG_CACHE_HOME": str(cache)}, check=False)
-    assert result.returncode == 0, f"{capture}: {result.stderr}"
-    return tuple(map(int, re.findall(r"\d+", result.stdout)))
+    return check("check-seeks", capture, str(seed), XDG_CACHE_HOME=str(cache))
+
+
+def check_paths(capture):
+    """Gives how many paths were met."""
+    return check("check-paths", capture)[0]

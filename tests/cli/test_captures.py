@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 """Captures with a manifest: making them with `export --to=snapshot`, and reading them."""
+import itertools
 import os
 import shutil
 from pathlib import Path
@@ -10,6 +11,8 @@ import pytest
 from tests.board import lister
 from tests.cli import frames
 from tests.cli.inputs import FLAGS, PROGRAM, copy_of, edit, files_of, flow, info, truth
+from tests.conftest import ROOT
+from tests.tracer.snapshot import Fragment, Process, write_manifest
 
 VERSION_1 = Path(__file__).parent / "capture-v1"
 VERSION_2 = Path(__file__).parent / "capture-v2"
@@ -49,6 +52,37 @@ def test_a_capture_of_version_2_opens_whole_and_exports_so(cstrace, export):
         assert "[paused by cstrace]" in cstrace("decode", "--format=calls", capture).stdout
         crash = cstrace("decode", "--crash", capture).stdout
         assert "SIGSEGV" in crash and "0x10" in crash and "fall" in crash
+
+
+@pytest.fixture(scope="module")
+def shattered(traced):
+    made = traced(ROOT / "examples/slow-request.c", flags="-O1 -g", fragment=100)
+    write_manifest(made.capture, [Process(1000, "server", made.core.images)],
+                   [Fragment(start, end - start, 1000)
+                    for start, end in itertools.pairwise((0, *made.fragment_ends))])
+    return made
+
+
+def test_many_fragments_are_stored_as_a_table(cstrace, export, shattered):
+    out, _ = export(shattered.capture)
+    count = info(cstrace, shattered.capture)["fragments"]
+    assert info(cstrace, out)["fragments"] == count > 4096
+    assert (out / "fragments.table").stat().st_size == 40 * count
+    assert flow(cstrace, "--strict", out) == truth(shattered)
+    assert files_of(export(out, to="again")[0]) == files_of(out)
+    # A capture with a table can be written over.
+    export(VERSION_2)
+
+
+@pytest.mark.parametrize("damage, message", [
+    (lambda table: table[:-40], "its size"),
+    (lambda table: table[:36] + b"\7" + table[37:], "names a buffer")])
+def test_a_damaged_table_of_fragments_is_refused(cstrace, export, shattered, damage, message):
+    table = export(shattered.capture)[0] / "fragments.table"
+    table.write_bytes(damage(table.read_bytes()))
+    assert message in cstrace("info", table.parent, status=1).stderr
+    table.unlink()
+    assert "copy the capture again" in cstrace("info", table.parent, status=1).stderr
 
 
 @pytest.mark.parametrize("kind", ["snapshot", "perf.data", "raw"])

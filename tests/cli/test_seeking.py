@@ -9,7 +9,7 @@ import pytest
 
 from tests import tracer
 from tests.cli.inputs import copy_of
-from tests.cli.seeks import check_seeks
+from tests.cli.seeks import check_paths, check_seeks
 from tests.conftest import ROOT
 
 SERVER = ROOT / "examples/slow-request.c"
@@ -33,9 +33,16 @@ def test_seeks_on_one_source(traced, settings, tmp_path):
     assert records > 1_000_000 and calls
 
 
+@pytest.mark.parametrize("settings", [{}, {"timestamps": 3}, *SETTINGS], ids=str)
+def test_paths_stand_for_the_same_ranges(traced, settings):
+    paths = check_paths(traced(SERVER, flags="-O1 -g", **settings).capture)
+    assert paths > 10_000 or settings.get("return_stack")
+
+
 def test_seeks_on_merged_sources(traced, served, tmp_path):
     others = [traced(name, timestamps=700) for name in ("unusual-calls.c", "known-calls.c")]
     assert all(check_seeks(tracer.combine(tmp_path / "all", [served, *others]), tmp_path))
+    assert check_paths(tmp_path / "all")
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -45,7 +52,7 @@ def test_seeks_in_damaged_trace(served, seed, tmp_path):
     for _ in range(200):
         trace[choices.randrange(len(trace))] = choices.randrange(256)
     path.write_bytes(trace)
-    assert all(check_seeks(path.parent, tmp_path, seed))
+    assert all(check_seeks(path.parent, tmp_path, seed)) and check_paths(path.parent)
 
 
 def test_seeks_in_the_corpus(corpus, tmp_path):

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/input/snapshot/snapshot.h"
 
+#include "common/format/fragment-table.h"
 #include "decoder/input/raw/itm-syncs.h"
 #include "decoder/input/snapshot/reader.h"
 
@@ -54,6 +55,15 @@ static int read_ini_files(struct snapshot_reader *reader, struct cst_error **err
 	return buffers_read(reader, &trace, error);
 }
 
+static int read_fragment_table(struct snapshot_reader *reader, struct cst_error **error)
+{
+	cleanup_free char *path = reader_path(reader, FRAGMENT_TABLE_FILE, error);
+
+	if (!path || capture_note_file(reader->capture, path, false, error) < 0)
+		return -1;
+	return fragment_table_read(&reader->manifest, path, error);
+}
+
 static int read_manifest(struct snapshot_reader *reader, struct cst_error **error)
 {
 	cleanup_free char *path = reader_path(reader, MANIFEST_FILE, error);
@@ -61,7 +71,9 @@ static int read_manifest(struct snapshot_reader *reader, struct cst_error **erro
 	if (!path || capture_note_file(reader->capture, path, false, error) < 0)
 		return -1;
 	reader->has_manifest = access(path, F_OK) == 0;
-	return reader->has_manifest ? manifest_read(&reader->manifest, path, error) : 0;
+	if (reader->has_manifest && manifest_read(&reader->manifest, path, error) < 0)
+		return -1;
+	return reader->manifest.tabled_fragments ? read_fragment_table(reader, error) : 0;
 }
 
 int snapshot_read(struct cst_capture *capture, const char *directory,
