@@ -100,6 +100,7 @@ class PerfFile:
     def __init__(self, units=None, *, per_cpu=False, version=1, snapshot=False, config=0):
         self.fields = TID | IDENTIFIER | (TIME | CPU if per_cpu else 0)
         self.per_cpu, self.config, self.attribute_size = per_cpu, config, 128
+        self.starts_at_exec = False
         self.records, self.features, self.heads, self.now = [], {}, {}, 1000
         self.units = units = [etm4(0)] if units is None else units
         blocks = [word for magic, cpu, values in units
@@ -158,7 +159,7 @@ class PerfFile:
 
     def attribute(self):
         fields = struct.pack("<II", PMU, self.attribute_size)
-        fields += words(self.config, 1, self.fields | 1, 0, 1 << 18)
+        fields += words(self.config, 1, self.fields | 1, 0, 1 << 18 | self.starts_at_exec << 12)
         return fields.ljust(self.attribute_size, b"\0")
 
     def as_pipe(self):

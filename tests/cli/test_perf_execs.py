@@ -58,6 +58,17 @@ def test_the_entry_can_be_in_the_fragment_after(decode, program):
     assert lengths(decode(file).stdout) == [3, 5]
 
 
+def test_trace_that_starts_at_an_exec_starts_with_that_program(decode, program):
+    """The second has the same entry point, and is switched out while it is being loaded."""
+    file = PerfFile()
+    file.starts_at_exec = True
+    file.exec(program(3))
+    file.exec(program(5))
+    file.trace(framed(SYNC + start(ENTRY) + TAKEN + calls(3)))
+    file.trace(framed(perf.run()))
+    assert lengths(decode(file).stdout) == [3, 3, 5]
+
+
 def test_the_entry_can_be_overwritten(decode, program):
     file = after_execs(program, 5)
     file.trace(BARRIER + framed(SYNC + calls(5)))

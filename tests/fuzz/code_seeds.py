@@ -44,7 +44,9 @@ def elf_seeds(folder):
 def code_log_seeds():
     yield code_log([(2, 0, START, 8, PID, "unknown"), (3, 2, START, RET * 2, PID, "bytes"),
                     (3, 1, 0x500000, RET, PID, "first"), (4, 0, START, 4, PID, "as-mapped"),
-                    (1, 0, 1 << 63, RET, -1, "bytes"), (9, 0, 8, 0, -1, "clock")])
+                    (1, 0, 1 << 63, RET, -1, "bytes"), (9, 0, 8, 0, -1, "clock"),
+                    (1, 0, START, 4096, PID, "writable"), (3, 2, 0, 0, PID, "look"),
+                    (8, 0, START, 8, PID, "sealed")])
 
 
 def jitdump_seeds():

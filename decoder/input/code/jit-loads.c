@@ -8,6 +8,8 @@
 enum { WORD = 4, PAGE = 4096, MAX_LOADS = 1 << 22, MAX_COMPARISONS = 1 << 30 };
 /* From the writing of a function to its listing. */
 #define LISTING_DELAY_NS 100000
+/* The same, where the compiler was preempted in between, as by the look itself. */
+#define LONGEST_LISTING_DELAY_NS 20000000
 
 static int compare_addresses(const void *a, const void *b)
 {
@@ -94,39 +96,68 @@ int jit_loads_map(struct cst_capture *capture, uint32_t index, int32_t pid, hist
 struct listing {
 	struct cst_capture *capture;
 	const struct history_event *first, *end;
+	const struct history_event *late_end; /* of those that may have been written by then */
 	struct code_entry seen; /* by the second look */
 	uint64_t work;
 };
 
+static const struct history_event *first_over(struct listing *listing,
+					      const struct history_event *from,
+					      const struct history_event *end, uint64_t address,
+					      uint64_t size)
+{
+	for (; from < end; from++, listing->work++)
+		if (from->pid == listing->seen.pid && from->address < address + size &&
+		    address < mapping_end(from))
+			return from;
+	return NULL;
+}
+
 static bool lists_any(struct listing *listing, const struct history_event *from, uint64_t address,
 		      uint64_t size)
 {
-	for (; from < listing->end; from++, listing->work++)
-		if (from->pid == listing->seen.pid && from->address < address + size &&
-		    address < mapping_end(from))
-			return true;
-	return false;
+	return first_over(listing, from, listing->end, address, size);
+}
+
+/* Whether @map, which may be NULL, lists the word that was seen at @address. */
+static bool lists_seen(const struct listing *listing, const struct history_event *map,
+		       uint64_t address)
+{
+	const struct code_entry *seen = &listing->seen;
+	uint64_t size;
+
+	return map && address >= map->address && address + WORD <= mapping_end(map) &&
+	       load_le32(
+		       cst_image_bytes(image_set_get(listing->capture->images, map->image), &size) +
+		       map->offset + (address - map->address)) ==
+		       load_le32(seen->bytes + (address - seen->address));
 }
 
 /* Some compilers patch a function soon after they have listed it. */
 static bool doubt_patches(struct listing *listing, const struct history_event *map)
 {
 	const struct code_entry *seen = &listing->seen;
-	uint64_t size, start = MAX(map->address, seen->address);
+	uint64_t start = MAX(map->address, seen->address);
 	uint64_t end = MIN(mapping_end(map), seen->address + seen->size);
-	const uint8_t *listed =
-		cst_image_bytes(image_set_get(listing->capture->images, map->image), &size);
+	const struct history_event *successor = NULL;
+	bool has_searched = false;
 
 	if (map->pid != seen->pid || map->time_ns > seen->time_ns || start >= end ||
 	    lists_any(listing, map + 1, map->address, map->size))
 		return true;
-	for (uint64_t at = start; end - at >= WORD; at += WORD, listing->work++)
-		if (load_le32(listed + map->offset + (at - map->address)) !=
-			    load_le32(seen->bytes + (at - seen->address)) &&
+	for (uint64_t at = start; end - at >= WORD; at += WORD, listing->work++) {
+		if (lists_seen(listing, map, at))
+			continue;
+		if (!has_searched)
+			successor = first_over(listing, listing->end, listing->late_end,
+					       map->address, map->size);
+		has_searched = true;
+		if (!lists_seen(listing, successor, at) &&
 		    !array_append(&listing->capture->changes.entries,
 				  (struct code_entry){ map->time_ns, 0, at, WORD, map->pid,
 						       .kind = CODE_UNKNOWN }))
 			return false;
+	}
 	return true;
 }
 
@@ -161,6 +192,7 @@ static bool weigh_entry(struct listing *listing, const history_log *maps, size_t
 		return true;
 	listing->first = first_from(maps, listing->seen.since);
 	listing->end = first_from(maps, listing->seen.time_ns + LISTING_DELAY_NS);
+	listing->late_end = first_from(maps, listing->seen.time_ns + LONGEST_LISTING_DELAY_NS);
 	settle_doubts(listing, index);
 	for (const struct history_event *map = listing->first;
 	     map < listing->end && listing->work++ < MAX_COMPARISONS; map++) {

@@ -11,6 +11,7 @@ struct exec_evidence {
 	uint64_t times_ns[MAX_EXECS], entries[MAX_EXECS];
 	size_t program_starts[MAX_EXECS + 1];
 	bool is_first_doubtful; /* it may be that of the exec before the fragment */
+	bool follows_exec; /* all trace since that exec is here, so then it is */
 };
 
 /* The program starts from @first_program_start on belong, in turn, to the execs from @first_exec
@@ -53,6 +54,8 @@ static bool list_entries(const struct exec_match *match, const struct exec *last
 	}
 	evidence->is_first_doubtful =
 		match->user_entries[0].address == entry_of(match->capture, last);
+	evidence->follows_exec = last && last->event->time_ns == match->fragment->window.begin &&
+				 !match->all->lacks_start && match->capture->buffers.count == 1;
 	return evidence->exec_count;
 }
 
@@ -133,7 +136,8 @@ static int find_readings(const struct exec_match *match, const struct exec_evide
 		match->all->has_holes || (match->fragment->truncated && !match->all->lacks_start);
 	int count = 0;
 
-	for (size_t first = 0; first <= evidence->is_first_doubtful; first++) {
+	for (size_t first = evidence->is_first_doubtful && evidence->follows_exec;
+	     first <= evidence->is_first_doubtful; first++) {
 		size_t seen = evidence->program_start_count - first;
 
 		if (has_holes && seen < evidence->exec_count)
