@@ -55,9 +55,10 @@ def assert_whole(cstrace, job, thread_count=1):
     return decoded
 
 
-def calls(cstrace, job, strict=True):
+def calls(cstrace, job, strict=True, status=0):
     """How often each function was called, in a capture that as a rule must have no gap."""
-    report = cstrace("report", *["--strict"] * strict, "--json", job.check().folder / "cap").stdout
+    capture = job.check(status).folder / "cap"
+    report = cstrace("report", *["--strict"] * strict, "--json", capture).stdout
     counts = Counter()
     for row in json.loads(report)["rows"]:
         counts[row["name"]] += row["calls"]

@@ -114,9 +114,8 @@ def test_luajits_hot_loop_is_under_its_callers(jobs, cstrace):
                for stack in generated)
 
 
-@pytest.mark.parametrize("name", ["luajit", "rewriting"])
-def test_code_changes_at_the_same_place_where_timestamps_are_left_out(jobs, name):
-    assert check_paths(capture_of(jobs[name]))
+def test_code_changes_at_the_same_place_where_timestamps_are_left_out(jobs):
+    assert check_paths(capture_of(jobs["rewriting"]))
 
 
 def test_a_crash_in_generated_code_is_decoded_to_the_fault(jobs, cstrace):

@@ -13,7 +13,8 @@ RECORDINGS = {
     "per_thread": f"{EVENT}u --per-thread -- work-pie",
     "exec": f"{EVENT}u --per-thread -- sh -c 'exec work'",
     "two_cpus": f"{EVENT}u -- sh -c 'taskset 1 work 6 & taskset 2 work-pie 7; wait'",
-    "compressed": f"-z {EVENT}u -- work-pie",
+    # With no build IDs there is no vDSO, which a newer C library's loader calls.
+    "compressed": f"-z {EVENT}u -- work",
     "pipe": f"-o - {EVENT}u -- work >perf.data",
     "snapshot": f"-Se {EVENT}u --per-thread -- work",
     "cpu_wide": f"-a {EVENT}u -- work 1",

@@ -136,9 +136,9 @@ def test_a_recorder_inside_a_container_finds_threads_without_their_ids(cstrace, 
     # when a child ends just as its parent wakes. Each such loss must be told, with its remedy.
     told = re.search(r"lost in (\d+) places?, .* two CPUs at once; use one --cpu", job.stderr)
     lost = int(told[1]) if told else 0
-    job.check(125 if lost else 0)
+    found = calls(cstrace, job, strict=not lost, status=125 if lost else 0)
     assert ("record from outside the container" in job.stderr) == bool(lost)
-    assert lost < 10 and 30 - lost <= calls(cstrace, job, strict=not lost)["own_child"] <= 30
+    assert lost < 10 and 30 - lost <= found["own_child"] <= 30
     assert calls(cstrace, jobs["inside-one-cpu"])["own_child"] == 30
 
 
