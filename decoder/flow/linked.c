@@ -98,7 +98,6 @@ static ALWAYS_INLINE const struct element *follow(struct walk *walk, const struc
 			done = 0;
 		}
 		for (; left; left--, atoms >>= 1) {
-
 			if (UNLIKELY(next.link & LINK_IS_SLOW) &&
 			    !(has_return_stack && pop_target(returns, &finder, last, &next)))
 				goto stop_within_element;

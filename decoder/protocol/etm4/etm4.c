@@ -204,13 +204,11 @@ static size_t parse_run(void *state, const uint8_t *bytes, size_t size,
 		}
 		/* As Linux sets a unit up, one can follow nearly every atom. */
 		if (header == TIMESTAMP_HEADER) {
-
 			at = etm4_take_timestamp(etm, at + 1);
 			if (quiet_time_holds(quiet, etm->timestamp)) {
 				owes_time = true;
 				continue;
 			}
-
 			*out = (struct element){ .count = count, .atoms = atoms };
 			out += count != 0;
 			atoms = count = 0;
