@@ -7,6 +7,9 @@
 #include "common/util/hash-map.h"
 #include "decoder/flow/path-cache.h"
 
+/* So that a reader can keep addresses within a path in 32 bits. */
+#define MAX_PATH_REACH (1ULL << 30)
+
 enum { MAX_PATHS = 1 << 17, MAX_RANGES = 1 << 20, SLOTS = 2 * MAX_PATHS };
 
 /* Only the pages that are used take memory. */
@@ -66,7 +69,10 @@ uint32_t path_table_add(struct path_table *table, const struct cst_record *range
 		relative[i] = ranges[i];
 		relative[i].source = 0;
 		relative[i].address -= ranges->address;
-		hash = (hash + (ranges[i].block << 1 | (ranges[i].flags & CST_RANGE_TAKEN))) *
+		if (relative[i].address + MAX_PATH_REACH > 2 * MAX_PATH_REACH)
+			return NO_PATH;
+		hash = (hash + relative[i].address +
+			(ranges[i].block << 1 | (ranges[i].flags & CST_RANGE_TAKEN))) *
 		       0x9e3779b97f4a7c15ULL;
 	}
 	pthread_mutex_lock(&table->lock);

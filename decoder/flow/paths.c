@@ -8,27 +8,46 @@ struct path_finder {
 	const char *nodes;
 };
 
-/* Writes the range of each atom. Gives where they lead, or LINK_NONE if a link needs thought. */
-static ALWAYS_INLINE node_link list_ranges(const char *nodes, node_link link, uint32_t atoms,
-					   words patch, struct cst_record *out,
-					   int64_t *instructions, bool is_written)
+/* No link leaves its region, but a path belongs to one view, and so can. */
+static NOINLINE struct target cross(struct path_finder *paths, const struct node *node, bool atom,
+				    uint64_t bias)
 {
-	for (; atoms > 1; atoms >>= 1) {
-		if (UNLIKELY(link & LINK_IS_SLOW))
-			return LINK_NONE;
-		if (is_written)
-			store(out++, range_of(node_at(nodes, link), patch, atoms & 1));
-		*instructions += node_at(nodes, link)->range.instruction_count;
-		link = next_link(nodes, link, atoms & 1);
-	}
-	return link;
+	struct successor next = node_successor(paths->walk->graph, node, atom);
+
+	if (!atom && node->end == END_SURE_BRANCH)
+		return (struct target){ LINK_NONE, 0 };
+	return find_target(&paths->finder, node->range.address + bias + next.distance, next.isa);
 }
 
-static words patch_for(const struct path_finder *paths, node_link link, uint64_t pc)
+/* Writes the range of each atom. Gives where they lead, with LINK_NONE if a move needs thought. */
+static ALWAYS_INLINE struct target list_ranges(struct path_finder *paths, struct target at,
+					       uint32_t atoms, struct cst_record *out,
+					       int64_t *instructions, bool is_written)
 {
-	return (words){ HEAD(.source = paths->walk->follower->source),
-			(pc & paths->finder.address_mask) -
-				node_at(paths->nodes, link)->range.address };
+	const uint64_t source = HEAD(.source = paths->walk->follower->source);
+	const char *nodes = paths->nodes;
+
+	for (; atoms > 1; atoms >>= 1) {
+		const struct node *node;
+
+		if (UNLIKELY(at.link & LINK_IS_SLOW))
+			return (struct target){ LINK_NONE, 0 };
+		node = node_at(nodes, at.link);
+		if (is_written)
+			store(out++, range_of(node, (words){ source, at.bias }, atoms & 1));
+		*instructions += node->range.instruction_count;
+		at.link = next_link(nodes, at.link, atoms & 1);
+		if (UNLIKELY(at.link == LINK_NONE))
+			at = cross(paths, node, atoms & 1, at.bias);
+	}
+	return at;
+}
+
+static struct target start_of(const struct path_finder *paths, const struct path *path)
+{
+	return (struct target){ path->from_link,
+				(path->from & paths->finder.address_mask) -
+					node_at(paths->nodes, path->from_link)->range.address };
 }
 
 /* Follows the links for a path that is not in the cache. False if one of them needs thought. */
@@ -37,20 +56,19 @@ static ALWAYS_INLINE bool note(struct path_finder *paths, struct path *path, uin
 {
 	struct path found = { pc, tag, .to_isa = PATH_TO_UNKNOWN, LINK_NONE };
 	int64_t instructions = 0, distance = 0;
-	node_link end;
+	struct target end;
 
 	if (path_tag_isa(tag) != PATH_TO_UNKNOWN)
 		found.from_link = find_target(&paths->finder, pc, path_tag_isa(tag)).link;
 	if (found.from_link & LINK_IS_SLOW)
 		return false;
-	end = list_ranges(paths->nodes, found.from_link, tag, patch_for(paths, found.from_link, pc),
-			  out, &instructions, is_written);
-	if (end != LINK_INDIRECT) {
-		if (end & LINK_IS_SLOW)
+	end = list_ranges(paths, start_of(paths, &found), tag, out, &instructions, is_written);
+	if (end.link != LINK_INDIRECT) {
+		if (end.link & LINK_IS_SLOW)
 			return false;
-		distance = node_at(paths->nodes, end)->range.address -
-			   node_at(paths->nodes, found.from_link)->range.address;
-		found.to_isa = node_at(paths->nodes, end)->isa;
+		distance = node_at(paths->nodes, end.link)->range.address + end.bias -
+			   (pc & paths->finder.address_mask);
+		found.to_isa = node_at(paths->nodes, end.link)->isa;
 	}
 	found.instructions = instructions;
 	found.distance = distance;
@@ -74,8 +92,9 @@ static NOINLINE bool list_path(struct path_finder *paths, struct path *path, uin
 
 	if (path->from != pc || path->tag != tag)
 		return note(paths, path, pc, tag, out, true);
-	list_ranges(paths->nodes, path->from_link, tag, patch_for(paths, path->from_link, pc), out,
-		    &unused, true);
+	/* The mapping that a crossing needs may have left its cache since. */
+	if (list_ranges(paths, start_of(paths, path), tag, out, &unused, true).link == LINK_NONE)
+		return false;
 	if (++path->number == FIRST_PATH)
 		path->number = path_table_add(&paths->walk->graph->blocks->paths, out, count);
 	return true;
@@ -150,8 +169,7 @@ go_back:
 	if (!last)
 		return;
 	progress->atoms_done = progress->element->count - last_left;
-	progress->next = (struct target){ last->from_link,
-					  patch_for(paths, last->from_link, last->from)[1] };
+	progress->next = start_of(paths, last);
 	progress->instructions += instructions - last->instructions;
 }
 

@@ -82,8 +82,8 @@ static const struct node *code_at_pc(struct walk *walk, uint64_t walked)
 void walk_leave_node(struct walk *walk, node_link from, bool atom)
 {
 	const struct node *node = graph_node(walk->graph, from);
-	int32_t distance = node->size;
-	uint8_t isa = node->isa, flags = atom ? node->range.flags : 0;
+	uint8_t flags = atom ? node->range.flags : 0;
+	struct successor next;
 
 	walk->state->pc_status = PC_FOLLOWED;
 	if (!atom && node->end == END_SURE_BRANCH) {
@@ -95,13 +95,10 @@ void walk_leave_node(struct walk *walk, node_link from, bool atom)
 		walk_set_pc(walk, flags & CST_RANGE_CALL ? PC_AFTER_CALL : PC_AFTER_JUMP, 0, 0);
 		return;
 	}
-	if (flags & CST_RANGE_BRANCH) {
-		distance = block_table_get(walk->graph->blocks, node->range.block)->displacement;
-		isa ^= node->switches_isa;
-	}
+	next = node_successor(walk->graph, node, atom);
 	walk_set_pc(walk, PC_FOLLOWED,
-		    (walk->state->pc + distance) & address_mask(&walk->state->core), isa);
-	walk->link = graph_link(walk->graph, from, atom, distance, isa, &walk->error);
+		    (walk->state->pc + next.distance) & address_mask(&walk->state->core), next.isa);
+	walk->link = graph_link(walk->graph, from, atom, next.distance, next.isa, &walk->error);
 }
 
 /* Runs the whole node at the pc. One with no waypoint takes no atom, and is given false. */

@@ -96,6 +96,21 @@ void walk_leave_node(struct walk *walk, node_link from, bool atom);
 const struct element *walk_links(struct walk *walk, const struct element *element,
 				 const struct element *end, size_t batch_limit);
 
+/* Where flow goes from a node, unless by an indirect branch. */
+struct successor {
+	int32_t distance;
+	uint8_t isa;
+};
+
+static inline struct successor node_successor(const struct graph *graph, const struct node *node,
+					      bool atom)
+{
+	if (!atom || !(node->range.flags & CST_RANGE_BRANCH))
+		return (struct successor){ node->size, node->isa };
+	return (struct successor){ block_table_get(graph->blocks, node->range.block)->displacement,
+				   node->isa ^ node->switches_isa };
+}
+
 /* What a call pushes on the return stack. */
 static inline uint64_t node_return_entry(const struct node *node, uint64_t address)
 {
