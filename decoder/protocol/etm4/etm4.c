@@ -190,8 +190,7 @@ static size_t parse_run(void *state, const uint8_t *bytes, size_t size,
 		uint64_t payload;
 
 		if (header >= ETM4_FIRST_ATOM_HEADER) {
-			const struct etm4_atoms *more =
-				&etm4_atoms[header - ETM4_FIRST_ATOM_HEADER];
+			const struct etm4_atoms *more = &etm4_atoms[header];
 
 			atoms |= (uint64_t)more->bits << count;
 			count += more->count;

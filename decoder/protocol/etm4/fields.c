@@ -1,24 +1,22 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "decoder/protocol/etm4/fields.h"
 
-#define AT(header) [(header)-ETM4_FIRST_ATOM_HEADER]
 /* Format 6: three or more executed atoms, then one of either sort. */
 #define RUN(n)                                                                                     \
-	AT(0xc0 + (n)) = { (16U << (n)) - 1, (n) + 4 },                                            \
-		  AT(0xe0 + (n)) = { (8U << (n)) - 1, (n) + 4 }
+	[0xc0 + (n)] = { (16U << (n)) - 1, (n) + 4 }, [0xe0 + (n)] = { (8U << (n)) - 1, (n) + 4 }
 #define RUNS(n) RUN(n), RUN((n) + 1), RUN((n) + 2)
 /* Formats 1 to 3 hold their atoms in the header's low bits. */
 #define PAIR(header, count)                                                                        \
-	AT(header) = { (header) % (1 << (count)), count },                                         \
-	AT((header) + 1) = { (header) % (1 << (count)) + 1, count }
+	[header] = { (header) % (1 << (count)), count },                                           \
+	[(header) + 1] = { (header) % (1 << (count)) + 1, count }
 
 /* clang-format off */
 const struct etm4_atoms etm4_atoms[] = {
 	PAIR(0xf6, 1),
 	PAIR(0xd8, 2), PAIR(0xda, 2),
 	PAIR(0xf8, 3), PAIR(0xfa, 3), PAIR(0xfc, 3), PAIR(0xfe, 3),
-	AT(0xdc) = { 0x0e, 4 }, AT(0xdd) = { 0x00, 4 }, AT(0xde) = { 0x0a, 4 }, AT(0xdf) = { 0x05, 4 },
-	AT(0xd5) = { 0x00, 5 }, AT(0xd6) = { 0x0a, 5 }, AT(0xd7) = { 0x15, 5 }, AT(0xf5) = { 0x1e, 5 },
+	[0xdc] = { 0x0e, 4 }, [0xdd] = { 0x00, 4 }, [0xde] = { 0x0a, 4 }, [0xdf] = { 0x05, 4 },
+	[0xd5] = { 0x00, 5 }, [0xd6] = { 0x0a, 5 }, [0xd7] = { 0x15, 5 }, [0xf5] = { 0x1e, 5 },
 	RUNS(0), RUNS(3), RUNS(6), RUNS(9), RUNS(12), RUNS(15), RUNS(18),
 };
 /* clang-format on */

@@ -5,6 +5,9 @@
 #include "common/util/macros.h"
 #include "decoder/protocol/etm4/etm4.h"
 
+/* A table that no other library can replace needs no load to find it. */
+#define INTERNAL __attribute__((visibility("hidden")))
+
 enum { ETM4_FIRST_ATOM_HEADER = 0xc0, ETM4_MOST_PACKET_ATOMS = 24 };
 
 struct etm4_atoms {
@@ -12,7 +15,8 @@ struct etm4_atoms {
 	uint32_t count;
 };
 
-extern const struct etm4_atoms etm4_atoms[0x100 - ETM4_FIRST_ATOM_HEADER];
+/* By header. */
+extern INTERNAL const struct etm4_atoms etm4_atoms[0x100];
 
 /* The low four bits of a plain address packet's header. */
 enum etm4_address_form {
@@ -33,7 +37,7 @@ struct etm4_address_layout {
 };
 
 /* By form, and by bit 7 of the first payload byte, which lengthens a short address. */
-extern const struct etm4_address_layout etm4_address_layouts[16][2];
+extern INTERNAL const struct etm4_address_layout etm4_address_layouts[16][2];
 
 /*
  * Of the packet, with its header; 0 if there is no such form. Each constant has a digit for each

@@ -96,7 +96,7 @@ static void parse_nothing(UNUSED struct packet_cursor *in)
 
 static void parse_atoms(struct packet_cursor *in)
 {
-	add_atoms(in, etm4_atoms[in->header - ETM4_FIRST_ATOM_HEADER]);
+	add_atoms(in, etm4_atoms[in->header]);
 }
 
 static void parse_address(struct packet_cursor *in)
