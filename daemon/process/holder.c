@@ -11,6 +11,9 @@
 /* The owner may be late for a lock that the program has, and then the program must go on. */
 #define PATIENCE_AFTER_ALARM (10 * MILLISECOND)
 
+/* The compiler counts an asm's lines to place its branches, so .rept would mislead it. */
+#define TIMES_8(text) text text text text text text text text
+
 enum { SPINS_BETWEEN_LOOKS = 256 };
 
 bool hold_begin(struct hold *hold)
@@ -42,7 +45,7 @@ static void spin(struct hold *hold, unsigned int round)
 {
 	for (int i = 0; i < SPINS_BETWEEN_LOOKS && hold->round == round && !hold->work.unclaimed;
 	     i++)
-		__asm__ volatile(".rept 500\n\tnop\n\t.endr");
+		__asm__ volatile(TIMES_8(TIMES_8(TIMES_8("nop\n"))));
 }
 
 /* An owner that uses no CPU time may be waiting for something that the hold keeps from running. */
