@@ -76,7 +76,9 @@ uint32_t path_table_add(struct path_table *table, const struct cst_record *range
 		       0x9e3779b97f4a7c15ULL;
 	}
 	pthread_mutex_lock(&table->lock);
-	table->storage = table->storage ?: calloc(1, sizeof(*table->storage));
+	/* Readers take no lock, so the pointer is written only once. */
+	if (!table->storage)
+		table->storage = calloc(1, sizeof(*table->storage));
 	if (table->storage)
 		number = add_locked(table, relative, count, hash >> 32);
 	pthread_mutex_unlock(&table->lock);
