@@ -22,7 +22,7 @@ static struct watched_process *process_of(const struct code_doubts *doubts, int3
 	return entry ? entry->pointer : NULL;
 }
 
-/* Until the sort, @since holds the place in the log of an entry that is not a look. */
+/* In an entry that is not a look, @since is its place in the log. */
 static int compare_entries(const void *left, const void *right)
 {
 	const struct code_entry *a = left, *b = right;

@@ -124,6 +124,7 @@ void clock_timestamp(struct clock *clock, uint64_t time);
 void clock_cycles(struct clock *clock, uint64_t count);
 /* A CST_RECORD_TIMESTAMP or a CST_RECORD_CYCLES. */
 void clock_take_record(struct clock *clock, const struct cst_record *record);
+
 /* The same for a plain timestamp, after a source's first. Most come with no event waiting. */
 static ALWAYS_INLINE void clock_pass_timestamp(struct clock *clock, uint64_t ticks)
 {
@@ -141,6 +142,7 @@ static ALWAYS_INLINE void clock_pass_timestamp(struct clock *clock, uint64_t tic
 	clock->time.instructions = clock->instructions;
 	clock->wall = time;
 }
+
 /* An unknown time passed here with nothing traced. */
 void clock_break(struct clock *clock);
 

@@ -11,8 +11,8 @@ enum {
 
 /* The range that ran last. */
 struct last_range {
-	const struct cst_record
-		*record; /* its own or its path's; NULL if stack->departure has it */
+	/* Its own or its path's; NULL if stack->departure has it already. */
+	const struct cst_record *record;
 	uint64_t next;
 	uint32_t block, flags;
 };

@@ -64,11 +64,9 @@ ssize_t cst_decoder_read(struct cst_decoder *decoder, const struct cst_record **
  */
 int cst_decoder_count(struct cst_decoder *decoder, struct cst_error **error);
 
-/* Ranges that have often run in this order. Each address is relative to that of the path's record,
- * and within 1 GiB of it.
- */
+/* Ranges that have often run in this order. */
 struct cst_path {
-	const struct cst_record *ranges;
+	const struct cst_record *ranges; /* with addresses relative to the record's, within 1 GiB */
 	size_t count;
 };
 
