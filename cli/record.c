@@ -215,8 +215,7 @@ static bool tell_crash(struct session *session, const char *path)
 	return crash;
 }
 
-/* Anywhere else this loss is avoided, so a script must not take such a capture for the usual one.
- */
+/* The namespace rules out the tracing of whole CPUs, by which this loss is usually avoided. */
 static int check_container(const struct plan *plan, const struct session_summary *summary,
 			   struct cst_error **error)
 {

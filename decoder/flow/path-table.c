@@ -71,16 +71,15 @@ uint32_t path_table_add(struct path_table *table, const struct cst_record *range
 		relative[i].address -= ranges->address;
 		if (relative[i].address + MAX_PATH_REACH > 2 * MAX_PATH_REACH)
 			return NO_PATH;
-		hash = (hash + relative[i].address +
-			(ranges[i].block << 1 | (ranges[i].flags & CST_RANGE_TAKEN))) *
-		       0x9e3779b97f4a7c15ULL;
+		hash = hash_pair(hash + relative[i].address,
+				 ranges[i].block << 1 | (ranges[i].flags & CST_RANGE_TAKEN));
 	}
 	pthread_mutex_lock(&table->lock);
 	/* Readers take no lock, so the pointer is written only once. */
 	if (!table->storage)
 		table->storage = calloc(1, sizeof(*table->storage));
 	if (table->storage)
-		number = add_locked(table, relative, count, hash >> 32);
+		number = add_locked(table, relative, count, hash);
 	pthread_mutex_unlock(&table->lock);
 	return number;
 }

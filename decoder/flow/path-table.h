@@ -15,7 +15,6 @@ enum { FIRST_PATH = 8, NO_PATH = 0 };
 struct path_table {
 	pthread_mutex_t lock;
 	uint32_t count;
-
 	struct path_storage *storage; /* NULL until the first path */
 };
 

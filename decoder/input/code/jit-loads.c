@@ -119,18 +119,29 @@ static bool lists_any(struct listing *listing, const struct history_event *from,
 	return first_over(listing, from, listing->end, address, size);
 }
 
-/* Whether @map, which may be NULL, lists the word that was seen at @address. */
-static bool lists_seen(const struct listing *listing, const struct history_event *map,
-		       uint64_t address)
+/* A function as a jitdump has it. A zeroed one has no words. */
+struct listed_code {
+	uint64_t address, end;
+	const uint8_t *bytes;
+};
+
+static struct listed_code code_of(const struct listing *listing, const struct history_event *map)
 {
-	const struct code_entry *seen = &listing->seen;
 	uint64_t size;
 
-	return map && address >= map->address && address + WORD <= mapping_end(map) &&
-	       load_le32(
-		       cst_image_bytes(image_set_get(listing->capture->images, map->image), &size) +
-		       map->offset + (address - map->address)) ==
-		       load_le32(seen->bytes + (address - seen->address));
+	if (!map)
+		return (struct listed_code){ 0 };
+	return (struct listed_code){
+		map->address, mapping_end(map),
+		cst_image_bytes(image_set_get(listing->capture->images, map->image), &size) +
+			map->offset
+	};
+}
+
+static bool has_word(struct listed_code code, uint64_t address, uint32_t word)
+{
+	return address >= code.address && address + WORD <= code.end &&
+	       load_le32(code.bytes + (address - code.address)) == word;
 }
 
 /* Some compilers patch a function soon after they have listed it. */
@@ -139,20 +150,24 @@ static bool doubt_patches(struct listing *listing, const struct history_event *m
 	const struct code_entry *seen = &listing->seen;
 	uint64_t start = MAX(map->address, seen->address);
 	uint64_t end = MIN(mapping_end(map), seen->address + seen->size);
-	const struct history_event *successor = NULL;
+	struct listed_code listed, successor = { 0 };
 	bool has_searched = false;
 
 	if (map->pid != seen->pid || map->time_ns > seen->time_ns || start >= end ||
 	    lists_any(listing, map + 1, map->address, map->size))
 		return true;
+	listed = code_of(listing, map);
 	for (uint64_t at = start; end - at >= WORD; at += WORD, listing->work++) {
-		if (lists_seen(listing, map, at))
+		uint32_t word = load_le32(seen->bytes + (at - seen->address));
+
+		if (has_word(listed, at, word))
 			continue;
 		if (!has_searched)
-			successor = first_over(listing, listing->end, listing->late_end,
-					       map->address, map->size);
+			successor = code_of(listing,
+					    first_over(listing, listing->end, listing->late_end,
+						       map->address, map->size));
 		has_searched = true;
-		if (!lists_seen(listing, successor, at) &&
+		if (!has_word(successor, at, word) &&
 		    !array_append(&listing->capture->changes.entries,
 				  (struct code_entry){ map->time_ns, 0, at, WORD, map->pid,
 						       .kind = CODE_UNKNOWN }))
