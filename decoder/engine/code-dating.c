@@ -30,6 +30,7 @@ struct source_watch {
 	int32_t pid;
 	bool has_started; /* the follower then goes by the next timestamp */
 	bool has_run_unknown_code;
+	struct window absence; /* the latest time for which nothing of the program was traced */
 	ARRAY(int32_t) waiting; /* the processes whose synchronisations the next timestamp dates */
 	struct step last_step;
 	ARRAY(struct step) steps; /* that it dates too */
@@ -80,9 +81,25 @@ static bool take_step(struct dating *dating, struct source_watch *source, uint64
 		       : code_doubts_take(&dating->doubts, source->pid, address, source->time_ns);
 }
 
+/*
+ * A thread can be preempted between its write and its synchronisation, even by the look that then
+ * sees the new code. So one that comes just after an absence counts at the start of that too.
+ */
+static bool note_before_absence(struct dating *dating, const struct source_watch *source,
+				int32_t pid)
+{
+	uint64_t left = source->has_started ? source->time_ns : source->absence.begin;
+
+	if (pid == PID_EVERY ||
+	    (!source->has_started && source->time_ns - source->absence.end > LOOK_GUARD_NS))
+		return true;
+	return array_append(&dating->found, (struct synchronisation){ pid, left });
+}
+
 static bool note(struct dating *dating, struct source_watch *source, int32_t pid)
 {
-	if (!take_step(dating, source, SYNCHRONISATION))
+	if (!take_step(dating, source, SYNCHRONISATION) ||
+	    !note_before_absence(dating, source, pid))
 		return false;
 	if (pid != PID_EVERY && !source->has_started && !source->has_run_unknown_code)
 		return array_append(&dating->found,
@@ -103,6 +120,8 @@ static bool take_time(struct dating *dating, struct source_watch *source, uint64
 		if (!code_doubts_take(&dating->doubts, step->pid, step->address, time_ns))
 			return false;
 	source->waiting.count = source->steps.count = source->last_step.address = 0;
+	if (source->has_started)
+		source->absence = (struct window){ source->time_ns, time_ns };
 	source->time_ns = time_ns;
 	source->has_started = source->has_run_unknown_code = false;
 	dating->trace_end = MAX(dating->trace_end, time_ns);
