@@ -23,6 +23,7 @@ RECORDINGS = {
         cstrace record -o cap -- slow-request
         for n in $(seq {MORE_RUNS}); do cstrace record -o $n -- slow-request; done
     """,
+    "kernel-slow": "cstrace record --user --kernel -o cap -- slow-request",
     "paused": "cstrace record --buffer-size=128K -o cap -- slow-request",
 }
 
@@ -105,7 +106,7 @@ def test_seeks_among_threads_and_interrupts(jobs, crashes, tmp_path):
 
 
 def test_paths_among_dense_timestamps(jobs):
-    assert check_paths(capture(jobs, "kernel-crash")) and check_paths(capture(jobs, "paused"))
+    assert check_paths(capture(jobs, "kernel-slow")) and check_paths(capture(jobs, "paused"))
 
 
 def shape(line):
